@@ -1,0 +1,1 @@
+//! The next slot after an instant.
