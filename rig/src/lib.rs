@@ -1,0 +1,17 @@
+//! Real processes, databases and a fault proxy for Tierce's tests and its benchmark. Linux only.
+//!
+//! Every call blocks, and panics with the cause if it cannot do its job. Whatever the rig starts or creates is
+//! removed on drop, and also when the process that uses the rig is killed.
+
+mod database;
+mod folder;
+mod port;
+mod process;
+mod tether;
+mod wait;
+
+pub use database::Database;
+pub use folder::Folder;
+pub use port::Port;
+pub use process::Process;
+pub use wait::{PATIENCE, until, wait_for};
