@@ -3,15 +3,21 @@
 //! Every call blocks, and panics with the cause if it cannot do its job. Whatever the rig starts or creates is
 //! removed on drop, and also when the process that uses the rig is killed.
 
+mod center;
+mod cli;
 mod database;
 mod folder;
 mod port;
 mod process;
+mod proxy;
 mod tether;
 mod wait;
 
+pub use center::Center;
+pub use cli::{Cli, Output};
 pub use database::Database;
 pub use folder::Folder;
 pub use port::Port;
 pub use process::Process;
+pub use proxy::Proxy;
 pub use wait::{PATIENCE, until, wait_for};

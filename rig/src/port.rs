@@ -1,5 +1,5 @@
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use tokio::net::TcpSocket;
 
@@ -14,13 +14,17 @@ pub struct Port {
 
 impl Port {
     pub fn reserve() -> Self {
+        Self::reserve_on(Ipv4Addr::LOCALHOST.into())
+    }
+
+    pub fn reserve_on(ip: IpAddr) -> Self {
         let bind = || {
-            let socket = TcpSocket::new_v4()?;
+            let socket = if ip.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
-            socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+            socket.bind((ip, 0).into())?;
             io::Result::Ok(Self { address: socket.local_addr()?, _hold: socket })
         };
-        bind().expect("cannot reserve a loopback port")
+        bind().unwrap_or_else(|error| panic!("cannot reserve a port on {ip}: {error}"))
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -1,0 +1,84 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
+
+use crate::{Cli, Folder, PATIENCE, Port, Process};
+
+/// A real `tierce serve`. Its address and its data folder stay the same across restarts.
+pub struct Center {
+    /// The latest process, to signal or to read the log of.
+    pub process: Process,
+    serve: String,
+    cli: Cli,
+    port: Port,
+    folder: Folder,
+}
+
+impl Center {
+    /// Runs `PROGRAM serve FLAGS`, and waits until it is ready.
+    pub fn start(program: impl AsRef<Path>, flags: &str) -> Self {
+        Self::start_on(Port::reserve(), program, flags)
+    }
+
+    pub fn start_on(port: Port, program: impl AsRef<Path>, flags: &str) -> Self {
+        let folder = Folder::create();
+        let cli = Cli::new(program.as_ref(), &folder, port.address());
+        let serve = format!("serve {flags}");
+        let mut center = Self { process: cli.spawn(&serve), serve, cli, port, folder };
+        center.until_ready();
+        center
+    }
+
+    /// Kills the process if it still runs, starts another, and waits until that is ready.
+    pub fn restart(&mut self) {
+        self.respawn();
+        self.until_ready();
+    }
+
+    /// As [`Self::restart`], but does not wait.
+    pub fn respawn(&mut self) {
+        self.process.kill();
+        self.process = self.cli.spawn(&self.serve);
+    }
+
+    #[track_caller]
+    pub fn until_ready(&mut self) {
+        let address = self.address();
+        self.process.until("/readyz answered 200", |_| http_status(address, "/readyz") == Some(200));
+    }
+
+    /// The status of an HTTP GET with no token; `None` if nothing answers.
+    pub fn get(&self, path: &str) -> Option<u16> {
+        http_status(self.address(), path)
+    }
+
+    /// The command line, set up to find this center.
+    pub fn cli(&self) -> &Cli {
+        &self.cli
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address())
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.folder.join(Cli::DATA_DIR)
+    }
+
+    /// The admin token that the center made.
+    pub fn token(&self) -> String {
+        fs::read_to_string(self.data_dir().join("admin.token")).expect("cannot read admin.token").trim().to_owned()
+    }
+}
+
+fn http_status(address: SocketAddr, path: &str) -> Option<u16> {
+    let mut stream = TcpStream::connect(address).ok()?;
+    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+    stream.write_all(format!("GET {path} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\n\r\n").as_bytes()).ok()?;
+    BufReader::new(stream).lines().next()?.ok()?.split(' ').nth(1)?.parse().ok()
+}
