@@ -80,6 +80,11 @@ impl Cli {
     }
 }
 
+/// Makes any text one word of a command.
+pub fn quote(text: &str) -> String {
+    shlex::try_quote(text).expect("a command cannot hold NUL").into_owned()
+}
+
 fn words(line: &str) -> Vec<String> {
     shlex::split(line).unwrap_or_else(|| panic!("a quote is not closed in: {line}"))
 }

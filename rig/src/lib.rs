@@ -14,7 +14,7 @@ mod tether;
 mod wait;
 
 pub use center::Center;
-pub use cli::{Cli, Output};
+pub use cli::{Cli, Output, quote};
 pub use database::Database;
 pub use folder::Folder;
 pub use port::Port;
