@@ -1,0 +1,66 @@
+//! The Rust side of an app that uses Tierce: a [`Worker`] runs its handlers when the center calls, a [`Client`]
+//! submits runs, and the [test kit](testing) calls handlers with no center.
+//!
+//! ```no_run
+//! use jiff::civil::Date;
+//! use tierce_sdk::{Outcome, Worker, bean};
+//!
+//! struct Billing;
+//!
+//! #[bean]
+//! impl Billing {
+//!     /// Settles every account for one day.
+//!     #[handler]
+//!     async fn settle(&self, day: Date) -> Outcome<String> {
+//!         Ok(format!("settled {day}"))
+//!     }
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), tierce_sdk::Error> {
+//!     Worker::new("shop").bean(Billing).run().await
+//! }
+//! ```
+
+#![warn(missing_docs)]
+
+mod attempt;
+mod backoff;
+mod client;
+mod connection;
+mod context;
+mod error;
+mod failure;
+mod handler;
+pub mod schema;
+mod settings;
+mod submission;
+pub mod testing;
+mod worker;
+
+pub use client::Client;
+pub use connection::{Connection, ConnectionBuilder};
+pub use context::Context;
+pub use error::Error;
+pub use failure::{Failure, Outcome};
+pub use handler::{Bean, Handler, HandlerFn, Parameter};
+pub use settings::default_data_dir;
+pub use submission::Submission;
+pub use tierce_proto::{self as proto, Submitted};
+pub use tierce_sdk_macros::{bean, handler};
+pub use worker::{Dispatcher, MountedWorker, Worker, WorkerService};
+pub use {schemars, serde, serde_json, tonic};
+
+/// What `#[bean]` expands to. No part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::failure::Returned;
+}
+
+/// The largest message that the center and its workers accept from each other.
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// Nothing panics while holding one of this crate's locks, so poison would tell nothing.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

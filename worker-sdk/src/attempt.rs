@@ -1,0 +1,84 @@
+//! One attempt, from its arguments to its ending. The worker and the test kit share it.
+
+use std::{any::Any, mem, panic::AssertUnwindSafe, time::Duration};
+
+use futures_util::FutureExt;
+use serde_json::Value;
+
+use crate::{Context, Failure, Handler, Outcome, context::Stop, failure::Verdict};
+
+/// How long a handler that watches for cancellation has to return.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// How an attempt ended, as the center would hear it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending<T = Value> {
+    /// The handler returned this result.
+    Succeeded(T),
+    /// The handler failed or panicked, with this message. The run's tiers decide what follows.
+    Failed(String),
+    /// The handler failed for good, or its arguments did not decode.
+    Permanent(String),
+    /// The handler put the run off for this long.
+    Snoozed(Duration),
+    /// The handler ran past this timeout.
+    TimedOut(Duration),
+    /// The run was cancelled.
+    Cancelled,
+}
+
+/// Completes once the handler has returned or been dropped. A result is JSON text.
+pub(crate) async fn run(handler: &Handler, cx: &Context, args: Vec<String>) -> Ending<String> {
+    let returned = AssertUnwindSafe(supervise(handler, cx, args)).catch_unwind().await;
+    match returned {
+        Err(panic) => Ending::Failed(format!("the handler panicked: {}", panic_message(panic))),
+        Ok(Err(stop)) => stop.into(),
+        Ok(Ok(Ok(result))) => Ending::Succeeded(result),
+        Ok(Ok(Err(Failure(Verdict::Failed(message))))) => Ending::Failed(message),
+        Ok(Ok(Err(Failure(Verdict::Permanent(message))))) => Ending::Permanent(message),
+        Ok(Ok(Err(Failure(Verdict::Snoozed(wait))))) => Ending::Snoozed(wait),
+    }
+}
+
+/// All of the app's code runs in here, its `Deserialize`, `Serialize` and `Drop` included.
+async fn supervise(handler: &Handler, cx: &Context, args: Vec<String>) -> Result<Outcome<String>, Stop> {
+    let mut returned = None;
+    if cx.stop_cause().is_none() {
+        // Biased, so that a handler which is ready at once starts no timer.
+        tokio::select! {
+            biased;
+            outcome = handler.call(cx.clone(), args) => returned = Some(outcome),
+            () = out_of_time(cx) => {}
+        }
+    }
+    match (cx.stop_cause(), returned) {
+        (None, Some(outcome)) => Ok(outcome),
+        (stop, _) => Err(stop.unwrap_or(Stop::Cancel)),
+    }
+}
+
+async fn out_of_time(cx: &Context) {
+    cx.stopped().await;
+    if cx.watches_cancellation() {
+        tokio::time::sleep(GRACE).await;
+    }
+}
+
+fn panic_message(panic: Box<dyn Any + Send>) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    text.map(str::to_owned).unwrap_or_else(|| {
+        // Dropping a payload of the app's own could panic again.
+        mem::forget(panic);
+        "no message".to_owned()
+    })
+}
+
+impl<T> From<Stop> for Ending<T> {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Timeout(timeout) => Self::TimedOut(timeout),
+            Stop::Cancel => Self::Cancelled,
+            Stop::Shutdown => Self::Failed("the worker shut down before the handler had finished".to_owned()),
+        }
+    }
+}

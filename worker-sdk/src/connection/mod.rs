@@ -1,0 +1,169 @@
+mod builder;
+mod node;
+mod token;
+
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use http_body_util::{BodyExt, Full};
+use tonic::{
+    Code, Status,
+    body::Body,
+    codegen::{
+        BoxFuture, Bytes, Service,
+        http::{HeaderValue, Request, Response, header::AUTHORIZATION},
+    },
+    transport,
+};
+
+pub use self::builder::ConnectionBuilder;
+use self::{node::Node, token::Token};
+use crate::{
+    Error,
+    error::{chain, never_connected},
+};
+
+/// The way to the center: its URLs, and a token. Cheap to clone; it connects at the first call, and again as needed.
+///
+/// It is also a transport for the generated clients, which set their own deadlines:
+///
+/// ```
+/// use tierce_sdk::{Connection, proto::runs_client::RunsClient};
+///
+/// let connection = Connection::builder().url("http://10.0.0.5:7420").token("secret").build()?;
+/// let runs = RunsClient::new(connection.clone());
+/// # Ok::<(), tierce_sdk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Connection(Arc<Inner>);
+
+struct Inner {
+    /// Never empty.
+    nodes: Vec<Node>,
+    current: AtomicUsize,
+    token: Token,
+}
+
+impl Connection {
+    /// The connection that `TIERCE_URL`, `TIERCE_TOKEN` and `TIERCE_DATA_DIR` describe.
+    pub fn from_env() -> Result<Self, Error> {
+        Self::builder().build()
+    }
+
+    /// A connection with some settings given in code.
+    pub fn builder() -> ConnectionBuilder {
+        ConnectionBuilder::default()
+    }
+
+    /// The center's URL. Of several, the one that the next call tries first.
+    pub fn url(&self) -> &str {
+        &self.node().url
+    }
+
+    fn node(&self) -> &Node {
+        &self.0.nodes[self.0.current.load(Ordering::Relaxed)]
+    }
+
+    /// The host and port of each URL.
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = (&str, u16)> {
+        self.0.nodes.iter().map(Node::address)
+    }
+
+    /// Whether a token that is refused now may be accepted later, once a local center has written `admin.token`.
+    pub(crate) fn token_may_change(&self) -> bool {
+        self.0.token.file_for(self.node()).is_some()
+    }
+
+    /// Gives a call its deadline, and sorts its failure.
+    pub(crate) async fn within<T>(
+        &self,
+        deadline: Duration,
+        call: impl Future<Output = Result<tonic::Response<T>, Status>>,
+    ) -> Result<T, Error> {
+        match tokio::time::timeout(deadline, call).await {
+            Ok(Ok(response)) => Ok(response.into_inner()),
+            Ok(Err(status)) if status.code() == Code::Unauthenticated => Err(Error::Refused {
+                code: status.code(),
+                message: format!("{} ({})", status.message(), self.0.token.advice(self.node())),
+            }),
+            Ok(Err(status)) => Err(status.into()),
+            Err(_) => Err(Error::OutcomeUnknown(format!("{} was silent for {deadline:?}", self.url()))),
+        }
+    }
+
+    /// Tries the nodes in turn, until one takes the connection.
+    async fn send(self, request: Request<Body>) -> Result<Response<Body>, Status> {
+        // Every RPC is unary, so a request can be kept whole and offered to the next node.
+        let (head, body) = request.into_parts();
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
+        let Inner { nodes, current, .. } = &*self.0;
+        let first = current.load(Ordering::Relaxed);
+        let mut causes = Vec::new();
+        loop {
+            let index = (first + causes.len()) % nodes.len();
+            let error = match self.send_to(&nodes[index], &request).await {
+                Ok(response) => return Ok(response),
+                Err(error) => error,
+            };
+            let _ = current.compare_exchange(index, (index + 1) % nodes.len(), Ordering::Relaxed, Ordering::Relaxed);
+            if !never_connected(&error) {
+                return Err(Status::from_error(error.into()));
+            }
+            causes.push(format!("{} ({})", nodes[index].url, chain(&error).last().unwrap_or(&error)));
+            if causes.len() == nodes.len() {
+                let mut status = Status::unavailable(format!(
+                    "cannot reach the center at {}; start it with `tierce serve`, or set TIERCE_URL",
+                    causes.join(" or ")
+                ));
+                status.set_source(Arc::new(error));
+                return Err(status);
+            }
+        }
+    }
+
+    /// Sends the request, and once more if its token was refused and the file now holds another.
+    async fn send_to(&self, node: &Node, request: &Request<Bytes>) -> Result<Response<Body>, transport::Error> {
+        let shown = self.0.token.header_for(node);
+        let response = node.send(authorized(request, shown.clone())).await?;
+        if Status::from_header_map(response.headers()).is_some_and(|status| status.code() == Code::Unauthenticated) {
+            self.0.token.forget();
+            if let Some(fresh) = self.0.token.header_for(node).filter(|fresh| Some(fresh) != shown.as_ref()) {
+                return node.send(authorized(request, Some(fresh))).await;
+            }
+        }
+        Ok(response)
+    }
+}
+
+fn authorized(request: &Request<Bytes>, token: Option<HeaderValue>) -> Request<Body> {
+    let mut request = request.clone().map(|bytes| Body::new(Full::new(bytes)));
+    request.headers_mut().extend(token.map(|token| (AUTHORIZATION, token)));
+    request
+}
+
+impl Service<Request<Body>> for Connection {
+    type Response = Response<Body>;
+    type Error = Status;
+    type Future = BoxFuture<Self::Response, Status>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Status>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        Box::pin(self.clone().send(request))
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connection").field("url", &self.url()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,175 @@
+use std::{
+    fmt,
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, SystemTime},
+};
+
+use tierce_proto::Progress;
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::lock;
+
+/// A handler's view of its attempt. Cheap to clone, and no part of the handler's signature.
+#[derive(Clone)]
+pub struct Context(Arc<Inner>);
+
+struct Inner {
+    id: AttemptId,
+    scheduled_at: SystemTime,
+    arrived: Instant,
+    deadline: Option<Instant>,
+    stop: OnceLock<Stop>,
+    stopped: Notify,
+    watches_cancellation: AtomicBool,
+    progress: Mutex<Option<Progress>>,
+    signals: Arc<Signals>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct AttemptId {
+    pub run_id: Arc<str>,
+    pub attempt: u32,
+}
+
+/// What passes between a worker and all its attempts.
+#[derive(Default)]
+pub(crate) struct Signals {
+    pub draining: CancellationToken,
+    pub progressed: Notify,
+}
+
+/// Why an attempt was told to stop.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop {
+    Timeout(Duration),
+    Cancel,
+    Shutdown,
+}
+
+impl Context {
+    /// The run's id. Every attempt of a run has the same, so it serves as an idempotency key.
+    pub fn run_id(&self) -> &str {
+        &self.0.id.run_id
+    }
+
+    /// The attempt's number, from 1.
+    pub fn attempt(&self) -> u32 {
+        self.0.id.attempt
+    }
+
+    /// The run's slot, or the time that it was submitted for. It stays the same in a retry.
+    pub fn scheduled_at(&self) -> SystemTime {
+        self.0.scheduled_at
+    }
+
+    /// Completes when the attempt should stop: it timed out, its run was cancelled, or the drain timeout passed.
+    ///
+    /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return (1 s if the
+    /// worker is shutting down). Any other is dropped at once, at its next `.await`.
+    pub fn cancelled(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.0.watches_cancellation.store(true, Ordering::Relaxed);
+        let cx = self.clone();
+        async move { cx.stopped().await }
+    }
+
+    /// Whether the attempt should stop; see [`cancelled`](Self::cancelled).
+    pub fn is_cancelled(&self) -> bool {
+        self.0.watches_cancellation.store(true, Ordering::Relaxed);
+        self.stop_cause().is_some()
+    }
+
+    /// Completes when the worker begins to shut down. A long handler should then save its place and
+    /// [snooze](crate::Failure::snooze), which hands the run to another worker.
+    pub fn draining(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.0.signals.draining.clone().cancelled_owned()
+    }
+
+    /// Whether the worker is shutting down; see [`draining`](Self::draining).
+    pub fn is_draining(&self) -> bool {
+        self.0.signals.draining.is_cancelled()
+    }
+
+    /// Says how far the attempt has come; `total` is 0 if unknown. Cheap enough for a tight loop: only the latest is
+    /// sent, at most four times a second.
+    pub fn progress(&self, done: u64, total: u64) {
+        *lock(&self.0.progress) = Some(Progress { done, total });
+        self.0.signals.progressed.notify_one();
+    }
+}
+
+impl Context {
+    pub(crate) fn new(
+        id: AttemptId,
+        scheduled_at: SystemTime,
+        arrived: Instant,
+        timeout: Option<Duration>,
+        signals: Arc<Signals>,
+    ) -> Self {
+        Self(Arc::new(Inner {
+            id,
+            scheduled_at,
+            arrived,
+            deadline: timeout.and_then(|timeout| arrived.checked_add(timeout)),
+            stop: OnceLock::new(),
+            stopped: Notify::new(),
+            watches_cancellation: AtomicBool::new(false),
+            progress: Mutex::new(None),
+            signals,
+        }))
+    }
+
+    pub(crate) fn id(&self) -> &AttemptId {
+        &self.0.id
+    }
+
+    pub(crate) fn running_for(&self) -> Duration {
+        self.0.arrived.elapsed()
+    }
+
+    pub(crate) fn latest_progress(&self) -> Option<Progress> {
+        *lock(&self.0.progress)
+    }
+
+    pub(crate) fn watches_cancellation(&self) -> bool {
+        self.0.watches_cancellation.load(Ordering::Relaxed)
+    }
+
+    /// Tells the attempt to stop. The first cause stands.
+    pub(crate) fn stop(&self, cause: Stop) {
+        self.0.stop.get_or_init(|| self.timed_out().unwrap_or(cause));
+        self.0.stopped.notify_waiters();
+    }
+
+    pub(crate) fn stop_cause(&self) -> Option<Stop> {
+        self.0.stop.get().copied().or_else(|| self.timed_out())
+    }
+
+    /// Read from the clock, so that an attempt which never waits costs no timer, and one that blocks still sees it.
+    fn timed_out(&self) -> Option<Stop> {
+        let passed = self.0.deadline.filter(|&deadline| Instant::now() >= deadline)?;
+        Some(Stop::Timeout(passed - self.0.arrived))
+    }
+
+    pub(crate) async fn stopped(&self) {
+        // Made before the check: it hears `notify_waiters` from its creation on.
+        let told = self.0.stopped.notified();
+        match (self.stop_cause(), self.0.deadline) {
+            (Some(_), _) => {}
+            (None, Some(deadline)) => drop(timeout_at(deadline, told).await),
+            (None, None) => told.await,
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("run_id", &self.run_id()).field("attempt", &self.attempt()).finish()
+    }
+}

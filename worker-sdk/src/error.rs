@@ -1,0 +1,89 @@
+use std::{error::Error as StdError, fmt, iter};
+
+use tonic::{Code, ConnectError, Status};
+
+/// Why a [`Worker`](crate::Worker) stopped, or a call to the center did not succeed.
+///
+/// Its `Debug` form is its message, so that a `main` that returns it prints a readable line.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting, a handler or an argument is wrong. Nothing was sent.
+    #[error("{0}")]
+    Invalid(String),
+    /// The center said no, and stored nothing.
+    #[error("{message}")]
+    Refused {
+        /// The kind of refusal.
+        code: Code,
+        /// The center's reason.
+        message: String,
+    },
+    /// No connection could be made, so nothing was sent.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The request was sent, and no clear answer came. The center may have acted on it.
+    #[error("no clear answer came from the center, which may or may not have acted: {0}")]
+    OutcomeUnknown(String),
+    /// The worker drained, but could not hand over this many outcomes. The center will count those attempts as lost.
+    #[error("the center did not take {0} outcome(s) before the worker stopped, and will count those attempts as lost")]
+    Undelivered(usize),
+    /// The operating system denied the worker a port, a thread or a signal handler.
+    #[error("{0}")]
+    System(String),
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Sorts the failure of a call made through a [`Connection`](crate::Connection).
+impl From<Status> for Error {
+    fn from(status: Status) -> Self {
+        let message = status.message().to_owned();
+        // Only a status made on this side, from a transport error, has a source.
+        match (status.source(), status.code()) {
+            (Some(source), _) if never_connected(source) => Self::Unreachable(message),
+            (Some(source), _) => Self::OutcomeUnknown(describe(source)),
+            (
+                None,
+                code @ (Code::InvalidArgument
+                | Code::NotFound
+                | Code::AlreadyExists
+                | Code::PermissionDenied
+                | Code::ResourceExhausted
+                | Code::FailedPrecondition
+                | Code::OutOfRange
+                | Code::Unimplemented
+                | Code::Unauthenticated),
+            ) => {
+                let message = if message.is_empty() { code.description().to_owned() } else { message };
+                Self::Refused { code, message }
+            }
+            (None, _) => Self::OutcomeUnknown(message),
+        }
+    }
+}
+
+/// An error, then each of its sources.
+pub(crate) fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    iter::successors(Some(error), |&error| error.source())
+}
+
+pub(crate) fn never_connected(error: &(dyn StdError + 'static)) -> bool {
+    chain(error).any(|error| error.is::<ConnectError>())
+}
+
+/// An error and all its sources on one line. A source that its parent already quotes is not repeated.
+pub(crate) fn describe(error: &dyn StdError) -> String {
+    let mut text = error.to_string();
+    for source in error.source().into_iter().flat_map(chain).map(ToString::to_string) {
+        if !text.ends_with(&source) {
+            text.push_str(": ");
+            text.push_str(&source);
+        }
+    }
+    text
+}

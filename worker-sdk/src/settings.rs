@@ -1,0 +1,24 @@
+use std::{
+    env::{self, VarError},
+    path::PathBuf,
+};
+
+use crate::Error;
+
+/// The platform's data folder for `tierce`, such as `~/.local/share/tierce`. `None` if the user has no home.
+pub fn default_data_dir() -> Option<PathBuf> {
+    dirs::data_dir().map(|dir| dir.join("tierce"))
+}
+
+/// The value given in code, else the variable's. A blank one counts as unset.
+pub(crate) fn given_or_variable(given: Option<String>, variable: &str) -> Result<Option<String>, Error> {
+    let trimmed = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    if let Some(given) = given.and_then(trimmed) {
+        return Ok(Some(given));
+    }
+    match env::var(variable) {
+        Ok(text) => Ok(trimmed(text)),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(_)) => Err(Error::Invalid(format!("{variable} is not UTF-8; set it again"))),
+    }
+}

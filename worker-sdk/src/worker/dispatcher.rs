@@ -1,0 +1,118 @@
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use subtle::ConstantTimeEq;
+use tierce_proto::{
+    AttemptRef, DispatchRequest, DispatchResponse, Envelope, Invocation, PingRequest, PingResponse, RegisterRequest,
+    SyncRequest, SyncResponse, dispatch_response::Answer, task_dispatcher_server::TaskDispatcher,
+};
+use tokio::time::Instant;
+use tonic::{Request, Response, Status};
+
+use super::{holdings::Holdings, pool::Pool};
+use crate::{Context, attempt, context::AttemptId, handler::Catalogue};
+
+/// Answers the center's calls, inside a [`WorkerService`](crate::WorkerService).
+pub struct Dispatcher {
+    worker_id: String,
+    secret: String,
+    catalogue: Catalogue,
+    holdings: Arc<Holdings>,
+    pool: Arc<Pool>,
+}
+
+impl Dispatcher {
+    pub(super) fn new(
+        worker: &RegisterRequest,
+        catalogue: Catalogue,
+        holdings: Arc<Holdings>,
+        pool: Arc<Pool>,
+    ) -> Self {
+        Self { worker_id: worker.worker_id.clone(), secret: worker.secret.clone(), catalogue, holdings, pool }
+    }
+
+    fn authenticate(&self, envelope: Option<Envelope>) -> Result<Envelope, Status> {
+        let envelope = envelope.unwrap_or_default();
+        if envelope.worker_id != self.worker_id {
+            return Err(Status::not_found("another worker is at this address"));
+        }
+        if !bool::from(envelope.secret.as_bytes().ct_eq(self.secret.as_bytes())) {
+            return Err(Status::unauthenticated("that is not this worker's secret"));
+        }
+        Ok(envelope)
+    }
+
+    fn context(&self, id: AttemptId, invocation: &Invocation, arrived: Instant) -> Context {
+        let scheduled_at =
+            invocation.scheduled_at.and_then(|time| time.try_into().ok()).unwrap_or_else(SystemTime::now);
+        // A negative timeout has passed already.
+        let timeout = invocation.timeout.map(|timeout| Duration::try_from(timeout).unwrap_or_default());
+        Context::new(id, scheduled_at, arrived, timeout, self.holdings.signals.clone())
+    }
+
+    fn apply(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {
+        let envelope = self.authenticate(request.envelope)?;
+        let arrived = Instant::now();
+        let mut response = DispatchResponse { answers: Vec::with_capacity(request.invocations.len()) };
+        let mut accepted = Vec::with_capacity(request.invocations.len());
+        let mut scratch = String::new();
+
+        let mut state = self.holdings.lock_for(&envelope)?;
+        for invocation in request.invocations {
+            let id = AttemptId { run_id: invocation.run_id.as_str().into(), attempt: invocation.attempt };
+            let answer = match (state.reason_not_to_start(&id), self.catalogue.find(&invocation, &mut scratch)) {
+                (Some(answer), _) => answer,
+                (None, None) => Answer::UnknownHandler,
+                (None, Some(handler)) => {
+                    let cx = self.context(id, &invocation, arrived);
+                    state.start(cx.clone());
+                    accepted.push((handler.clone(), cx, invocation.args));
+                    Answer::Accepted
+                }
+            };
+            response.push_answers(answer);
+        }
+        request.cancel.into_iter().for_each(|attempt| state.cancel(&attempt.into()));
+        request.forget.into_iter().for_each(|attempt| state.forget(&attempt.into()));
+        drop(state);
+
+        self.pool.spawn_all(accepted.into_iter().map(|(handler, cx, args)| {
+            let holdings = self.holdings.clone();
+            async move { holdings.finish(&cx, attempt::run(&handler, &cx, args).await) }
+        }));
+        Ok(response)
+    }
+}
+
+/// None of these awaits, so a caller that hangs up cannot leave one half done.
+#[tonic::async_trait]
+impl TaskDispatcher for Dispatcher {
+    async fn ping(&self, request: Request<PingRequest>) -> Result<Response<PingResponse>, Status> {
+        self.authenticate(request.into_inner().envelope)?;
+        Ok(Response::new(PingResponse {}))
+    }
+
+    async fn dispatch(&self, request: Request<DispatchRequest>) -> Result<Response<DispatchResponse>, Status> {
+        self.apply(request.into_inner()).map(Response::new)
+    }
+
+    async fn sync(&self, request: Request<SyncRequest>) -> Result<Response<SyncResponse>, Status> {
+        let envelope = self.authenticate(request.into_inner().envelope)?;
+        Ok(Response::new(self.holdings.lock_for(&envelope)?.sync()))
+    }
+}
+
+impl From<AttemptRef> for AttemptId {
+    fn from(AttemptRef { run_id, attempt }: AttemptRef) -> Self {
+        Self { run_id: run_id.into(), attempt }
+    }
+}
+
+impl fmt::Debug for Dispatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dispatcher").field("worker_id", &self.worker_id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,201 @@
+//! Every attempt that the worker has accepted and may not yet forget, under one lock.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use prost::Message;
+use tierce_proto::{
+    AttemptProgress, Envelope, HeldAttempt, Outcome, ReportRequest, SyncResponse, dispatch_response::Answer,
+};
+use tokio::sync::Notify;
+use tonic::Status;
+
+use super::outcome::{outcome_of, wire_duration};
+use crate::{
+    Context,
+    attempt::Ending,
+    context::{AttemptId, Signals, Stop},
+    lock,
+};
+
+const OUTCOME_BATCH_BYTES: usize = 2 << 20;
+const MAX_SYNC_BYTES: usize = (4 << 20) - 1024;
+/// Running and finished together. Naming this many still fits in a Sync, beside the largest outcome.
+const MAX_HELD: usize = 60_000;
+
+pub(super) struct Holdings {
+    state: Mutex<State>,
+    /// Wakes the reporter.
+    changed: Notify,
+    pub signals: Arc<Signals>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    capacity: usize,
+    /// The highest (epoch, sequence) accepted.
+    highest: (u64, u64),
+    draining: bool,
+    running: HashMap<AttemptId, Context>,
+    /// Each finished attempt's key in `outcomes`.
+    finished: HashMap<AttemptId, u64>,
+    /// In the order that they came about.
+    outcomes: BTreeMap<u64, (AttemptId, Outcome)>,
+    outcomes_made: u64,
+}
+
+/// Stands for the outcomes in one report: all up to this key.
+pub(super) struct Receipt(Option<u64>);
+
+impl Holdings {
+    pub fn new(capacity: usize) -> Self {
+        let state = Mutex::new(State { capacity, ..State::default() });
+        Self { state, changed: Notify::new(), signals: Arc::default() }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Accepts a call only if it is above every one before, and keeps the lock for its effect.
+    pub fn lock_for(&self, envelope: &Envelope) -> Result<MutexGuard<'_, State>, Status> {
+        let mut state = self.lock();
+        let position = (envelope.epoch, envelope.sequence);
+        if position <= state.highest {
+            return Err(Status::aborted(format!("call {position:?} is not above {:?}", state.highest)));
+        }
+        state.highest = position;
+        Ok(state)
+    }
+
+    pub fn finish(&self, cx: &Context, ending: Ending<String>) {
+        let outcome = outcome_of(cx, ending);
+        self.lock().finish(cx.id(), outcome);
+        self.changed.notify_one();
+    }
+
+    pub fn start_draining(&self) {
+        self.lock().draining = true;
+        self.signals.draining.cancel();
+        self.changed.notify_one();
+    }
+
+    /// Gives every running attempt its outcome now, though its handler has not returned.
+    pub fn abandon_running(&self) {
+        let running: Vec<Context> = self.lock().running.values().cloned().collect();
+        for cx in running {
+            self.finish(&cx, cx.stop_cause().unwrap_or(Stop::Shutdown).into());
+        }
+    }
+
+    /// Completes once there is something that the center should hear at once.
+    pub async fn news(&self, told_draining: bool) {
+        while !self.lock().has_news(told_draining) {
+            self.changed.notified().await;
+        }
+    }
+}
+
+impl State {
+    pub fn epoch(&self) -> u64 {
+        self.highest.0
+    }
+
+    pub fn len(&self) -> usize {
+        self.running.len() + self.finished.len()
+    }
+
+    /// The answer to an invocation that must not be started; `None` if it may be.
+    pub fn reason_not_to_start(&self, id: &AttemptId) -> Option<Answer> {
+        if self.running.contains_key(id) || self.finished.contains_key(id) {
+            Some(Answer::Accepted)
+        } else if self.draining {
+            Some(Answer::Draining)
+        } else if self.running.len() >= self.capacity || self.len() >= MAX_HELD {
+            Some(Answer::Busy)
+        } else {
+            None
+        }
+    }
+
+    pub fn start(&mut self, cx: Context) {
+        self.running.insert(cx.id().clone(), cx);
+    }
+
+    pub fn cancel(&self, id: &AttemptId) {
+        if let Some(cx) = self.running.get(id) {
+            cx.stop(Stop::Cancel);
+        }
+    }
+
+    pub fn stop_all(&self) {
+        self.running.values().for_each(|cx| cx.stop(Stop::Shutdown));
+    }
+
+    /// Does nothing for an abandoned attempt, which has had its outcome.
+    fn finish(&mut self, id: &AttemptId, outcome: Outcome) {
+        if let Some((id, _)) = self.running.remove_entry(id) {
+            self.outcomes_made += 1;
+            self.finished.insert(id.clone(), self.outcomes_made);
+            self.outcomes.insert(self.outcomes_made, (id, outcome));
+        }
+    }
+
+    pub fn forget(&mut self, id: &AttemptId) {
+        if let Some(key) = self.finished.remove(id) {
+            self.outcomes.remove(&key);
+        }
+    }
+
+    pub fn acknowledge(&mut self, Receipt(through): Receipt) {
+        while let Some(oldest) = self.outcomes.first_entry().filter(|oldest| Some(*oldest.key()) <= through) {
+            self.finished.remove(&oldest.remove().0);
+        }
+    }
+
+    fn has_news(&self, told_draining: bool) -> bool {
+        !self.outcomes.is_empty() || (self.draining && (!told_draining || self.running.is_empty()))
+    }
+
+    /// The next report, but for the worker's names.
+    pub fn report(&self, with_progress: bool) -> (ReportRequest, Receipt) {
+        let (outcomes, receipt) = self.oldest_outcomes(OUTCOME_BATCH_BYTES);
+        let progress_of = |cx: &Context| {
+            let progress = Some(cx.latest_progress()?);
+            Some(AttemptProgress { run_id: cx.run_id().to_owned(), attempt: cx.attempt(), progress })
+        };
+        let report = ReportRequest {
+            progress: if with_progress { self.running.values().filter_map(progress_of).collect() } else { Vec::new() },
+            draining: self.draining,
+            leaving: self.draining && outcomes.len() == self.len(),
+            outcomes,
+            ..Default::default()
+        };
+        (report, receipt)
+    }
+
+    pub fn sync(&self) -> SyncResponse {
+        let running = self.running.iter().map(|(id, cx)| (id, Some(wire_duration(cx.running_for()))));
+        let held = running
+            .chain(self.finished.keys().map(|id| (id, None)))
+            .map(|(id, running_for)| HeldAttempt { run_id: id.run_id.to_string(), attempt: id.attempt, running_for })
+            .collect();
+        let mut response = SyncResponse { held, outcomes: Vec::new(), draining: self.draining };
+        let room = MAX_SYNC_BYTES.saturating_sub(response.encoded_len());
+        response.outcomes = self.oldest_outcomes(room.min(OUTCOME_BATCH_BYTES)).0;
+        response
+    }
+
+    fn oldest_outcomes(&self, mut room: usize) -> (Vec<Outcome>, Receipt) {
+        let (mut outcomes, mut through) = (Vec::new(), None);
+        for (key, (_, outcome)) in &self.outcomes {
+            // Its tag and length take at most 4 bytes more.
+            let Some(left) = room.checked_sub(outcome.encoded_len() + 4) else { break };
+            (room, through) = (left, Some(*key));
+            outcomes.push(outcome.clone());
+        }
+        (outcomes, Receipt(through))
+    }
+}

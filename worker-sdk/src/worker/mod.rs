@@ -1,0 +1,146 @@
+mod address;
+mod dispatcher;
+mod holdings;
+mod mounted;
+mod outage;
+mod outcome;
+mod pool;
+mod reporter;
+mod shutdown;
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::Stream;
+use tierce_proto::{RegisterRequest, task_dispatcher_server::TaskDispatcherServer};
+use uuid::Uuid;
+
+use self::{address::Address, holdings::Holdings, pool::Pool};
+pub use self::{dispatcher::Dispatcher, mounted::MountedWorker};
+use crate::{Bean, Connection, Error, Handler, MAX_MESSAGE_BYTES, handler::Catalogue};
+
+const MAX_CAPACITY: u32 = 50_000;
+
+/// The gRPC service that the center calls, for the app's own tonic server; see [`Worker::mount`].
+pub type WorkerService = TaskDispatcherServer<Dispatcher>;
+
+/// One process of an app: it registers its handlers with the center, and runs them when called.
+///
+/// Handlers are polled on the worker's own threads, inside the app's tokio runtime. One that blocks its thread holds
+/// up neither the others nor the heartbeat.
+#[derive(Debug)]
+#[must_use = "a worker does nothing until it is run"]
+pub struct Worker {
+    app: String,
+    handlers: Vec<Handler>,
+    capacity: u32,
+    connection: Option<Connection>,
+    listen: Option<String>,
+    advertise: Option<String>,
+    drain_timeout: Duration,
+}
+
+impl Worker {
+    /// A worker of this app. Its first registration creates the app.
+    pub fn new(app: impl Into<String>) -> Self {
+        Self {
+            app: app.into(),
+            handlers: Vec::new(),
+            capacity: 256,
+            connection: None,
+            listen: None,
+            advertise: None,
+            drain_timeout: Duration::from_secs(25),
+        }
+    }
+
+    /// Offers a bean's handlers.
+    pub fn bean(mut self, bean: impl Bean) -> Self {
+        self.handlers.extend(Arc::new(bean).handlers());
+        self
+    }
+
+    /// Offers one handler.
+    pub fn handler(mut self, handler: Handler) -> Self {
+        self.handlers.push(handler);
+        self
+    }
+
+    /// Sets how many handlers may run at once, from 1 to 50,000: 256 by default.
+    pub fn capacity(self, capacity: u32) -> Self {
+        Self { capacity, ..self }
+    }
+
+    /// Uses this connection, not [the environment's](Connection::from_env).
+    pub fn connection(self, connection: Connection) -> Self {
+        Self { connection: Some(connection), ..self }
+    }
+
+    /// Listens on this `ip:port`, or on a bare port of the interface that leads to the center. Else
+    /// `TIERCE_WORKER_LISTEN`, else a free port of that interface.
+    pub fn listen(self, address: impl ToString) -> Self {
+        Self { listen: Some(address.to_string()), ..self }
+    }
+
+    /// Tells the center to call this `host:port`, or this host at the listening port. Else `TIERCE_WORKER_ADVERTISE`,
+    /// else the listening address, with the interface that leads to the center in place of a wildcard.
+    pub fn advertise(self, address: impl ToString) -> Self {
+        Self { advertise: Some(address.to_string()), ..self }
+    }
+
+    /// Sets how long running handlers have to finish at shutdown: 25 s by default. Cancelling the rest and reporting
+    /// them takes at most 4 s more.
+    pub fn drain_timeout(self, drain_timeout: Duration) -> Self {
+        Self { drain_timeout, ..self }
+    }
+
+    /// Works until SIGTERM or Ctrl-C, then drains. A second signal cuts the drain timeout short.
+    ///
+    /// It waits for a center that is away. It fails if a setting or handler is wrong, if the center refuses the first
+    /// registration for good or has lost its history, or if outcomes are left undelivered at the end.
+    pub async fn run(self) -> Result<(), Error> {
+        self.serve(shutdown::signals()?).await
+    }
+
+    /// As [`run`](Self::run), but drains when `shutdown` completes, and installs no signal handler.
+    pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
+        self.serve(shutdown::once(shutdown)).await
+    }
+
+    /// Splits the worker into a service for the app's own tonic server, and the rest, which must run beside that server.
+    ///
+    /// Say where that server is with [`listen`](Self::listen) or [`advertise`](Self::advertise), or their variables.
+    /// Call this inside the tokio runtime that the handlers are to use.
+    pub fn mount(self) -> Result<(WorkerService, MountedWorker), Error> {
+        let (service, worker) = self.assemble()?;
+        worker.address.require_port()?;
+        Ok((service, worker))
+    }
+
+    async fn serve(self, requests: impl Stream<Item = ()>) -> Result<(), Error> {
+        let (service, worker) = self.assemble()?;
+        worker.work(Some(service), requests).await
+    }
+
+    fn assemble(self) -> Result<(WorkerService, MountedWorker), Error> {
+        if !(1..=MAX_CAPACITY).contains(&self.capacity) {
+            return Err(Error::Invalid(format!("a worker's capacity is from 1 to 50,000, not {}", self.capacity)));
+        }
+        let catalogue = Catalogue::new(self.handlers)?;
+        let address = Address::new(self.listen, self.advertise)?;
+        let connection = self.connection.map_or_else(Connection::from_env, Ok)?;
+        let registration = RegisterRequest {
+            app: self.app,
+            worker_id: Uuid::new_v4().to_string(),
+            secret: Uuid::new_v4().simple().to_string(),
+            capacity: self.capacity,
+            handlers: catalogue.describe(),
+            host: hostname::get().unwrap_or_default().to_string_lossy().into_owned(),
+            sdk: concat!("tierce-sdk/", env!("CARGO_PKG_VERSION")).to_owned(),
+            ..Default::default()
+        };
+        let holdings = Arc::new(Holdings::new(self.capacity as usize));
+        let dispatcher = Dispatcher::new(&registration, catalogue, holdings.clone(), Pool::start()?);
+        let service = TaskDispatcherServer::new(dispatcher).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        Ok((service, MountedWorker { registration, connection, address, holdings, drain_timeout: self.drain_timeout }))
+    }
+}

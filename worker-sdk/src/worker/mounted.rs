@@ -1,0 +1,115 @@
+use std::{fmt, future, panic, pin::pin, sync::Arc, time::Duration};
+
+use futures_util::{Stream, StreamExt};
+use tierce_proto::RegisterRequest;
+use tokio::{net::TcpListener, time::sleep};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::transport::{Server, server::TcpIncoming};
+
+use super::{WorkerService, address::Address, holdings::Holdings, outage::Outage, reporter::Reporter, shutdown};
+use crate::{Connection, Error, error::describe};
+
+/// After the drain timeout, how long cancelled handlers have to return, and then how long their outcomes have to reach
+/// the center. With the default timeout the whole stays under the 30 s that Kubernetes allows.
+const LAST_RETURN: Duration = Duration::from_secs(1);
+const LAST_DELIVERY: Duration = Duration::from_secs(3);
+
+/// A worker whose service is on the app's own server: it registers, reports and drains. See [`Worker::mount`].
+///
+/// Keep the server up until this has returned.
+///
+/// [`Worker::mount`]: crate::Worker::mount
+#[must_use = "the center hears of the worker only once it is run"]
+pub struct MountedWorker {
+    pub(super) registration: RegisterRequest,
+    pub(super) connection: Connection,
+    pub(super) address: Address,
+    pub(super) holdings: Arc<Holdings>,
+    pub(super) drain_timeout: Duration,
+}
+
+impl MountedWorker {
+    /// As [`Worker::run`](crate::Worker::run).
+    pub async fn run(self) -> Result<(), Error> {
+        self.work(None, shutdown::signals()?).await
+    }
+
+    /// As [`Worker::run_until`](crate::Worker::run_until).
+    pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
+        self.work(None, shutdown::once(shutdown)).await
+    }
+
+    /// A worker's whole life. Given the service, it also runs the server.
+    pub(super) async fn work(
+        self,
+        service: Option<WorkerService>,
+        requests: impl Stream<Item = ()>,
+    ) -> Result<(), Error> {
+        let mut requests = pin!(requests);
+        let mut outage = Outage::default();
+        let (address, listener) = tokio::select! {
+            settled = self.address.settle(service.is_some(), &self.connection, &mut outage) => settled?,
+            _ = requests.next() => return Ok(()),
+        };
+        let registration = RegisterRequest { address, ..self.registration.clone() };
+        let reporter = Reporter::new(registration, self.connection.clone(), self.holdings.clone(), outage);
+        tokio::select! {
+            left = AbortOnDropHandle::new(tokio::spawn(reporter.run())) => match left.map_err(|e| e.try_into_panic()) {
+                Ok(left) => left,
+                Err(Ok(payload)) => panic::resume_unwind(payload),
+                Err(Err(error)) => Err(Error::System(format!("the worker's runtime shut down: {error}"))),
+            },
+            error = serve(service.zip(listener)) => Err(error),
+            gave_up = self.drain(requests) => gave_up,
+        }
+    }
+
+    /// Takes the drain through its steps. The reporter ends the worker as soon as all is delivered, so this returns
+    /// only if it has not.
+    async fn drain(&self, mut requests: impl Stream<Item = ()> + Unpin) -> Result<(), Error> {
+        requests.next().await;
+        tracing::info!(timeout = ?self.drain_timeout, "draining");
+        self.holdings.start_draining();
+        let _ = tokio::time::timeout(self.drain_timeout, requests.next()).await;
+        self.holdings.lock().stop_all();
+        sleep(LAST_RETURN).await;
+        self.holdings.abandon_running();
+        sleep(LAST_DELIVERY).await;
+        match self.holdings.lock().len() {
+            0 => Ok(()),
+            undelivered => Err(Error::Undelivered(undelivered)),
+        }
+    }
+}
+
+/// However the worker ends, even by being dropped, no handler goes on that nobody would report.
+impl Drop for MountedWorker {
+    fn drop(&mut self) {
+        self.holdings.start_draining();
+        self.holdings.lock().stop_all();
+    }
+}
+
+/// Serves until dropped, which closes the port and its connections.
+async fn serve(own: Option<(WorkerService, TcpListener)>) -> Error {
+    let Some((service, listener)) = own else { return future::pending().await };
+    // tonic accepts again at once after an error, which would spin while the process is out of file descriptors.
+    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).then(|accepted| async {
+        if accepted.is_err() {
+            sleep(Duration::from_millis(100)).await;
+        }
+        accepted
+    });
+    let server = Server::builder().http2_keepalive_interval(Some(Duration::from_secs(30)));
+    // Only a server that has a shutdown signal tells its connections when it goes.
+    let ended = server.serve_with_incoming_shutdown(service, incoming, future::pending()).await;
+    let cause = ended.map_or_else(|error| describe(&error), |()| "its port closed".to_owned());
+    Error::System(format!("the worker's server stopped: {cause}"))
+}
+
+impl fmt::Debug for MountedWorker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let RegisterRequest { app, worker_id, .. } = &self.registration;
+        f.debug_struct("MountedWorker").field("app", app).field("id", worker_id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,39 @@
+use std::io::{self, Write};
+
+use tonic::Code;
+use tracing::subscriber::NoSubscriber;
+
+use crate::Error;
+
+/// Tells of trouble with the center once, not at every try.
+#[derive(Default)]
+pub(super) struct Outage {
+    /// The kinds of trouble told so far. A refusal is news even while the center is known to be away.
+    told: Vec<Code>,
+}
+
+impl Outage {
+    pub fn note(&mut self, error: &Error) {
+        let kind = if let Error::Refused { code, .. } = error { *code } else { Code::Unavailable };
+        if !self.told.contains(&kind) {
+            self.told.push(kind);
+            tracing::warn!("waiting for the center: {error}");
+            print_unless_traced(format_args!("waiting for the center: {error}"));
+        }
+    }
+
+    pub fn end(&mut self, url: &str) {
+        if !self.told.is_empty() {
+            self.told.clear();
+            tracing::info!("reached the center at {url}");
+            print_unless_traced(format_args!("reached the center at {url}"));
+        }
+    }
+}
+
+/// Without this, an app that has no subscriber would seem to hang.
+fn print_unless_traced(message: std::fmt::Arguments<'_>) {
+    if tracing::dispatcher::get_default(|subscriber| subscriber.is::<NoSubscriber>()) {
+        let _ = writeln!(io::stderr(), "tierce: {message}");
+    }
+}
