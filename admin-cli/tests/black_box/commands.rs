@@ -1,0 +1,126 @@
+//! What each command prints, and how it exits.
+
+use serde_json::json;
+use tierce_rig::{Cli, Folder, Port};
+
+use crate::support::{Scene, TIERCE};
+
+#[test]
+fn every_reading_command_prints_text_and_json() {
+    let (scene, worker) = Scene::staffed("");
+    scene.create("nightly --call probe.flaky --arg 1 --cron '0 2 29 2 *' --zone Asia/Shanghai --tiers 1ms");
+    let id = scene.tierce("task trigger shop/nightly").ok();
+    scene.until(&id, "succeeded: failed succeeded");
+
+    for (command, texts, pointer, value) in [
+        ("status", &["sqlite", "shop"][..], "/apps/0/tasks", json!(1)),
+        ("app list", &["shop"], "/apps/0/name", json!("shop")),
+        ("app show shop", &["shop"], "/workers", json!(1)),
+        ("worker list", &[&worker.address, "ready"], "/workers/0/state", json!("ready")),
+        (&format!("worker show {}", worker.id), &["probe.echo(string)"], "/address", json!(worker.address)),
+        ("handler list", &["pick.one(date,int64)", "Returns its text."], "/handlers/0/app", json!("shop")),
+        ("handler show shop/probe.echo", &["text", "string"], "/handlers/0/handler/doc", json!("Returns its text.")),
+        ("task list", &["shop/nightly", "0 2 29 2 *"], "/tasks/0/spec/dialect", json!("unix")),
+        ("task show shop/nightly", &["probe.flaky(", "Asia/Shanghai"], "/catch_up", json!("latest")),
+        ("run list", &[&id, "succeeded"], "/runs/0/id", json!(id)),
+        (&format!("run show {id}"), &["succeeded", "invalid digit"], "/attempts/0/state", json!("failed")),
+        (&format!("run watch {id}"), &["succeeded"], "/state", json!("succeeded")),
+    ] {
+        let text = scene.tierce(command);
+        text.shows(texts);
+        assert!(!text.stdout.contains('\x1b'), "colour in a pipe: {text}");
+        let json = scene.tierce(&format!("{command} --json")).json();
+        assert_eq!(json.pointer(pointer), Some(&value), "{command}: {json:#}");
+    }
+}
+
+#[test]
+fn every_writing_command_prints_the_apis_message_as_json() {
+    let (scene, _worker) = Scene::staffed("");
+    let later = scene.submit("probe.echo x --in 1h");
+    let parked = scene.submit("probe.give_up");
+    scene.until(&parked, "parked: failed");
+
+    for (command, pointer, value) in [
+        ("task create shop/t --call probe.echo --arg x --manual", "/spec/call", json!("probe.echo(string)")),
+        ("task edit shop/t --arg y", "/revision", json!(2)),
+        ("task pause shop/t", "/paused", json!(true)),
+        ("task resume shop/t", "/paused", json!(false)),
+        ("task delete shop/t", "/cancelled_runs", json!(0)),
+        ("task create shop/t --call probe.echo --arg x --manual", "/revision", json!(3)),
+        ("task trigger shop/t", "/origin", json!("trigger")),
+        ("call shop/probe.echo x", "/result", json!(r#""x""#)),
+        ("submit shop/probe.echo x --key k", "/runs/0/duplicate", json!(false)),
+        ("submit shop/probe.echo x --key k", "/runs/0/duplicate", json!(true)),
+        (&format!("run cancel {later}"), "/state", json!("cancelled")),
+        (&format!("run retry {later}"), "/id", json!(later)),
+        (&format!("run resolve {parked}"), "/state", json!("succeeded")),
+    ] {
+        let json = scene.tierce(&format!("{command} --json")).json();
+        assert_eq!(json.pointer(pointer), Some(&value), "{command}: {json:#}");
+    }
+}
+
+#[test]
+fn create_prints_the_next_three_slots_in_the_tasks_zone() {
+    let (scene, _worker) = Scene::staffed("");
+    let create = "task create shop/t --call probe.echo --arg x --cron '0 0 2 1 1 ? 2090-2099' --zone Asia/Shanghai";
+    let output = scene.tierce(create);
+    output.shows(&["2090-01-01 02:00:00+08:00", "2091-01-01 02:00:00+08:00", "2092-01-01 02:00:00+08:00"]);
+    assert!(!output.stdout.contains("2093"), "{output}");
+}
+
+#[test]
+fn call_prints_the_result_alone_or_exits_1_with_the_error() {
+    let (scene, _worker) = Scene::staffed("");
+    assert_eq!(scene.tierce("call shop/probe.flaky 0").ok(), "1");
+    scene.tierce("call shop/probe.flaky 1").fails(1, &["invalid digit"]);
+    scene.tierce("call shop/probe.panic").fails(1, &["the till is empty"]);
+}
+
+#[test]
+fn watch_follows_a_run_live_to_its_end() {
+    let (scene, _worker) = Scene::staffed("");
+    let id = scene.submit("probe.flood gate 1 --tiers none");
+    let mut watch = scene.center.cli().spawn(&format!("run watch {id}"));
+    watch.until_it_prints("3/7");
+
+    scene.journal.open("gate");
+
+    assert_eq!(watch.wait().code(), Some(1));
+    assert!(watch.log().contains("failed"));
+}
+
+#[test]
+fn watch_shows_new_runs_as_they_come() {
+    let (scene, _worker) = Scene::staffed("");
+    let mut watch = scene.center.cli().spawn("run watch --app shop");
+    for _ in 0..2 {
+        watch.until_it_prints(&scene.submit("probe.echo x"));
+    }
+}
+
+#[test]
+fn with_no_center_previews_and_completions_work_and_the_rest_say_what_to_do() {
+    let (home, closed) = (Folder::create(), Port::reserve());
+    let cli = Cli::new(TIERCE.as_ref(), &home, closed.address());
+
+    let preview = "schedule preview '30 2 * * *' --zone Europe/Berlin --after 2027-03-27 --count 2";
+    cli.run(preview).shows(&["2027-03-27 02:30:00+01:00", "2027-03-28 03:00:00+02:00"]);
+    let times = json!({ "times": ["2027-03-27T01:30:00Z", "2027-03-28T01:00:00Z"] });
+    assert_eq!(cli.run(&format!("{preview} --json")).json(), times);
+    cli.run("schedule preview '0 25 * * *'").fails(2, &["25", "hour"]);
+
+    cli.script(r#"source <(tierce completion bash); complete -p tierce"#).shows(&["tierce"]);
+    cli.run("task create --help").shows(&["Examples", "--cron"]);
+    cli.run("status").fails(1, &[&closed.address().to_string(), "tierce serve"]);
+}
+
+#[test]
+fn a_flag_wins_over_its_variable() {
+    let (scene, closed) = (Scene::new(""), Port::reserve());
+    let astray = scene.center.cli().with("TIERCE_URL", format!("http://{}", closed.address()));
+    let (url, data_dir) = (scene.center.url(), scene.center.data_dir());
+    let status = format!("status --url {url} --data-dir '{}'", data_dir.display());
+    astray.with("TIERCE_DATA_DIR", "elsewhere").run(&status).shows(&["sqlite"]);
+}

@@ -1,0 +1,69 @@
+//! `tierce demo`, and the manual's examples, which are written for it.
+
+use serde_json::Value;
+use tierce_rig::{Cli, Folder, Port, Process};
+
+use crate::support::TIERCE;
+
+const MANUAL: &str = include_str!("../../../docs/cli.md");
+
+struct Demo {
+    process: Process,
+    cli: Cli,
+    _place: (Folder, Port),
+}
+
+impl Demo {
+    fn start() -> Self {
+        let (home, port) = (Folder::create(), Port::reserve());
+        let cli = Cli::new(TIERCE.as_ref(), &home, port.address()).with("TIERCE_DATA_DIR", home.join("demo"));
+        let mut process = cli.spawn(&format!("demo --listen {} --data-dir demo", port.address()));
+        process.until_it_prints("export TIERCE_URL=");
+        Self { process, cli, _place: (home, port) }
+    }
+
+    /// Waits for a run of `task` that succeeded.
+    fn success(&mut self, task: &str) -> Value {
+        let latest =
+            || self.cli.run(&format!("run list --task {task} --state succeeded --json")).json()["runs"][0].take();
+        self.process.until(&format!("{task} succeeded"), |_| !latest().is_null());
+        latest()
+    }
+}
+
+#[test]
+fn the_demo_shows_a_cron_task_an_overload_and_a_climb_of_tiers() {
+    let mut demo = Demo::start();
+    let [settle, overload, climb] =
+        ["shop/settle", "shop/settle-vip", "shop/sync-stock"].map(|task| demo.success(task));
+
+    let [one, other] = [&settle, &overload].map(|run| run["handler"].as_str().unwrap().split_once('(').unwrap());
+    assert!(one.0 == other.0 && one.1 != other.1, "{one:?} and {other:?} are no overloads");
+    assert!(climb["attempts"].as_array().unwrap().len() > 1);
+    demo.process.until_it_prints(climb["id"].as_str().unwrap());
+
+    demo.process.terminate();
+    assert_eq!(demo.process.wait().code(), Some(0));
+}
+
+#[test]
+fn the_commands_that_the_demo_suggests_work_as_printed() {
+    let mut demo = Demo::start();
+    demo.success("shop/settle");
+    let log = demo.process.log();
+    let lines = log.lines().filter(|line| line.starts_with("  ")).map(str::trim);
+    let commands: Vec<_> = lines.filter(|line| line.starts_with("export ") || line.starts_with("tierce ")).collect();
+    assert!(commands.len() > 1, "{log}");
+
+    demo.cli.with("TIERCE_DATA_DIR", "elsewhere").script(&commands.join("\n")).ok();
+}
+
+#[test]
+fn the_manuals_examples_work_in_order() {
+    let demo = Demo::start();
+    let blocks: Vec<_> = MANUAL.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        demo.cli.script(block).ok();
+    }
+}

@@ -1,0 +1,21 @@
+//! Tierce as its users meet it: the real binary, real SDK workers in processes of their own, real databases.
+//!
+//! Tests act through the command line where they can, and read the center's records through its API. Workers keep a
+//! journal, so that their word can be held against the center's.
+
+mod access;
+mod addresses;
+mod bad_input;
+mod commands;
+mod crashes;
+mod databases;
+mod demo;
+mod deploys;
+mod handlers;
+mod runs;
+mod schedules;
+mod sdk;
+mod serve;
+mod support;
+mod tasks;
+mod workers;

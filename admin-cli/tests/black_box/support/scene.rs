@@ -1,0 +1,95 @@
+//! One test's center and workers.
+
+use std::thread;
+
+use tierce_proto::worker::State;
+use tierce_rig::{Center, Folder, Output, Port, Process};
+use tierce_sdk::Connection;
+use tokio::runtime::{Builder, Runtime};
+
+use super::journal::Journal;
+use super::{TIERCE, probe};
+
+pub struct Scene {
+    /// For calls to the API, and for whatever a test runs in its own process.
+    pub runtime: Runtime,
+    pub center: Center,
+    pub journal: Journal,
+    folder: Folder,
+}
+
+/// A registered worker of the app `shop`.
+pub struct Worker {
+    pub process: Process,
+    pub id: String,
+    pub address: String,
+}
+
+impl Scene {
+    /// A center with no workers. `flags` go to `tierce serve`.
+    pub fn new(flags: &str) -> Self {
+        Self::on(Port::reserve(), flags)
+    }
+
+    pub fn on(port: Port, flags: &str) -> Self {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        let folder = Folder::create();
+        Self { runtime, center: Center::start_on(port, TIERCE, flags), journal: Journal::at(&folder), folder }
+    }
+
+    /// A center with one worker.
+    pub fn staffed(flags: &str) -> (Self, Worker) {
+        let scene = Self::new(flags);
+        let worker = scene.worker(&[]);
+        (scene, worker)
+    }
+
+    /// Starts a worker with these variables, and waits until the center has it ready.
+    pub fn worker(&self, variables: &[(&str, &str)]) -> Worker {
+        let known: Vec<_> = self.workers().into_iter().map(|worker| worker.id).collect();
+        let find = || self.workers().into_iter().find(|new| new.state() == State::Ready && !known.contains(&new.id));
+        let (mut process, mut found) = (self.spawn_worker(variables), None);
+        process.until("it registered", |_| {
+            found = find();
+            found.is_some()
+        });
+        let tierce_proto::Worker { id, address, .. } = found.unwrap();
+        Worker { process, id, address }
+    }
+
+    pub fn spawn_worker(&self, variables: &[(&str, &str)]) -> Process {
+        Process::spawn("a worker", probe::command(self.center.cli(), &self.folder).envs(variables.to_vec()))
+    }
+
+    pub fn tierce(&self, line: &str) -> Output {
+        self.center.cli().run(line)
+    }
+
+    /// Runs `tierce submit shop/REST`, and returns the run's id.
+    #[track_caller]
+    pub fn submit(&self, rest: &str) -> String {
+        self.tierce(&format!("submit shop/{rest}")).ok()
+    }
+
+    /// Runs `tierce task create shop/REST`.
+    #[track_caller]
+    pub fn create(&self, rest: &str) {
+        self.tierce(&format!("task create shop/{rest}")).ok();
+    }
+
+    /// A new connection, as the admin.
+    pub fn connection(&self) -> Connection {
+        let _context = self.runtime.enter();
+        Connection::builder().url(self.center.url()).token(self.center.token()).build().unwrap()
+    }
+}
+
+impl Drop for Scene {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("---- the latest runs ----\n{}", self.tierce("run list --limit 30").stdout);
+            eprintln!("---- the end of the journal ----");
+            self.journal.lines().iter().rev().take(20).rev().for_each(|line| eprintln!("{line:?}"));
+        }
+    }
+}
