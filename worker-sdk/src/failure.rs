@@ -26,9 +26,10 @@ impl Failure {
         error.into()
     }
 
-    /// Fails the attempt with a box that is not `Send + Sync`, which `?` cannot take: `.map_err(Failure::boxed)?`.
-    pub fn boxed(error: Box<dyn StdError + '_>) -> Self {
-        Self(Verdict::Failed(describe(&*error)))
+    /// Fails the attempt with an error that is not `Send + Sync`, such as a plain `Box<dyn Error>`, which `?` cannot
+    /// take: `.map_err(Failure::local)?`.
+    pub fn local<'a>(error: impl Into<Box<dyn StdError + 'a>>) -> Self {
+        Self(Verdict::Failed(describe(&*error.into())))
     }
 
     /// Ends the run, whatever tiers it has left, because trying again cannot help.
@@ -44,7 +45,7 @@ impl Failure {
 
 impl<'a, E: Into<Box<dyn StdError + Send + Sync + 'a>>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::boxed(error.into())
+        Self(Verdict::Failed(describe(&*error.into())))
     }
 }
 
@@ -63,18 +64,13 @@ impl fmt::Display for Failure {
     label = "write `Outcome` or `Outcome<T>` here",
     note = "inside a handler, `?` turns other errors into a `Failure`"
 )]
-pub trait Returned {
-    /// The handler's result.
-    type Value;
-
+pub trait Returned<T> {
     /// Itself.
-    fn outcome(self) -> Outcome<Self::Value>;
+    fn outcome(self) -> Outcome<T>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> Returned for Outcome<T> {
-    type Value = T;
-
+impl<T> Returned<T> for Outcome<T> {
     fn outcome(self) -> Self {
         self
     }

@@ -57,6 +57,10 @@ pub mod __private {
     pub use crate::failure::Returned;
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk.md")]
+struct Manual;
+
 /// The largest message that the center and its workers accept from each other.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 

@@ -46,8 +46,11 @@ impl Method {
         };
         let returns = check_shape(signature)?;
 
-        let typed = |input| if let &FnArg::Typed(ref typed) = input { Some(typed) } else { None };
-        let mut inputs = signature.inputs.iter().filter_map(typed).peekable();
+        let inputs = signature.inputs.iter().filter_map(|input| match input {
+            FnArg::Typed(typed) => Some(typed),
+            FnArg::Receiver(_) => None,
+        });
+        let mut inputs = inputs.peekable();
         let context = inputs.peek().and_then(|first| as_context(&first.ty));
         let inputs = inputs.skip(context.is_some().into());
         let parameters = inputs.zip(1..).map(parameter).collect::<Result<_>>()?;
@@ -81,7 +84,8 @@ impl Method {
         });
         let (bean, cx) = (quote!(__bean), quote!(__cx));
         let call = quote_spanned! {self.returns=>
-            ::tierce_sdk::__private::Returned::outcome(Self::#ident(&#bean, #context #(#args),*).await)
+            let returned = Self::#ident(&#bean, #context #(#args),*).await;
+            ::tierce_sdk::__private::Returned::outcome(returned)
         };
         // With the types spelled out, the compiler blames the one that is no parameter, and not the whole closure.
         let handler = quote_spanned! {ident.span()=>

@@ -67,6 +67,11 @@ impl Connection {
         &self.node().url
     }
 
+    /// Where the token came from and what to do about it, to show when the center refuses it. Never the token itself.
+    pub fn token_advice(&self) -> String {
+        self.0.token.advice(self.node())
+    }
+
     fn node(&self) -> &Node {
         &self.0.nodes[self.0.current.load(Ordering::Relaxed)]
     }
@@ -91,7 +96,7 @@ impl Connection {
             Ok(Ok(response)) => Ok(response.into_inner()),
             Ok(Err(status)) if status.code() == Code::Unauthenticated => Err(Error::Refused {
                 code: status.code(),
-                message: format!("{} ({})", status.message(), self.0.token.advice(self.node())),
+                message: format!("{} ({})", status.message(), self.token_advice()),
             }),
             Ok(Err(status)) => Err(status.into()),
             Err(_) => Err(Error::OutcomeUnknown(format!("{} was silent for {deadline:?}", self.url()))),

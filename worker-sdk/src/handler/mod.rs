@@ -49,8 +49,11 @@ pub struct Handler {
     doc: String,
     /// How many names `parameter_names` was given, for the catalogue to check.
     names_given: Option<usize>,
-    function: Arc<dyn Fn(Context, Arguments<'_>) -> Outcome<Call> + Send + Sync>,
+    function: Arc<Start>,
 }
+
+/// Decodes the arguments, and calls the app's function.
+type Start = dyn Fn(Context, Arguments<'_>) -> Outcome<Call> + Send + Sync;
 
 /// A call under way. Its result is JSON text.
 type Call = BoxFuture<'static, Outcome<String>>;

@@ -17,8 +17,10 @@ impl Outage {
         let kind = if let Error::Refused { code, .. } = error { *code } else { Code::Unavailable };
         if !self.told.contains(&kind) {
             self.told.push(kind);
-            tracing::warn!("waiting for the center: {error}");
-            print_unless_traced(format_args!("waiting for the center: {error}"));
+            // A worker's calls are safe to repeat, so whether the center acted on one is of no interest.
+            let cause = if let Error::OutcomeUnknown(cause) = error { cause.clone() } else { error.to_string() };
+            tracing::warn!("waiting for the center: {cause}");
+            print_unless_traced(format_args!("waiting for the center: {cause}"));
         }
     }
 

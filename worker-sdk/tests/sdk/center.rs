@@ -1,0 +1,172 @@
+//! A mock of the center's Workers and Runs services. It hands each call to the test, which answers it.
+
+use std::{net::SocketAddr, time::Duration};
+
+use tierce_sdk::{
+    Connection,
+    proto::{
+        runs_server::{Runs, RunsServer},
+        workers_server::{Workers, WorkersServer},
+        *,
+    },
+};
+use tokio::{
+    net::TcpSocket,
+    sync::{mpsc, oneshot},
+};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::{
+    Request, Response, Status,
+    transport::{Server, server::TcpIncoming},
+};
+
+/// Fails a test that would otherwise hang.
+pub async fn soon<T>(event: impl IntoFuture<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), event).await.expect("the awaited event never came")
+}
+
+/// A call that waits for its answer.
+pub struct Call<Req, Res> {
+    pub request: Req,
+    pub authorization: Option<String>,
+    reply: oneshot::Sender<Result<Res, Status>>,
+}
+
+impl<Req, Res> Call<Req, Res> {
+    pub fn answer(self, response: Res) -> Req {
+        let _ = self.reply.send(Ok(response));
+        self.request
+    }
+
+    pub fn fail(self, status: Status) -> Req {
+        let _ = self.reply.send(Err(status));
+        self.request
+    }
+}
+
+pub struct Inbox<Req, Res>(mpsc::UnboundedReceiver<Call<Req, Res>>);
+
+impl<Req, Res> Inbox<Req, Res> {
+    pub async fn next(&mut self) -> Call<Req, Res> {
+        soon(self.0.recv()).await.unwrap()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// A port of the test's own that refuses connections until it is opened.
+pub struct ClosedPort(TcpSocket);
+
+impl ClosedPort {
+    pub fn new() -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
+        Self(socket)
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.0.local_addr().unwrap())
+    }
+
+    /// Makes it drop connections unanswered, as a dead host does, by filling its backlog.
+    pub async fn swallow(self) -> impl Sized {
+        let listener = self.0.listen(0).unwrap();
+        (tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap(), listener)
+    }
+
+    pub fn open(self) -> Center {
+        let url = self.url();
+        let ((register, registers), (report, reports), (submit, submits)) = (inbox(), inbox(), inbox());
+        let mock = Mock { register, report, submit };
+        let incoming = TcpIncoming::from(self.0.listen(64).unwrap()).with_nodelay(Some(true));
+        let server = Server::builder()
+            .add_service(WorkersServer::new(mock.clone()))
+            .add_service(RunsServer::new(mock))
+            .serve_with_incoming(incoming);
+        let server = AbortOnDropHandle::new(tokio::spawn(async { server.await.unwrap() }));
+        Center { url, registers, reports, submits, _server: server }
+    }
+}
+
+pub struct Center {
+    pub url: String,
+    pub registers: Inbox<RegisterRequest, RegisterResponse>,
+    pub reports: Inbox<ReportRequest, ReportResponse>,
+    pub submits: Inbox<SubmitRequest, SubmitResponse>,
+    _server: AbortOnDropHandle<()>,
+}
+
+impl Center {
+    pub fn start() -> Self {
+        ClosedPort::new().open()
+    }
+
+    pub fn connection(&self) -> Connection {
+        connection_to(&self.url)
+    }
+}
+
+pub fn connection_to(url: &str) -> Connection {
+    Connection::builder().url(url).token("given-token").build().unwrap()
+}
+
+type Outbox<Req, Res> = mpsc::UnboundedSender<Call<Req, Res>>;
+
+fn inbox<Req, Res>() -> (Outbox<Req, Res>, Inbox<Req, Res>) {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    (sender, Inbox(receiver))
+}
+
+async fn relay<Req, Res>(outbox: &Outbox<Req, Res>, request: Request<Req>) -> Result<Response<Res>, Status> {
+    let authorization = request.metadata().get("authorization").map(|value| value.to_str().unwrap().to_owned());
+    let (reply, answer) = oneshot::channel();
+    let _ = outbox.send(Call { request: request.into_inner(), authorization, reply });
+    answer.await.unwrap_or_else(|_| Err(Status::unavailable("the test gave no answer"))).map(Response::new)
+}
+
+#[derive(Clone)]
+struct Mock {
+    register: Outbox<RegisterRequest, RegisterResponse>,
+    report: Outbox<ReportRequest, ReportResponse>,
+    submit: Outbox<SubmitRequest, SubmitResponse>,
+}
+
+#[tonic::async_trait]
+impl Workers for Mock {
+    async fn register(&self, request: Request<RegisterRequest>) -> Result<Response<RegisterResponse>, Status> {
+        relay(&self.register, request).await
+    }
+
+    async fn report(&self, request: Request<ReportRequest>) -> Result<Response<ReportResponse>, Status> {
+        relay(&self.report, request).await
+    }
+}
+
+#[tonic::async_trait]
+impl Runs for Mock {
+    async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
+        relay(&self.submit, request).await
+    }
+
+    async fn get_run(&self, _: Request<GetRunRequest>) -> Result<Response<GetRunResponse>, Status> {
+        Err(Status::unimplemented("the SDK only submits"))
+    }
+
+    async fn list_runs(&self, _: Request<ListRunsRequest>) -> Result<Response<ListRunsResponse>, Status> {
+        Err(Status::unimplemented("the SDK only submits"))
+    }
+
+    async fn retry_run(&self, _: Request<RetryRunRequest>) -> Result<Response<Run>, Status> {
+        Err(Status::unimplemented("the SDK only submits"))
+    }
+
+    async fn cancel_run(&self, _: Request<CancelRunRequest>) -> Result<Response<Run>, Status> {
+        Err(Status::unimplemented("the SDK only submits"))
+    }
+
+    async fn resolve_run(&self, _: Request<ResolveRunRequest>) -> Result<Response<Run>, Status> {
+        Err(Status::unimplemented("the SDK only submits"))
+    }
+}

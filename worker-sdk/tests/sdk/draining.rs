@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use tierce_sdk::{
+    Error,
+    proto::{dispatch_response::Answer, outcome::Kind},
+};
+use tonic::Status;
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn a_draining_worker_takes_no_more_and_delivers_everything_before_it_leaves() {
+    let mut pair = Pair::start().await;
+    pair.dispatch((0..10).map(|n| invoke(n, "wait"))).await;
+    pair.worker.shutdown.cancel();
+    let report = pair.report().await;
+    assert_eq!((report.draining, report.leaving), (true, false));
+    assert_eq!(pair.dispatch([invoke("late", "quick")]).await, [Answer::Draining]);
+    assert!(pair.sync().await.draining);
+
+    pair.probe.release();
+    let mut kinds = Vec::new();
+    while kinds.len() < 10 {
+        let report = pair.report().await;
+        kinds.extend(report.outcomes.iter().map(|outcome| outcome.kind()));
+        assert_eq!(report.leaving, kinds.len() == 10);
+    }
+    assert_eq!(kinds, [Kind::Succeeded; 10]);
+    pair.worker.ended().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_handler_can_hand_its_run_back() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("a", "hand_back")]).await;
+    pair.worker.shutdown.cancel();
+    let outcome = pair.outcomes(1).await.remove(0);
+    assert_eq!((outcome.kind(), outcome.snooze), (Kind::Snoozed, Some(Default::default())));
+}
+
+/// The test's runtime is dropped with the handler still blocked, as at the end of a `main`.
+#[tokio::test]
+async fn what_outlasts_the_drain_timeout_fails_even_if_it_blocks() {
+    let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.drain_timeout(Duration::ZERO)).await;
+    pair.dispatch([invoke("a", "wait"), invoke("b", "block")]).await;
+    pair.probe.entered(2).await;
+    pair.worker.shutdown.cancel();
+    for outcome in pair.outcomes(2).await {
+        assert_eq!(outcome.kind(), Kind::Failed);
+        assert!(outcome.error.contains("shut down"), "{outcome:?}");
+    }
+    pair.worker.ended().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_draining_worker_waits_for_a_center_that_comes_back() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("a", "quick")]).await;
+    let first = pair.center.reports.next().await;
+    pair.worker.shutdown.cancel();
+    first.fail(Status::unavailable("away"));
+    while !pair.center.reports.next().await.fail(Status::unavailable("away")).leaving {}
+    assert_eq!(pair.outcomes(1).await[0].run_id, "a");
+    pair.worker.ended().await.unwrap();
+}
+
+#[tokio::test]
+async fn outcomes_that_cannot_be_delivered_are_an_error() {
+    let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.drain_timeout(Duration::ZERO)).await;
+    pair.dispatch([invoke("a", "quick"), invoke("b", "wait")]).await;
+    pair.worker.shutdown.cancel();
+    assert!(matches!(pair.worker.ended().await, Err(Error::Undelivered(2))));
+}
+
+#[tokio::test]
+async fn an_idle_worker_leaves_without_its_center_and_closes_its_port() {
+    let mut pair = Pair::start().await;
+    pair.worker.shutdown.cancel();
+    assert!(pair.center.reports.next().await.fail(Status::unavailable("away")).leaving);
+    pair.worker.ended().await.unwrap();
+    // The open connection outlives the worker only until its task has run.
+    let ping = || tierce_sdk::proto::PingRequest { envelope: Some(envelope(&pair.registration, 0, 0)) };
+    crate::center::soon(async { while pair.dispatcher.ping(ping()).await.is_ok() {} }).await;
+}

@@ -1,0 +1,82 @@
+//! What only a whole process shows: variables, signals, stderr and exit.
+
+use std::{
+    env, fs,
+    io::{BufRead, BufReader, Read},
+    process::{Child, Command, Stdio},
+};
+
+use tierce_sdk::{
+    Worker,
+    proto::{outcome::Kind, task_dispatcher_client::TaskDispatcherClient, *},
+};
+use tokio::task::spawn_blocking;
+use tonic::Status;
+
+use crate::{
+    center::{ClosedPort, soon},
+    harness::*,
+};
+
+struct KillOnDrop(Child);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+    }
+}
+
+/// The test starts itself again to be the worker.
+#[tokio::test]
+async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handler() {
+    if env::var_os("BE_THE_WORKER").is_some() {
+        return Worker::new("shop").bean(Probe::new()).drain_timeout(NO_HEARTBEAT).run().await.unwrap();
+    }
+    let (port, dir) = (ClosedPort::new(), tempfile::tempdir().unwrap());
+    fs::write(dir.path().join("admin.token"), "local\n").unwrap();
+    let child = Command::new(env::current_exe().unwrap())
+        .arg("process::a_worker_process")
+        .envs([("BE_THE_WORKER", "1"), ("TIERCE_URL", &port.url()), ("TIERCE_TOKEN", "")])
+        .envs([("TIERCE_WORKER_LISTEN", "127.0.0.1:0"), ("TIERCE_WORKER_ADVERTISE", "localhost")])
+        .env("TIERCE_DATA_DIR", dir.path())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn();
+    let mut child = KillOnDrop(child.unwrap());
+    let pid = child.0.id();
+    let signal =
+        |name| assert!(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success());
+    let mut stderr = BufReader::new(child.0.stderr.take().unwrap());
+    let first_line = spawn_blocking(move || {
+        let mut line = String::new();
+        stderr.read_line(&mut line).unwrap();
+        (line, stderr)
+    });
+    let (line, mut stderr) = soon(first_line).await.unwrap();
+    assert!(line.starts_with("tierce: waiting for the center: cannot reach") && line.contains(&port.url()), "{line}");
+
+    let mut center = port.open();
+    center.registers.next().await.fail(Status::unavailable("still starting"));
+    let call = center.registers.next().await;
+    assert_eq!(call.authorization.as_deref(), Some("Bearer local"));
+    let worker = call.answer(registered(NO_HEARTBEAT));
+    center.reports.next().await.answer(ReportResponse::default());
+    let address = format!("http://127.0.0.1:{}", worker.address.strip_prefix("localhost:").unwrap());
+    let invocations = starting([invoke("a", "block"), invoke("b", "quick")]);
+    let request = DispatchRequest { envelope: Some(envelope(&worker, 1, 1)), ..invocations };
+    TaskDispatcherClient::connect(address).await.unwrap().dispatch(request).await.unwrap();
+    assert_eq!(center.reports.next().await.answer(ReportResponse::default()).outcomes[0].run_id, "b");
+
+    signal("TERM");
+    assert!(center.reports.next().await.answer(ReportResponse::default()).draining);
+    signal("INT");
+    let last = center.reports.next().await.answer(ReportResponse::default());
+    assert_eq!((last.leaving, last.outcomes[0].kind()), (true, Kind::Failed));
+    let rest = spawn_blocking(move || {
+        let mut rest = String::new();
+        stderr.read_to_string(&mut rest).unwrap();
+        rest
+    });
+    assert_eq!(soon(rest).await.unwrap(), format!("tierce: reached the center at {}\n", center.url));
+    assert!(child.0.wait().unwrap().success());
+}

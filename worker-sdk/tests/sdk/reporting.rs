@@ -1,0 +1,78 @@
+use prost::Message;
+use tierce_sdk::proto::{outcome::Kind, *};
+use tonic::Status;
+
+use crate::{center::soon, harness::*};
+
+#[tokio::test]
+async fn an_outcome_is_kept_until_its_report_is_answered() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("a", "quick")]).await;
+    let failed = pair.center.reports.next().await.fail(Status::unavailable("the database is down"));
+    let sync = pair.sync().await;
+    assert_eq!(sync.held, [HeldAttempt { run_id: "a".into(), attempt: 1, running_for: None }]);
+    assert_eq!(sync.outcomes, failed.outcomes);
+    assert_eq!(pair.report().await.outcomes, failed.outcomes);
+
+    pair.dispatch([invoke("b", "quick")]).await;
+    let _unanswered = pair.center.reports.next().await;
+    assert_eq!(pair.sync().await.held, [HeldAttempt { run_id: "b".into(), attempt: 1, running_for: None }]);
+}
+
+#[tokio::test]
+async fn forget_drops_an_outcome_but_not_a_running_attempt() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("done", "quick"), invoke("running", "wait")]).await;
+    let unanswered = pair.center.reports.next().await;
+    let forget = [first_attempt("done"), first_attempt("running")].concat();
+    pair.send(DispatchRequest { forget, ..Default::default() }).await;
+    let sync = pair.sync().await;
+    assert_eq!((sync.held.len(), sync.held[0].run_id.as_str(), sync.outcomes), (1, "running", vec![]));
+    unanswered.fail(Status::unavailable("away"));
+    assert_eq!(pair.report().await.outcomes, []);
+}
+
+#[tokio::test]
+async fn long_texts_are_cut_at_a_character() {
+    let mut pair = Pair::start().await;
+    let ten_mib = (10 << 20) / 5;
+    pair.dispatch([repeat("a", "😀\"", ten_mib, true), repeat("b", "😀", 100_000, false), repeat("c", "😀", 1, true)])
+        .await;
+    let outcomes = pair.outcomes(3).await;
+    let summary: Vec<_> = outcomes.iter().map(|o| (o.kind(), o.result.len(), o.error.len(), o.uncut_bytes)).collect();
+    let (failed, succeeded) = (Kind::Failed, Kind::Succeeded);
+    assert_eq!(summary, [(failed, 0, 8190, 10 << 20), (succeeded, 262_141, 0, 400_002), (failed, 0, 4, 0)]);
+}
+
+#[tokio::test]
+async fn reports_and_syncs_carry_at_most_2_mib_of_outcomes() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("first", "quick")]).await;
+    let unanswered = pair.center.reports.next().await;
+    pair.dispatch((0..20).map(|n| repeat(n, "x", 250_000, false))).await;
+    let all_finished = async {
+        loop {
+            let sync = pair.sync().await;
+            if sync.held.iter().all(|held| held.running_for.is_none()) {
+                return sync;
+            }
+        }
+    };
+    let sync = soon(all_finished).await;
+    assert_eq!((sync.held.len(), sync.outcomes.len()), (21, 9));
+
+    unanswered.answer(ReportResponse::default());
+    for count in [8, 8, 4] {
+        let report = pair.report().await;
+        assert_eq!((report.outcomes.len(), report.encoded_len() <= 2 << 20), (count, true));
+    }
+}
+
+#[tokio::test]
+async fn the_latest_progress_is_reported_without_waiting_for_a_heartbeat() {
+    let mut pair = Pair::start().await;
+    pair.dispatch([invoke("a", "advance")]).await;
+    let latest =
+        AttemptProgress { run_id: "a".into(), attempt: 1, progress: Some(Progress { done: 1000, total: 2000 }) };
+    soon(async { while !pair.report().await.progress.contains(&latest) {} }).await;
+}
