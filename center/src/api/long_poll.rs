@@ -1,0 +1,39 @@
+use std::{
+    hash::{DefaultHasher, Hasher},
+    time::Duration,
+};
+
+use prost::Message;
+use tokio::time::{Instant, sleep, timeout};
+use tonic::Status;
+
+use super::Api;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// Progress, and why a run waits, change with no commit.
+const LONGEST_BETWEEN_READS: Duration = Duration::from_millis(500);
+
+impl Api {
+    /// Reads until the answer is not the one that `cursor` stands for, or time is up. Returns it with its own cursor.
+    pub(super) async fn long_poll<T: Message, F: Future<Output = Result<T, Status>>>(
+        &self,
+        cursor: &str,
+        read: impl Fn() -> F,
+    ) -> Result<(T, String), Status> {
+        let (began, mut commits) = (Instant::now(), self.node.commits());
+        loop {
+            let reading = Instant::now();
+            let answer = read().await?;
+            let mut hasher = DefaultHasher::new();
+            hasher.write(&answer.encode_to_vec());
+            let latest = format!("{:016x}", hasher.finish());
+            if latest != cursor || began.elapsed() >= LONGEST_WAIT || self.closing.is_cancelled() {
+                return Ok((answer, latest));
+            }
+            // A busy node commits all the time, so the longer that nothing changes, the less often it is asked.
+            let rest = reading.elapsed().max(began.elapsed() / 8).min(LONGEST_BETWEEN_READS);
+            let next = async { tokio::join!(sleep(rest), timeout(LONGEST_BETWEEN_READS, commits.changed())) };
+            self.closing.run_until_cancelled(next).await;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The gRPC services and the probes. Changes go to the app's engine as commands; lists read the store.
+
+mod access;
+mod apps;
+mod long_poll;
+mod probes;
+mod runs;
+mod status;
+mod tasks;
+mod workers;
+
+use std::{str::FromStr, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use tierce_proto::{
+    apps_server::AppsServer, runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
+};
+use tokio_util::sync::CancellationToken;
+use tonic::{Response, Status, service::Routes};
+
+pub use access::{ADMIN, Access};
+
+use crate::{
+    model::{Refusal, limits},
+    node::Node,
+};
+
+pub struct Api {
+    pub node: Node,
+    pub started_at: Timestamp,
+    pub retention: Duration,
+    /// Ends long polls and readiness, so that a shutdown need not wait for them.
+    pub closing: CancellationToken,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+
+const LONGEST_PAGE: u32 = 1000;
+
+impl Api {
+    pub fn routes(self: &Arc<Self>, access: Access) -> Routes {
+        macro_rules! service {
+            ($server:ident) => {
+                $server::from_arc(self.clone()).max_decoding_message_size(limits::REQUEST_BYTES)
+            };
+        }
+        let routes = Routes::new(service!(TasksServer))
+            .add_service(service!(RunsServer))
+            .add_service(service!(WorkersServer))
+            .add_service(service!(AppsServer));
+        access.guard(probes::add_to(routes, self).prepare().into_axum_router()).into()
+    }
+}
+
+fn optional<T: FromStr>(text: &str) -> Result<Option<T>, Refusal>
+where
+    Refusal: From<T::Err>,
+{
+    Ok((!text.is_empty()).then(|| text.parse()).transpose()?)
+}
+
+fn page_size(limit: u32, default: usize) -> Result<usize, Refusal> {
+    match limit {
+        0 => Ok(default),
+        1..=LONGEST_PAGE => Ok(limit as usize),
+        _ => Err(Refusal::Invalid(format!(
+            "a page of {limit} is over the limit of {LONGEST_PAGE}; follow `next_page` for more"
+        ))),
+    }
+}

@@ -1,0 +1,85 @@
+//! What load balancers and tools ask without a token: health, readiness and reflection.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{http::StatusCode, routing::get};
+use futures_util::stream::{self, BoxStream};
+use tonic::{Request, Response, Status, service::Routes};
+use tonic_health::pb::{
+    HealthCheckRequest, HealthCheckResponse,
+    health_check_response::ServingStatus,
+    health_server::{Health, HealthServer},
+};
+
+use super::{Api, Reply};
+
+/// Probes give up soon, and a database that is this slow is as good as away.
+const READY_WITHIN: Duration = Duration::from_secs(2);
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+const SERVICES: [&str; 5] = ["", "tierce.v1.Apps", "tierce.v1.Runs", "tierce.v1.Tasks", "tierce.v1.Workers"];
+
+pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(tierce_proto::DESCRIPTOR)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let routes = routes
+        .add_service(HealthServer::new(Probe(api.clone())))
+        .add_service(reflection().build_v1().expect("the build made these descriptors"))
+        .add_service(reflection().build_v1alpha().expect("the build made these descriptors"));
+    let probe = Probe(api.clone());
+    let ready = async move || match probe.status().await {
+        ServingStatus::Serving => (StatusCode::OK, "ready\n"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "not ready; see the log, or `tierce status`\n"),
+    };
+    routes.into_axum_router().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).into()
+}
+
+#[derive(Clone)]
+struct Probe(Arc<Api>);
+
+impl Api {
+    pub(super) async fn readiness(&self) -> Result<(), String> {
+        let readiness = tokio::time::timeout(READY_WITHIN, self.node.readiness()).await;
+        readiness.map_err(|_| format!("the database did not answer within {READY_WITHIN:?}"))?
+    }
+}
+
+impl Probe {
+    async fn status(&self) -> ServingStatus {
+        match !self.0.closing.is_cancelled() && self.0.readiness().await.is_ok() {
+            true => ServingStatus::Serving,
+            false => ServingStatus::NotServing,
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Health for Probe {
+    type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
+
+    async fn check(&self, request: Request<HealthCheckRequest>) -> Reply<HealthCheckResponse> {
+        if !SERVICES.contains(&request.get_ref().service.as_str()) {
+            return Err(Status::not_found("the center has no such service"));
+        }
+        Ok(Response::new(HealthCheckResponse { status: self.status().await.into() }))
+    }
+
+    async fn watch(&self, request: Request<HealthCheckRequest>) -> Reply<Self::WatchStream> {
+        let is_known = SERVICES.contains(&request.get_ref().service.as_str());
+        let changes = stream::unfold((self.clone(), None), move |(probe, last)| async move {
+            loop {
+                let status = if is_known { probe.status().await } else { ServingStatus::ServiceUnknown };
+                if last != Some(status) {
+                    return Some((Ok(HealthCheckResponse { status: status.into() }), (probe, Some(status))));
+                }
+                if probe.0.closing.is_cancelled() {
+                    return None;
+                }
+                probe.0.closing.run_until_cancelled(tokio::time::sleep(WATCH_INTERVAL)).await;
+            }
+        });
+        Ok(Response::new(Box::pin(changes)))
+    }
+}

@@ -1,0 +1,5 @@
+//! Outbound calls.
+
+mod worker;
+
+pub use worker::{WorkerLinks, ping};

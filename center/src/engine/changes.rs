@@ -1,0 +1,48 @@
+use jiff::Timestamp;
+use tierce_proto as pb;
+
+use super::Mark;
+use crate::model::{Map, RunId, Shelf, Signature, State, TaskName, WorkerId};
+
+/// What one turn asks the store to write, all or none.
+#[derive(Default)]
+pub struct Changes {
+    pub mark: Mark,
+    pub runs_made: u64,
+    pub runs: Vec<RunChange>,
+    pub keys: Map<String, KeyChange>,
+    /// `None` deletes the task.
+    pub tasks: Map<TaskName, Option<pb::Task>>,
+    pub revisions: Vec<(TaskName, pb::Task)>,
+    /// `None` deletes the worker.
+    pub workers: Map<WorkerId, Option<pb::RegisterRequest>>,
+    pub handlers: Map<Signature, pb::OfferedHandler>,
+}
+
+/// A run as it now is.
+pub struct RunChange {
+    pub id: RunId,
+    pub number: u64,
+    pub task: Option<TaskName>,
+    pub state: State,
+    pub due_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub body: Vec<u8>,
+    pub shelf: Shelf,
+    /// Whether the row that it had was in history; `None` for a new run.
+    pub was_in_history: Option<bool>,
+}
+
+/// Whose an idempotency key is, and until when.
+pub struct KeyChange {
+    pub run: RunId,
+    pub expires_at: Option<Timestamp>,
+}
+
+impl Changes {
+    /// The rows to write, with a large run counting for several. The mark only moves together with one.
+    pub fn weight(&self) -> usize {
+        let runs: usize = self.runs.iter().map(|run| 1 + run.body.len() / 1024).sum();
+        runs + self.keys.len() + self.tasks.len() + self.revisions.len() + self.workers.len() + self.handlers.len()
+    }
+}

@@ -1,0 +1,137 @@
+//! Creates and edits tasks.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tierce_proto as pb;
+
+use super::Command;
+use crate::{
+    engine::{Engine, Needs},
+    model::{Caller, Catalogue, Reading, Refusal, StoredTask, Task, TaskName, Timing, edited_spec, instant},
+};
+
+/// `--at` may be this far in the past, as "now" is by the time that it arrives. Any more is likely a mistake.
+const JUST_NOW: Duration = Duration::from_secs(60);
+
+impl Command for pb::CreateTaskRequest {
+    type Reply = pb::Task;
+
+    fn needs(&self, _: &Engine, needs: &mut Needs) {
+        needs.revisions.extend(TaskName::of(&self.spec));
+    }
+
+    fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Task, Refusal> {
+        let name = TaskName::of(&self.spec)?;
+        if engine.timetable.get(&name).is_some() {
+            return Err(Refusal::Exists(format!("task `{name}` exists; change it with `tierce task edit {name}`")));
+        }
+        let mut spec = self.spec.clone().unwrap_or_default();
+        let task = engine.parse_and_bind(&mut spec, self.force)?;
+        engine.check_not_past(&task)?;
+        let revision = engine.turn.last_revisions.get(&name).copied().unwrap_or(0);
+        engine.timetable.insert(StoredTask::undefined(name.clone(), revision, self.paused));
+        engine.revise(&name, spec, task, caller);
+        engine.describe_task(&name)
+    }
+}
+
+impl Command for pb::EditTaskRequest {
+    type Reply = pb::Task;
+
+    fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Task, Refusal> {
+        let name = TaskName::of(&self.spec)?;
+        let old = engine.timetable.find(&name)?;
+        let mut spec = edited_spec(&old.spec, &self.spec.clone().unwrap_or_default(), &self.fields)?;
+        // Left alone, the handler is not checked again: a task can be edited while its handler is away.
+        let task = match (&spec.call, &spec.args) == (&old.spec.call, &old.spec.args) && spec.types.is_empty() {
+            true => Task::parse(&mut spec, &engine.settings.zone)?,
+            false => engine.parse_and_bind(&mut spec, self.force)?,
+        };
+        if !old.has_schedule_of(&spec) {
+            engine.check_not_past(&task)?;
+        }
+        if spec != old.spec || old.task.is_err() {
+            engine.revise(&name, spec, task, caller);
+        }
+        engine.describe_task(&name)
+    }
+}
+
+impl Engine {
+    pub(super) fn describe_task(&self, name: &TaskName) -> Result<pb::Task, Refusal> {
+        Ok(self.timetable.find(name)?.describe(self.now))
+    }
+
+    /// Chooses the overload of each task that was defined ahead of its handler, if it now has one.
+    pub(super) fn bind_waiting_tasks(&mut self, caller: &Caller) {
+        let unbound =
+            self.timetable.tasks().filter(|stored| stored.task.as_ref().is_ok_and(|task| !task.handler.is_exact()));
+        for (name, mut spec) in unbound.map(|stored| (stored.name.clone(), stored.spec.clone())).collect::<Vec<_>>() {
+            if let Ok(task) = self.parse_and_bind(&mut spec, false) {
+                self.revise(&name, spec, task, caller);
+            }
+        }
+    }
+
+    /// Parses `spec`, and writes into it the signature that was chosen and the arguments as JSON.
+    fn parse_and_bind(&self, spec: &mut pb::TaskSpec, force: bool) -> Result<Task, Refusal> {
+        let mut task = Task::parse(spec, &self.settings.zone)?;
+        let target = match self.bind(&task.handler, &spec.args, Reading::Template) {
+            Err(_) if force => Catalogue::bind_ahead(&task.handler, &spec.args)?,
+            bound => bound?,
+        };
+        task.retarget(spec, target)?;
+        Ok(task)
+    }
+
+    fn check_not_past(&self, task: &Task) -> Result<(), Refusal> {
+        match task.timing {
+            Timing::At(at) if instant::between(at, self.now) > JUST_NOW => Err(Refusal::Invalid(format!(
+                "--at {at} is in the past, read in {}; give a later time, or an offset such as `+08:00`",
+                task.zone.name()
+            ))),
+            Timing::Cron(ref cron) if cron.next_after(self.now, &task.zone).is_none() => Err(Refusal::Invalid(
+                "the cron expression has no slot left, so it would never fire; check its year".into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes `spec` the task's next revision. Slots that are already due belong to the one before.
+    fn revise(&mut self, name: &TaskName, spec: pb::TaskSpec, task: Task, caller: &Caller) {
+        self.settle(name);
+        let (now, present) = (self.now, self.present());
+        self.update_task(name, |stored| {
+            if !stored.has_schedule_of(&spec) {
+                stored.anchor = match task.timing {
+                    Timing::Every(_) => Timestamp::from_second(now.as_second()).unwrap_or(now),
+                    Timing::Delay(_) => present,
+                    _ => now,
+                };
+                stored.settled_through = present;
+                stored.owe_only_slot(&task);
+            }
+            (stored.spec, stored.task) = (spec, Ok(task));
+            (stored.revision, stored.revised_at, stored.revised_by) = (stored.revision + 1, now, caller.to_string());
+        });
+        self.fire_only_slot(name);
+        let Some(stored) = self.timetable.get(name) else { return };
+        self.turn.changes.revisions.push((name.clone(), stored.record()));
+        self.follow_revision(name);
+    }
+
+    /// Runs keep the revision that made them, but for a handler that it had left unchosen.
+    fn follow_revision(&mut self, name: &TaskName) {
+        for id in self.lines.runs(name) {
+            // The overlap policy may have changed.
+            self.return_to_lane(id);
+            if let Some(run) = self.runs.get(id).filter(|run| !run.target.handler.is_exact())
+                && let Some(StoredTask { task: Ok(task), revision, .. }) = self.timetable.get(name)
+            {
+                let (target, revision) = (task.target(run.scheduled_at), *revision);
+                self.update_run(id, |run| (run.target, run.revision) = (target, revision));
+            }
+        }
+    }
+}

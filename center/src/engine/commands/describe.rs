@@ -1,0 +1,139 @@
+//! Describes the app, its workers and its handlers.
+
+use std::collections::BTreeMap;
+
+use tierce_proto::{self as pb, worker::State as WorkerState};
+
+use super::Command;
+use crate::{
+    engine::Engine,
+    model::{Caller, Offer, Refusal, Signature, instant},
+};
+
+const NAMED_STRANDED: usize = 20;
+const NAMED_BROKEN: usize = 100;
+
+impl Command for pb::GetAppRequest {
+    type Reply = pb::App;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::App, Refusal> {
+        let (tasks, counts) = (|| engine.timetable.tasks(), &engine.runs.counts);
+        let broken = tasks().filter(|stored| stored.task.is_err()).map(|stored| &stored.name);
+        Ok(pb::App {
+            name: engine.app.to_string(),
+            epoch: engine.epoch,
+            tasks: tasks().count() as u64,
+            paused_tasks: tasks().filter(|stored| stored.paused).count() as u64,
+            workers: engine.workers.by_id.len() as u32,
+            waiting_runs: counts.waiting,
+            running_runs: counts.running,
+            parked_runs: counts.parked,
+            stranded: stranded(engine),
+            broken_tasks: first(broken.collect(), NAMED_BROKEN),
+            error: String::new(),
+        })
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+}
+
+fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
+    #[derive(Default)]
+    struct Work<T, R> {
+        tasks: Vec<T>,
+        runs: Vec<R>,
+        run_count: u64,
+    }
+    let mut by_handler = BTreeMap::<&Signature, Work<_, _>>::new();
+    let is_stranded = |handler: &Signature| !engine.workers.offer(handler);
+    for stored in engine.timetable.tasks() {
+        if let Some(task) = stored.task.as_ref().ok().filter(|task| is_stranded(&task.handler)) {
+            by_handler.entry(&task.handler).or_default().tasks.push(stored.name.as_str());
+        }
+    }
+    for run in
+        engine.runs.iter().filter(|run| run.task.is_some() && run.is_queued() && is_stranded(&run.target.handler))
+    {
+        let work = by_handler.entry(&run.target.handler).or_default();
+        work.runs.push(run.id);
+        work.run_count += 1;
+    }
+    for (handler, length, front) in
+        engine.lanes.submitted().filter(|(handler, length, _)| *length > 0 && is_stranded(handler))
+    {
+        let work = by_handler.entry(handler).or_default();
+        work.runs.extend(front.take(NAMED_STRANDED));
+        work.run_count += length;
+    }
+    let describe = |(handler, work): (&Signature, Work<_, _>)| {
+        let offered = engine.catalogue.overloads(handler).iter().map(|offer| &offer.signature);
+        pb::Stranded {
+            handler: handler.to_string(),
+            task_count: work.tasks.len() as u64,
+            tasks: first(work.tasks, NAMED_STRANDED),
+            run_count: work.run_count,
+            runs: first(work.runs, NAMED_STRANDED),
+            offered: offered.filter(|other| !is_stranded(other)).map(Signature::to_string).collect(),
+        }
+    };
+    by_handler.into_iter().map(describe).collect()
+}
+
+fn first<T: Ord + ToString>(mut names: Vec<T>, count: usize) -> Vec<String> {
+    names.sort_unstable();
+    names.iter().take(count).map(T::to_string).collect()
+}
+
+impl Command for pb::ListWorkersRequest {
+    type Reply = Vec<pb::Worker>;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        let workers = engine.workers.by_id.values().map(|worker| {
+            let state = match (worker.draining, worker.is_answering(engine.uptime)) {
+                (true, _) => WorkerState::Draining,
+                (false, true) => WorkerState::Ready,
+                (false, false) => WorkerState::Unreachable,
+            };
+            let pb::RegisterRequest { worker_id, app, address, host, sdk, capacity, .. } = worker.registration.clone();
+            pb::Worker {
+                id: worker_id,
+                app,
+                state: state.into(),
+                address,
+                host,
+                sdk,
+                capacity,
+                running: worker.runs.len() as u32,
+                silent_for: instant::duration_to_proto(engine.uptime - worker.heard_at),
+                handlers: first(worker.offers.iter().collect(), usize::MAX),
+                error: worker.doubt.clone().unwrap_or_default(),
+            }
+        });
+        Ok(workers.collect())
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+}
+
+impl Command for pb::ListHandlersRequest {
+    type Reply = Vec<pb::OfferedHandler>;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        let describe = |offer: &Offer| pb::OfferedHandler {
+            workers: engine.workers.offering(&offer.signature).count() as u32,
+            ..offer.describe(&engine.app)
+        };
+        Ok(match self.call.as_str() {
+            "" => engine.catalogue.offers().map(describe).collect(),
+            call => engine.catalogue.find(&Signature::parse(call, &[])?)?.iter().map(describe).collect(),
+        })
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+}

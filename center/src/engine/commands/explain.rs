@@ -1,0 +1,42 @@
+use tierce_proto as pb;
+
+use super::Command;
+use crate::{
+    engine::{Engine, Needs},
+    model::{Caller, Refusal, RunId, State},
+};
+
+/// Describes runs with what only the engine knows: why each is waiting, and how far each has come.
+pub struct Explain(pub Vec<String>);
+
+impl Command for Explain {
+    type Reply = Vec<pb::Run>;
+
+    fn needs(&self, engine: &Engine, needs: &mut Needs) {
+        self.0.iter().for_each(|id| engine.need_run(id, needs));
+    }
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        Ok(self.0.iter().filter_map(|id| engine.describe_run(id.parse().ok()?).ok()).collect())
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+
+    fn weight(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Engine {
+    pub(super) fn describe_run(&self, id: RunId) -> Result<pb::Run, Refusal> {
+        let run = self.runs.find(id)?;
+        let mut described = run.describe(&self.app);
+        if run.state == State::Waiting {
+            described.reason =
+                self.admit(run).map_or_else(|reason| reason.to_string(), |_| "it is about to start".into());
+        }
+        Ok(described)
+    }
+}

@@ -1,0 +1,59 @@
+//! What callers can ask of an app, one verb to a file.
+
+mod cancel;
+mod define;
+mod delete;
+mod describe;
+mod explain;
+mod pause;
+mod register;
+mod report;
+mod resolve;
+mod retry;
+mod submit;
+mod trigger;
+
+pub use delete::DeleteTask;
+pub use explain::Explain;
+pub use pause::{PauseTask, ResumeTask};
+
+use super::{Engine, Needs};
+use crate::model::{Caller, Reading, Refusal, Run, Signature, Target, limits};
+
+/// A request to one app. Most are the API's own messages.
+pub trait Command: Send + Sync + 'static {
+    type Reply: Send + Sync + 'static;
+
+    /// Names the rows that [`Self::decide`] will look at.
+    fn needs(&self, _: &Engine, _: &mut Needs) {}
+
+    /// Either refuses before changing anything, or does all of it.
+    fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal>;
+
+    /// Whether the reply promises something, and so must wait for a commit even if nothing changed.
+    /// Only that proves that this node still owns the app.
+    fn is_binding(&self) -> bool {
+        true
+    }
+
+    /// Roughly how much of a turn it takes, in units of [`Run::weight`].
+    fn weight(&self) -> usize {
+        1
+    }
+}
+
+impl Engine {
+    fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Target, Refusal> {
+        self.catalogue.bind(call, args, reading, |handler| self.workers.offer(handler))
+    }
+}
+
+/// Says who did something to a run, and why.
+fn signed(done: &str, caller: &Caller, note: &str) -> Result<String, Refusal> {
+    limits::check_size("the note", note.len(), limits::NOTE_BYTES, "shorten it")?;
+    Ok(if note.is_empty() { format!("{done} by {caller}") } else { format!("{done} by {caller}: {note}") })
+}
+
+fn wrong_state(run: &Run, rule: &str) -> Refusal {
+    Refusal::Conflict(format!("the state of run {} is `{}`; {rule}", run.id, run.state.as_str_name()))
+}

@@ -1,0 +1,41 @@
+use tierce_proto as pb;
+
+use super::Command;
+use crate::{
+    engine::Engine,
+    model::{Caller, Refusal, TaskName},
+};
+
+pub struct PauseTask(pub TaskName);
+pub struct ResumeTask(pub TaskName);
+
+impl Command for PauseTask {
+    type Reply = pb::Task;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Task, Refusal> {
+        let name = &self.0;
+        if !engine.timetable.find(name)?.paused {
+            engine.settle(name);
+            engine.update_task(name, |stored| stored.paused = true);
+        }
+        engine.describe_task(name)
+    }
+}
+
+impl Command for ResumeTask {
+    type Reply = pb::Task;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Task, Refusal> {
+        let name = &self.0;
+        if engine.timetable.find(name)?.paused {
+            engine.settle(name);
+            let now = engine.now;
+            engine.update_task(name, |stored| stored.resume(now));
+            engine.fire_only_slot(name);
+            if engine.timetable.next_slot(name).is_none() {
+                engine.restart_delay(name);
+            }
+        }
+        engine.describe_task(name)
+    }
+}

@@ -1,0 +1,164 @@
+//! The ways in which an attempt ends, and what each means for its run.
+
+use std::time::Duration;
+
+use tierce_proto::{self as pb, outcome::Kind};
+
+use super::Engine;
+use crate::{
+    model::{AttemptState, Run, RunId, State, WorkerId, instant, limits},
+    schedule::format_duration,
+};
+
+impl Engine {
+    /// Takes in what a worker says of an attempt. Saying it twice changes nothing.
+    pub(super) fn take_outcome(&mut self, worker: &WorkerId, outcome: &pb::Outcome) {
+        let Some(run) = outcome.run_id.parse().ok().and_then(|id| self.runs.get(id)) else { return };
+        let is_it = |attempt: &pb::Attempt| attempt.number == outcome.attempt && attempt.worker == worker.as_str();
+        let Some(at) = run.attempts.iter().rposition(is_it) else { return };
+        let (id, attempt) = (run.id, &run.attempts[at]);
+        match attempt.state() {
+            AttemptState::Running => self.end_attempt(id, outcome),
+            AttemptState::Lost if attempt.late_outcome.is_empty() => {
+                let undecided = matches!(run.state, State::Waiting | State::Failed | State::Parked);
+                let counts = outcome.kind() == Kind::Succeeded && undecided && at + 1 == run.attempts.len();
+                self.update_run(id, |run| run.attempts[at].late_outcome = late_outcome(outcome));
+                if counts {
+                    self.end_attempt(id, outcome);
+                }
+            }
+            _ if attempt.lingering => self.update_run(id, |run| {
+                let attempt = &mut run.attempts[at];
+                (attempt.lingering, attempt.duration) = (false, outcome.duration.or(attempt.duration));
+                if !matches!(outcome.kind(), Kind::TimedOut | Kind::Cancelled) {
+                    attempt.late_outcome = late_outcome(outcome);
+                }
+            }),
+            _ => {}
+        }
+    }
+
+    fn end_attempt(&mut self, id: RunId, outcome: &pb::Outcome) {
+        let took = instant::duration_from_proto(outcome.duration);
+        let error = || limits::cut(&outcome.error, limits::ERROR_BYTES, outcome.uncut_bytes);
+        match outcome.kind() {
+            Kind::Succeeded => {
+                self.close_attempt(id, AttemptState::Succeeded, String::new(), took, |run| {
+                    run.result = limits::cut(&outcome.result, limits::RESULT_BYTES, outcome.uncut_bytes);
+                    run.result_cut = run.result != outcome.result;
+                });
+                self.end_run(id, State::Succeeded, String::new());
+            }
+            Kind::Snoozed => {
+                let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default().min(limits::SNOOZE);
+                let due_at = instant::after(self.now, wait);
+                self.close_attempt(id, AttemptState::Snoozed, error(), took, |run| {
+                    (run.state, run.due_at) = (State::Waiting, due_at);
+                });
+            }
+            Kind::Permanent => {
+                self.close_attempt(id, AttemptState::Failed, error(), took, |_| {});
+                self.give_up(id, "its handler said that trying again cannot help");
+            }
+            Kind::TimedOut => {
+                self.close_attempt(id, AttemptState::TimedOut, self.timeout_error(id), took, |_| {});
+                self.follow_tiers(id);
+            }
+            Kind::Failed | Kind::Cancelled | Kind::Unspecified => {
+                self.close_attempt(id, AttemptState::Failed, error(), took, |_| {});
+                self.follow_tiers(id);
+            }
+        }
+    }
+
+    /// Times out an attempt whose handler is still going.
+    pub(super) fn time_out(&mut self, id: RunId) {
+        self.stop_attempt(id, AttemptState::TimedOut, self.timeout_error(id));
+        self.follow_tiers(id);
+    }
+
+    /// Ends the running attempt and tells its worker so. It keeps its place until its handler has returned.
+    pub(super) fn stop_attempt(&mut self, id: RunId, state: AttemptState, error: String) {
+        let Some(attempt) = self.runs.get(id).and_then(Run::held_attempt) else { return };
+        if let Some(worker) = self.workers.by_id.get_mut(&*attempt.worker) {
+            worker.outbox.cancel.push(pb::AttemptRef { run_id: id.to_string(), attempt: attempt.number });
+        }
+        self.close_attempt(id, state, error, None, |run| linger(run, true));
+    }
+
+    /// Gives up the held attempt of a run whose worker is gone.
+    pub(super) fn lose_attempt(&mut self, id: RunId, why: &str) {
+        if self.runs.get(id).is_some_and(|run| run.state == State::Running) {
+            self.close_attempt(id, AttemptState::Lost, why.to_owned(), None, |_| {});
+            self.follow_tiers(id);
+        } else {
+            self.update_run(id, |run| linger(run, false));
+        }
+    }
+
+    /// Takes back a held attempt that is known never to have started, at no cost to its run.
+    pub(super) fn withdraw_attempt(&mut self, id: RunId) {
+        self.update_run(id, |run| {
+            run.attempts.pop();
+            if run.state == State::Running {
+                run.state = State::Waiting;
+            }
+        });
+    }
+
+    fn close_attempt(
+        &mut self,
+        id: RunId,
+        state: AttemptState,
+        error: String,
+        took: Option<Duration>,
+        then: impl FnOnce(&mut Run),
+    ) {
+        let now = self.now;
+        self.update_run(id, |run| {
+            let Some(attempt) = run.attempts.last_mut() else { return };
+            let so_far = || instant::between(instant::from_proto(attempt.started_at).unwrap_or(now), now);
+            attempt.duration = instant::duration_to_proto(took.unwrap_or_else(so_far));
+            (attempt.state, attempt.error, run.progress) = (state.into(), error, None);
+            then(run);
+        });
+    }
+
+    fn follow_tiers(&mut self, id: RunId) {
+        let Some(wait) = self.runs.get(id).and_then(|run| run.tiers.wait_after(run.tiers_spent)) else {
+            return self.give_up(id, "it has used up its tiers");
+        };
+        let due_at = instant::after(self.now, wait);
+        self.update_run(id, |run| {
+            (run.state, run.due_at, run.tiers_spent) = (State::Waiting, due_at, run.tiers_spent + 1)
+        });
+    }
+
+    fn give_up(&mut self, id: RunId, why: &str) {
+        match self.runs.get(id).is_some_and(|run| run.tiers.is_none()) {
+            true => self.end_run(id, State::Failed, String::new()),
+            false => self.end_run(id, State::Parked, why.to_owned()),
+        }
+    }
+
+    fn timeout_error(&self, id: RunId) -> String {
+        let timeout = self.runs.get(id).and_then(|run| run.timeout).unwrap_or_default();
+        format!("timed out after {}", format_duration(timeout))
+    }
+}
+
+fn linger(run: &mut Run, lingering: bool) {
+    if let Some(attempt) = run.attempts.last_mut() {
+        attempt.lingering = lingering;
+    }
+}
+
+fn late_outcome(outcome: &pb::Outcome) -> String {
+    match outcome.kind() {
+        Kind::Succeeded => "succeeded".into(),
+        kind if outcome.error.is_empty() => kind.as_str_name().into(),
+        kind => {
+            format!("{}: {}", kind.as_str_name(), limits::cut(&outcome.error, limits::ERROR_BYTES, outcome.uncut_bytes))
+        }
+    }
+}

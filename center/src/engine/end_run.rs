@@ -1,0 +1,20 @@
+use super::Engine;
+use crate::model::{AttemptState, RunId, State};
+
+impl Engine {
+    /// Every ending passes through here.
+    pub(super) fn end_run(&mut self, id: RunId, state: State, reason: String) {
+        let now = self.now;
+        self.update_run(id, |run| (run.state, run.reason, run.ended_at) = (state, reason, Some(now)));
+    }
+
+    /// Ends a live run as cancelled, and has its handler stopped.
+    pub(super) fn cancel_run(&mut self, id: RunId, reason: String) {
+        match self.runs.get(id).map(|run| run.state) {
+            Some(State::Running) => self.stop_attempt(id, AttemptState::Cancelled, reason.clone()),
+            Some(State::Waiting | State::Parked) => {}
+            _ => return,
+        }
+        self.end_run(id, State::Cancelled, reason);
+    }
+}

@@ -1,0 +1,154 @@
+//! Takes in what workers answer, and what their silence means.
+
+use std::time::Duration;
+
+use tierce_proto::{self as pb, dispatch_response::Answer as Verdict};
+
+use super::{Engine, Needs, admit::TIMEOUT_GRACE};
+use crate::{
+    model::{Run, RunId, Set, State, WorkerId, instant},
+    schedule::format_duration,
+};
+
+/// How long a worker is left alone after it said that it was busy, or a call to it failed.
+const REST: Duration = Duration::from_millis(200);
+
+/// How a [`super::Call`] went.
+#[derive(Debug)]
+pub struct Answer {
+    pub worker: WorkerId,
+    pub sequence: u64,
+    pub result: Result<Response, Failure>,
+}
+
+#[derive(Debug)]
+pub enum Response {
+    Dispatch(pb::DispatchResponse),
+    Sync(pb::SyncResponse),
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// No connection was made, so the call did nothing.
+    NotSent(String),
+    /// Another worker answered at the address, so the call did nothing and this one's process has ended.
+    Gone,
+    /// The call may or may not have arrived.
+    Unclear(String),
+}
+
+impl Answer {
+    pub fn needs(&self, engine: &Engine, needs: &mut Needs) {
+        if let Ok(Response::Sync(sync)) = &self.result {
+            sync.outcomes.iter().for_each(|outcome| engine.need_run(&outcome.run_id, needs));
+        }
+    }
+}
+
+impl Engine {
+    pub fn hear(&mut self, answer: Answer) {
+        let id = &answer.worker;
+        let Some(worker) = self.workers.by_id.get_mut(id) else { return };
+        let Some(call) = worker.in_flight.take_if(|call| call.sequence == answer.sequence) else { return };
+        if answer.result.is_ok() {
+            worker.heard_at = self.uptime;
+        }
+        if let Err(Failure::NotSent(_) | Failure::Gone) = answer.result {
+            call.starts.iter().for_each(|&start| self.withdraw_from(id, start));
+        }
+        match answer.result {
+            Ok(Response::Dispatch(response)) => self.hear_verdicts(id, &call.starts, &response),
+            Ok(Response::Sync(response)) => self.hear_sync(id, &response),
+            Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => self.doubt(id, cause),
+            Err(Failure::Gone) => self.lose_worker(id, "its worker is gone: another answers at its address"),
+        }
+    }
+
+    fn hear_verdicts(&mut self, id: &WorkerId, starts: &[(RunId, u32)], response: &pb::DispatchResponse) {
+        let mut verdicts = response.answers();
+        for &start in starts {
+            let Some(worker) = self.workers.by_id.get_mut(id) else { return };
+            match verdicts.next().unwrap_or_default() {
+                Verdict::Accepted => continue,
+                Verdict::Busy => worker.busy_until = self.uptime + REST,
+                Verdict::Draining => worker.draining = true,
+                Verdict::UnknownHandler => {
+                    self.runs.get(start.0).map(|run| worker.offers.remove(&run.target.handler));
+                }
+                Verdict::Unspecified => return self.doubt(id, "it gave no answer for an attempt".into()),
+            }
+            self.withdraw_from(id, start);
+        }
+    }
+
+    fn hear_sync(&mut self, id: &WorkerId, sync: &pb::SyncResponse) {
+        sync.outcomes.iter().for_each(|outcome| self.take_outcome(id, outcome));
+        let Some(worker) = self.workers.by_id.get_mut(id) else { return };
+        let reference = |run_id: &String, attempt| pb::AttemptRef { run_id: run_id.clone(), attempt };
+        (worker.doubt, worker.draining) = (None, worker.draining || sync.draining);
+        worker.outbox.forget =
+            sync.outcomes.iter().map(|outcome| reference(&outcome.run_id, outcome.attempt)).collect();
+
+        let mut accounted_for: Set<RunId> = worker.outbox.starts.iter().copied().collect();
+        let unsent_timeout = accounted_for.iter().filter_map(|&run| self.runs.get(run)?.timeout).min();
+        let (mut time_left, mut overdue) = (Vec::from_iter(unsent_timeout), Vec::new());
+        for held in &sync.held {
+            let run = held.run_id.parse().ok().and_then(|run| self.runs.get(run));
+            let run = run.filter(|run| run.is_held_by(id, held.attempt));
+            accounted_for.extend(run.map(|run| run.id));
+            let Some(running_for) = instant::duration_from_proto(held.running_for) else { continue };
+            match run.filter(|run| run.state == State::Running) {
+                Some(Run { id, timeout: Some(timeout), .. }) if running_for >= *timeout => overdue.push(*id),
+                Some(run) => time_left.extend(run.timeout.map(|timeout| timeout - running_for)),
+                None => worker.outbox.cancel.push(reference(&held.run_id, held.attempt)),
+            }
+        }
+        if let Some(&left) = time_left.iter().min() {
+            worker.sync_by(self.uptime + left + TIMEOUT_GRACE);
+        }
+        let never_arrived: Vec<_> = worker.runs.difference(&accounted_for).copied().collect();
+        never_arrived.into_iter().for_each(|run| self.withdraw_attempt(run));
+        overdue.into_iter().for_each(|run| self.time_out(run));
+    }
+
+    /// Gives the worker nothing more until a Sync has said what it holds.
+    fn doubt(&mut self, id: &WorkerId, cause: String) {
+        self.withdraw_unsent(id);
+        let Some(worker) = self.workers.by_id.get_mut(id) else { return };
+        let rest = if worker.doubt.replace(cause).is_some() { REST } else { Duration::ZERO };
+        worker.sync_at = Some(self.uptime + rest);
+    }
+
+    pub(super) fn lose_silent_workers(&mut self) {
+        let lease = self.settings.worker_lease;
+        let silent = self.workers.by_id.iter().filter(|(_, worker)| self.uptime >= worker.heard_at + lease);
+        for id in silent.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            self.lose_worker(&id, &format!("its worker was silent for {}", format_duration(lease)));
+        }
+    }
+
+    pub(super) fn lose_worker(&mut self, id: &WorkerId, why: &str) {
+        self.withdraw_unsent(id);
+        self.remove_worker(id).into_iter().for_each(|run| self.lose_attempt(run, why));
+    }
+
+    /// Returns the runs whose held attempt was on it.
+    pub(super) fn remove_worker(&mut self, id: &WorkerId) -> Set<RunId> {
+        let Some(worker) = self.workers.by_id.remove(id) else { return Set::default() };
+        self.turn.changes.workers.insert(id.clone(), None);
+        worker.runs
+    }
+
+    fn withdraw_unsent(&mut self, id: &WorkerId) {
+        let Some(worker) = self.workers.by_id.get_mut(id) else { return };
+        let mut unsent = std::mem::take(&mut worker.outbox).starts;
+        unsent.retain(|run| worker.runs.contains(run));
+        unsent.into_iter().for_each(|run| self.withdraw_attempt(run));
+    }
+
+    fn withdraw_from(&mut self, worker: &WorkerId, (run, attempt): (RunId, u32)) {
+        if self.runs.get(run).is_some_and(|run| run.is_held_by(worker, attempt)) {
+            self.withdraw_attempt(run);
+        }
+    }
+}

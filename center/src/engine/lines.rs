@@ -1,0 +1,52 @@
+use std::collections::VecDeque;
+
+use crate::model::{Map, Run, RunId, TaskName};
+
+/// Each task's active runs, oldest first, which is all that overlap policies look at.
+/// A line goes by name, so it holds through an edit, and through deleting a task and creating it again.
+#[derive(Default)]
+pub struct Lines(Map<TaskName, Line>);
+
+#[derive(Default)]
+struct Line {
+    /// Each run's number and id.
+    runs: VecDeque<(u64, RunId)>,
+    /// Those whose handler may be running.
+    on_workers: Vec<RunId>,
+}
+
+impl Lines {
+    pub fn join(&mut self, task: &TaskName, run: &Run) {
+        let line = self.0.entry(task.clone()).or_default();
+        let at = line.runs.partition_point(|&(number, _)| number < run.number);
+        line.runs.insert(at, (run.number, run.id));
+        if run.held_attempt().is_some() {
+            line.on_workers.push(run.id);
+        }
+    }
+
+    pub fn leave(&mut self, task: &TaskName, run: &Run) {
+        let Some(line) = self.0.get_mut(task) else { return };
+        if let Ok(at) = line.runs.binary_search(&(run.number, run.id)) {
+            line.runs.remove(at);
+        }
+        line.on_workers.retain(|&id| id != run.id);
+        if line.runs.is_empty() {
+            self.0.remove(task);
+        }
+    }
+
+    pub fn len(&self, task: &TaskName) -> usize {
+        self.0.get(task).map_or(0, |line| line.runs.len())
+    }
+
+    pub fn runs(&self, task: &TaskName) -> Vec<RunId> {
+        self.0.get(task).into_iter().flat_map(|line| &line.runs).map(|&(_, id)| id).collect()
+    }
+
+    /// The run that the others wait for: one on a worker, or else the oldest.
+    pub fn head(&self, task: &TaskName) -> Option<RunId> {
+        let line = self.0.get(task)?;
+        line.on_workers.first().or(line.runs.front().map(|(_, id)| id)).copied()
+    }
+}

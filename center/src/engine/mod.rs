@@ -1,0 +1,96 @@
+//! One app's decisions. An [`Engine`] does no I/O and reads no clock; its driver repeats a turn:
+//!
+//! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and load them;
+//! 2. [`Engine::begin`], then [`Engine::hear`] each answer and [`Command::decide`] each command;
+//! 3. [`Engine::finish`], commit its [`Changes`], and only then make its [`Call`]s and give the replies.
+//!
+//! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
+
+mod admit;
+mod call;
+mod changes;
+mod commands;
+mod end_attempt;
+mod end_run;
+mod fire;
+mod hear;
+mod lanes;
+mod lines;
+mod load;
+mod needs;
+mod runs;
+mod timetable;
+mod turn;
+mod workers;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub use call::{Call, Request};
+pub use changes::{Changes, KeyChange, RunChange};
+pub use commands::{Command, DeleteTask, Explain, PauseTask, ResumeTask};
+pub use hear::{Answer, Failure, Response};
+pub use lanes::{Place, WINDOW_WEIGHT};
+pub use load::Snapshot;
+pub use needs::{Loaded, Needs, Page};
+pub use timetable::Mark;
+
+use crate::{
+    model::{AppName, Catalogue, Map, RunId, RunIds, TaskName},
+    schedule::Zone,
+};
+
+/// What an operator decides for every app.
+#[derive(Clone)]
+pub struct Settings {
+    /// For tasks that name none.
+    pub zone: Zone,
+    /// How long a worker may be silent before its attempts are lost.
+    pub worker_lease: Duration,
+}
+
+/// The time, on both clocks.
+#[derive(Clone, Copy)]
+pub struct Now {
+    pub wall: Timestamp,
+    /// Since any fixed moment. It never steps.
+    pub monotonic: Duration,
+}
+
+/// Everything that one app's scheduling keeps in memory.
+pub struct Engine {
+    app: AppName,
+    epoch: u64,
+    settings: Settings,
+
+    now: Timestamp,
+    monotonic: Duration,
+    /// Monotonic time less any stall of this node, so that the node's absence is not held against a worker.
+    uptime: Duration,
+
+    timetable: timetable::Timetable,
+    catalogue: Catalogue,
+    workers: workers::Workers,
+    runs: runs::Runs,
+    lanes: lanes::Lanes,
+    lines: lines::Lines,
+    ids: RunIds,
+    runs_made: u64,
+
+    turn: Turn,
+}
+
+/// What lasts for one turn.
+#[derive(Default)]
+struct Turn {
+    changes: Changes,
+    keys: Map<String, RunId>,
+    last_revisions: Map<TaskName, u32>,
+    /// Due work was left for the next turn.
+    cut_short: bool,
+}
+
+/// The most that a turn fires, and the most that it starts, in units of [`crate::model::Run::weight`].
+/// It keeps a turn near 20 ms, so that commands and other apps get theirs.
+pub const TURN_WEIGHT: usize = 2048;

@@ -1,0 +1,173 @@
+//! The runs in memory. Lanes, lines, workers and counts all follow from the runs' own fields, and are kept in step
+//! here alone, so a verb only has to change the run.
+
+use super::{Engine, KeyChange, RunChange};
+use crate::model::{Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
+
+#[derive(Default)]
+pub struct Runs {
+    entries: Map<RunId, Box<Entry>>,
+    /// The runs that this turn loaded or changed.
+    touched: Vec<RunId>,
+    pub counts: Counts,
+}
+
+struct Entry {
+    run: Run,
+    /// `None` until its first commit.
+    in_history: Option<bool>,
+    changed: bool,
+}
+
+/// How many of the app's runs, in memory or not, are in each live state.
+#[derive(Default)]
+pub struct Counts {
+    pub waiting: u64,
+    pub running: u64,
+    pub parked: u64,
+}
+
+impl Counts {
+    fn add(&mut self, state: State, change: i64) {
+        let count = match state {
+            State::Waiting => &mut self.waiting,
+            State::Running => &mut self.running,
+            State::Parked => &mut self.parked,
+            _ => return,
+        };
+        *count = count.saturating_add_signed(change);
+    }
+}
+
+impl Runs {
+    pub fn get(&self, id: RunId) -> Option<&Run> {
+        self.entries.get(&id).map(|entry| &entry.run)
+    }
+
+    pub fn find(&self, id: RunId) -> Result<&Run, Refusal> {
+        self.get(id).ok_or_else(|| id.unknown())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Run> {
+        self.entries.values().map(|entry| &entry.run)
+    }
+
+    /// For what is neither stored nor indexed.
+    pub fn get_unstored(&mut self, id: RunId) -> Option<&mut Run> {
+        self.entries.get_mut(&id).map(|entry| &mut entry.run)
+    }
+
+    /// Takes in a stored run, which the indexes already count.
+    pub fn keep(&mut self, run: Run) {
+        let in_history = Some(run.shelf() == Shelf::History);
+        self.entries.entry(run.id).or_insert_with(|| Box::new(Entry { run, in_history, changed: false }));
+    }
+
+    /// As [`Self::keep`], until the turn ends.
+    pub fn borrow(&mut self, run: Run) {
+        self.touched.push(run.id);
+        self.keep(run);
+    }
+}
+
+impl Engine {
+    pub(super) fn new_run(&mut self, origin: Origin, target: Target) -> Run {
+        self.runs_made += 1;
+        Run::new(self.ids.next(self.now), self.runs_made, origin, target, self.now)
+    }
+
+    pub(super) fn add_run(&mut self, run: Run) -> RunId {
+        let id = run.id;
+        self.index(&run);
+        self.runs.entries.insert(id, Box::new(Entry { run, in_history: None, changed: true }));
+        self.runs.touched.push(id);
+        id
+    }
+
+    /// The only way to change a run.
+    pub(super) fn update_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
+        let Some(mut entry) = self.runs.entries.remove(&id) else { return };
+        let was_active = entry.run.is_active();
+        self.unindex(&entry.run);
+        change(&mut entry.run);
+        self.index(&entry.run);
+        if !std::mem::replace(&mut entry.changed, true) {
+            self.runs.touched.push(id);
+        }
+        let task = entry.run.task.clone().filter(|_| was_active);
+        self.runs.entries.insert(id, entry);
+        if let Some(task) = task {
+            match self.lines.head(&task) {
+                Some(head) => self.return_to_lane(head),
+                None => self.restart_delay(&task),
+            }
+        }
+    }
+
+    /// Brings back a task's run that stood aside for an earlier one.
+    pub(super) fn return_to_lane(&mut self, id: RunId) {
+        if let Some(run) = self.runs.get(id).filter(|run| run.is_queued()) {
+            self.lanes.enter(run);
+        }
+    }
+
+    pub(super) fn index(&mut self, run: &Run) {
+        self.runs.counts.add(run.state, 1);
+        if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
+            worker.runs.insert(run.id);
+        }
+        if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
+            self.lines.join(task, run);
+        }
+        if run.is_queued() {
+            self.lanes.enter(run);
+        }
+    }
+
+    fn unindex(&mut self, run: &Run) {
+        self.runs.counts.add(run.state, -1);
+        if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
+            worker.runs.remove(&run.id);
+        }
+        if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
+            self.lines.leave(task, run);
+        }
+        if run.is_queued() {
+            self.lanes.leave(run);
+        }
+    }
+
+    /// Adds the turn's runs to its changes, and forgets those that memory does not need.
+    pub(super) fn shelve_runs(&mut self) {
+        for id in std::mem::take(&mut self.runs.touched) {
+            let Some(entry) = self.runs.entries.get_mut(&id) else { continue };
+            let (run, shelf) = (&entry.run, entry.run.shelf());
+            let stays = shelf == Shelf::Resident || run.is_queued() && self.lanes.in_window(run);
+            if std::mem::take(&mut entry.changed) {
+                let in_history = shelf == Shelf::History;
+                let was_in_history = entry.in_history.replace(in_history);
+                if !run.key.is_empty() && was_in_history != Some(in_history) {
+                    let expires_at = in_history.then(|| instant::after(self.now, limits::KEY_LIFE));
+                    self.turn.changes.keys.insert(run.key.clone(), KeyChange { run: id, expires_at });
+                }
+                self.turn.changes.runs.push(RunChange {
+                    id,
+                    number: run.number,
+                    task: run.task.clone(),
+                    state: run.state,
+                    due_at: run.due_at,
+                    ended_at: run.ended_at,
+                    body: run.encode(),
+                    shelf,
+                    was_in_history,
+                });
+            }
+            if !stays {
+                self.runs.entries.remove(&id);
+            }
+        }
+        for id in self.lanes.trim() {
+            self.runs.entries.remove(&id);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::model::{Map, Refusal, StoredTask, TaskName, instant};
+
+/// The last slot that was fired. Slots fire in order of instant, then task, so all before it have been too.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mark {
+    pub instant: Timestamp,
+    pub task: Option<TaskName>,
+}
+
+/// An app's tasks, and the next slot of each.
+pub struct Timetable {
+    entries: Map<TaskName, Box<Entry>>,
+    upcoming: BTreeSet<(Timestamp, TaskName)>,
+    pub mark: Mark,
+    /// Slots up to here were held up by the center, so they queue whatever the overlap policy.
+    pub behind_until: Timestamp,
+}
+
+pub struct Entry {
+    pub stored: StoredTask,
+    next_slot: Option<Timestamp>,
+    /// The catch-up policy has already chosen among the slots up to here.
+    pub chosen_through: Timestamp,
+}
+
+impl Timetable {
+    pub fn new(mark: Mark, behind_until: Timestamp) -> Self {
+        Self { entries: Map::default(), upcoming: BTreeSet::new(), mark, behind_until }
+    }
+
+    /// Adds or replaces a task, which goes on from its first slot that has not been fired.
+    pub fn insert(&mut self, stored: StoredTask) {
+        let name = stored.name.clone();
+        self.remove(&name);
+        let marked = match Some(&name) > self.mark.task.as_ref() {
+            true => instant::before(self.mark.instant, instant::TICK),
+            false => self.mark.instant,
+        };
+        let after = marked.max(stored.settled_through);
+        self.entries.insert(name.clone(), Box::new(Entry { stored, next_slot: None, chosen_through: Timestamp::MIN }));
+        self.advance(&name, after);
+    }
+
+    pub fn remove(&mut self, name: &TaskName) -> Option<StoredTask> {
+        let entry = self.entries.remove(name)?;
+        if let Some(slot) = entry.next_slot {
+            self.upcoming.remove(&(slot, name.clone()));
+        }
+        Some(entry.stored)
+    }
+
+    /// Makes the task's first slot after `after` its next.
+    pub fn advance(&mut self, name: &TaskName, after: Timestamp) {
+        let Some(entry) = self.entries.get_mut(name) else { return };
+        let next = if entry.stored.paused { None } else { entry.stored.schedule().next_after(after) };
+        if let Some(slot) = std::mem::replace(&mut entry.next_slot, next) {
+            self.upcoming.remove(&(slot, name.clone()));
+        }
+        self.upcoming.extend(next.map(|slot| (slot, name.clone())));
+    }
+
+    pub fn first(&self) -> Option<&(Timestamp, TaskName)> {
+        self.upcoming.first()
+    }
+
+    pub fn next_slot(&self, name: &TaskName) -> Option<Timestamp> {
+        self.entries.get(name)?.next_slot
+    }
+
+    pub fn get(&self, name: &TaskName) -> Option<&StoredTask> {
+        self.entries.get(name).map(|entry| &entry.stored)
+    }
+
+    pub fn entry(&mut self, name: &TaskName) -> Option<&mut Entry> {
+        self.entries.get_mut(name).map(AsMut::as_mut)
+    }
+
+    pub fn find(&self, name: &TaskName) -> Result<&StoredTask, Refusal> {
+        self.get(name).ok_or_else(|| name.unknown(self.entries.keys().map(TaskName::as_str)))
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &StoredTask> {
+        self.entries.values().map(|entry| &entry.stored)
+    }
+}

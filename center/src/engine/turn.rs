@@ -1,0 +1,73 @@
+use std::time::Duration;
+
+use super::{Call, Changes, Engine, Loaded, Needs, Now};
+use crate::model::{AppName, RunId, WorkerId, instant};
+
+impl Engine {
+    pub fn app(&self) -> &AppName {
+        &self.app
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub fn has_worker(&self, id: &WorkerId) -> bool {
+        self.workers.by_id.contains_key(id)
+    }
+
+    /// What the next turn needs whatever its events.
+    pub fn needs(&self) -> Needs {
+        Needs { pages: self.lanes.wanted_pages().collect(), ..Default::default() }
+    }
+
+    /// Adds the run to `needs`, unless it is in memory or `id` is malformed.
+    pub(super) fn need_run(&self, id: &str, needs: &mut Needs) {
+        needs.runs.extend(id.parse::<RunId>().ok().filter(|&id| self.runs.get(id).is_none()));
+    }
+
+    pub fn begin(&mut self, now: Now, loaded: Loaded) {
+        // A turn comes at least every pulse, so a longer gap is this node's own stall.
+        self.uptime += now.monotonic.saturating_sub(self.monotonic).min(2 * self.pulse());
+        (self.now, self.monotonic) = (now.wall, now.monotonic);
+        for page in loaded.pages {
+            self.lanes.extend(&page);
+            page.runs.into_iter().for_each(|run| self.runs.keep(run));
+        }
+        loaded.runs.into_iter().for_each(|run| self.runs.borrow(run));
+        (self.turn.keys, self.turn.last_revisions) = (loaded.keys, loaded.revisions);
+        self.turn.cut_short = false;
+    }
+
+    /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
+    pub fn finish(&mut self) -> (Changes, Vec<Call>) {
+        self.lose_silent_workers();
+        self.fire_due_slots();
+        self.start_due_runs();
+        let calls = self.make_calls();
+        self.shelve_runs();
+        let changes = std::mem::take(&mut self.turn.changes);
+        (Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes }, calls)
+    }
+
+    /// How long from `now` the next turn can wait if no event comes.
+    pub fn idle_for(&self, now: Now) -> Duration {
+        if self.turn.cut_short || self.lanes.wanted_pages().next().is_some() {
+            return Duration::ZERO;
+        }
+        let due = self.timetable.first().map(|(slot, _)| *slot).into_iter().chain(self.lanes.next_due(self.now));
+        let idle_workers = self.workers.by_id.values().filter(|worker| worker.in_flight.is_none());
+        let worker_times = idle_workers.flat_map(|worker| {
+            worker.sync_at.into_iter().chain(Some(worker.busy_until).filter(|&until| until > self.uptime))
+        });
+        let uptime = self.uptime + now.monotonic.saturating_sub(self.monotonic);
+        let waits =
+            due.map(|at| instant::between(now.wall, at)).chain(worker_times.map(|at| at.saturating_sub(uptime)));
+        waits.fold(self.pulse(), Duration::min)
+    }
+
+    /// The longest between turns. It bounds how late a silent worker or a step of the clock is noticed.
+    fn pulse(&self) -> Duration {
+        (self.settings.worker_lease / 15).min(Duration::from_secs(1))
+    }
+}

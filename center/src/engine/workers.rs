@@ -1,0 +1,96 @@
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
+};
+
+use tierce_proto as pb;
+
+use crate::model::{Offer, Refusal, RunId, Set, Signature, WorkerId};
+
+/// A worker that takes longer than this over a call gets no more runs until it answers.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// An app's live workers. Their times are on the engine's uptime.
+#[derive(Default)]
+pub struct Workers {
+    pub by_id: BTreeMap<WorkerId, Worker>,
+    /// One count for the whole app, so that it still rises for a worker that was lost and came back.
+    pub sequence: u64,
+}
+
+pub struct Worker {
+    /// Without its handlers, which are in `offers`.
+    pub registration: pb::RegisterRequest,
+    pub offers: Set<Signature>,
+    /// The runs whose held attempt is on this worker, sent or not.
+    pub runs: Set<RunId>,
+    pub outbox: Outbox,
+    pub in_flight: Option<InFlight>,
+    /// Why the engine is unsure what the worker holds. Only a Sync ends the doubt, and it gets no runs till then.
+    pub doubt: Option<String>,
+    pub sync_at: Option<Duration>,
+    pub heard_at: Duration,
+    /// It said that it was busy, which the engine's own count did not show.
+    pub busy_until: Duration,
+    pub draining: bool,
+}
+
+/// What goes in the next Dispatch.
+#[derive(Default)]
+pub struct Outbox {
+    pub starts: VecDeque<RunId>,
+    pub cancel: Vec<pb::AttemptRef>,
+    pub forget: Vec<pb::AttemptRef>,
+}
+
+/// The one call that a worker is answering.
+pub struct InFlight {
+    pub sequence: u64,
+    pub since: Duration,
+    /// The attempts that it carries.
+    pub starts: Vec<(RunId, u32)>,
+}
+
+impl Worker {
+    pub fn new(registration: &pb::RegisterRequest, uptime: Duration) -> Result<Self, Refusal> {
+        Ok(Self {
+            offers: registration.handlers.iter().map(Offer::signature_of).collect::<Result<_, _>>()?,
+            registration: pb::RegisterRequest { handlers: Vec::new(), ..registration.clone() },
+            runs: Set::default(),
+            outbox: Outbox::default(),
+            in_flight: None,
+            doubt: Some("the center has yet to reach it".into()),
+            sync_at: Some(uptime),
+            heard_at: uptime,
+            busy_until: Duration::ZERO,
+            draining: false,
+        })
+    }
+
+    pub fn sync_by(&mut self, at: Duration) {
+        self.sync_at = Some(self.sync_at.map_or(at, |planned| planned.min(at)));
+    }
+
+    pub fn is_answering(&self, uptime: Duration) -> bool {
+        self.doubt.is_none() && self.in_flight.as_ref().is_none_or(|call| uptime < call.since + PATIENCE)
+    }
+
+    pub fn has_room(&self, uptime: Duration) -> bool {
+        self.runs.len() < self.registration.capacity as usize && uptime >= self.busy_until
+    }
+
+    /// The share of its capacity that is in use.
+    pub fn load(&self) -> f64 {
+        self.runs.len() as f64 / f64::from(self.registration.capacity)
+    }
+}
+
+impl Workers {
+    pub fn offering(&self, handler: &Signature) -> impl Iterator<Item = (&WorkerId, &Worker)> {
+        self.by_id.iter().filter(move |(_, worker)| !worker.draining && worker.offers.contains(handler))
+    }
+
+    pub fn offer(&self, handler: &Signature) -> bool {
+        self.offering(handler).next().is_some()
+    }
+}

@@ -1,0 +1,60 @@
+//! The bounds on what users send. `docs/concepts.md` states each of them.
+
+use std::time::Duration;
+
+use super::Refusal;
+
+const KIB: usize = 1024;
+const DAY: u64 = 24 * 60 * 60;
+
+pub const REQUEST_BYTES: usize = 16 * KIB * KIB;
+pub const ARGUMENT_BYTES: usize = 256 * KIB;
+pub const RESULT_BYTES: usize = 256 * KIB;
+pub const ERROR_BYTES: usize = 8 * KIB;
+pub const NOTE_BYTES: usize = 4 * KIB;
+pub const KEY_BYTES: usize = 255;
+pub const SIGNATURE_BYTES: usize = 255;
+pub const CATALOGUE_BYTES: usize = 4 * KIB * KIB;
+pub const BATCH_RUNS: usize = 10_000;
+pub const WORKER_CAPACITY: u32 = 50_000;
+pub const ATTEMPTS_KEPT: usize = 100;
+/// The active runs of tasks stay in memory, so each task has only so many.
+pub const ACTIVE_RUNS_PER_TASK: usize = 1000;
+/// Half the above, which leaves room for the slots that fall due while a task catches up.
+pub const CAUGHT_UP_SLOTS: u64 = 500;
+pub const SNOOZE: Duration = Duration::from_secs(365 * DAY);
+/// How long an idempotency key outlasts its run.
+pub const KEY_LIFE: Duration = Duration::from_secs(7 * DAY);
+
+/// Refuses `what` if it takes more than `limit` bytes.
+pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Result<(), Refusal> {
+    if bytes > limit {
+        return Err(Refusal::Invalid(format!("{what}: {bytes} bytes is over the limit of {limit}; {advice}")));
+    }
+    Ok(())
+}
+
+pub fn check_arguments(args: &[String]) -> Result<(), Refusal> {
+    // Each takes at least a byte, so that a flood of empty ones is over the limit too.
+    let bytes = args.iter().map(|arg| arg.len().max(1)).sum();
+    check_size("the arguments", bytes, ARGUMENT_BYTES, "keep the data elsewhere and pass a reference to it")
+}
+
+/// Keeps at most `limit` bytes of a text that once had `uncut` bytes, ending at a character, and marks any cut.
+pub fn cut(text: &str, limit: usize, uncut: u64) -> String {
+    let whole = uncut.max(text.len() as u64);
+    let kept = &text[..text.floor_char_boundary(limit)];
+    if kept.len() as u64 == whole { kept.to_owned() } else { format!("{kept}… [cut: {whole} bytes in all]") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_at_a_character_and_marked() {
+        assert_eq!(cut("a😀b", 6, 0), "a😀b");
+        assert_eq!(cut("a😀b", 4, 0), "a… [cut: 6 bytes in all]");
+        assert_eq!(cut("abc", 4, 9000), "abc… [cut: 9000 bytes in all]");
+    }
+}

@@ -1,0 +1,104 @@
+//! Names. They are ASCII, so they compare alike in every database and are safe in a path, a URL or a command.
+
+use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+
+use super::Refusal;
+use crate::schedule::quoted;
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+name!(AppName);
+name!(
+    /// `app/name`.
+    TaskName
+);
+name!(WorkerId);
+name!(
+    /// Who sent a command: the name of their token.
+    Caller
+);
+
+fn check(what: &str, text: &str, longest: usize) -> Result<(), Refusal> {
+    let starts_well = text.starts_with(|c: char| c.is_ascii_alphanumeric());
+    if starts_well && text.len() <= longest && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) {
+        return Ok(());
+    }
+    Err(Refusal::Invalid(format!(
+        "{} is not a valid {what}; use 1 to {longest} ASCII letters, digits, `-`, `_` and `.`, \
+         starting with a letter or digit",
+        quoted(text)
+    )))
+}
+
+impl FromStr for AppName {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        check("app name", text, 64).map(|()| Self(text.into()))
+    }
+}
+
+impl FromStr for WorkerId {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        check("worker id", text, 64).map(|()| Self(text.into()))
+    }
+}
+
+impl FromStr for TaskName {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let (app, name) = text.split_once('/').ok_or_else(|| {
+            Refusal::Invalid(format!("task {} has no app; write it as APP/NAME, such as `shop/nightly`", quoted(text)))
+        })?;
+        check("app name", app, 64)?;
+        check("task name", name, 128)?;
+        Ok(Self(text.into()))
+    }
+}
+
+impl TaskName {
+    pub fn of(spec: &Option<tierce_proto::TaskSpec>) -> Result<Self, Refusal> {
+        spec.as_ref().map_or("", |spec| &spec.name).parse()
+    }
+
+    pub fn unknown<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Refusal {
+        Refusal::unknown(format!("there is no task `{self}`"), self.as_str(), known, "see `tierce task list`")
+    }
+
+    pub fn app(&self) -> AppName {
+        AppName(self.0.split('/').next().unwrap_or_default().into())
+    }
+}
+
+impl Caller {
+    pub fn new(name: &str) -> Self {
+        Self(name.into())
+    }
+}

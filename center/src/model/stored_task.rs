@@ -1,0 +1,112 @@
+use jiff::Timestamp;
+use prost::Message;
+use tierce_proto as pb;
+
+use super::{Refusal, Task, TaskName, Timing, instant};
+use crate::schedule::{Schedule, Zone};
+
+/// A task's current revision, and where its schedule stands.
+pub struct StoredTask {
+    pub name: TaskName,
+    pub spec: pb::TaskSpec,
+    /// A definition that cannot be read stops its own task alone, and stays for a person to edit or delete.
+    pub task: Result<Task, Refusal>,
+    pub revision: u32,
+    pub revised_at: Timestamp,
+    pub revised_by: String,
+    pub paused: bool,
+    pub anchor: Timestamp,
+    /// No slot up to here is still to fire. The app's mark says the same of later ones, with no write to this row.
+    pub settled_through: Timestamp,
+}
+
+impl StoredTask {
+    /// A task that is about to get the revision after `revision`.
+    pub fn undefined(name: TaskName, revision: u32, paused: bool) -> Self {
+        Self { paused, ..Self::decode(name, revision, &[]) }
+    }
+
+    pub fn decode(name: TaskName, revision: u32, body: &[u8]) -> Self {
+        let (record, damage) = match pb::Task::decode(body) {
+            Ok(record) => (record, None),
+            Err(error) => (pb::Task::default(), Some(Refusal::Invalid(error.to_string()))),
+        };
+        let mut spec = pb::TaskSpec { name: name.to_string(), ..record.spec.unwrap_or_default() };
+        let task = damage.map_or_else(|| Task::parse(&mut spec, &Zone::utc()), Err);
+        let instant = |at| instant::from_proto(at).unwrap_or_default();
+        Self {
+            name,
+            spec,
+            task: task.map_err(|cause| cause.at("its stored definition cannot be used")),
+            revision,
+            revised_at: instant(record.revised_at),
+            revised_by: record.revised_by,
+            paused: record.paused,
+            anchor: instant(record.anchor),
+            settled_through: instant(record.settled_through),
+        }
+    }
+
+    pub fn record(&self) -> pb::Task {
+        pb::Task {
+            spec: Some(self.spec.clone()),
+            revision: self.revision,
+            paused: self.paused,
+            revised_at: instant::to_proto(self.revised_at),
+            revised_by: self.revised_by.clone(),
+            anchor: instant::to_proto(self.anchor),
+            settled_through: instant::to_proto(self.settled_through),
+            ..Default::default()
+        }
+    }
+
+    /// The record, and what follows from it at `now`.
+    pub fn describe(&self, now: Timestamp) -> pb::Task {
+        let task = match &self.task {
+            Ok(task) => task,
+            Err(cause) => return pb::Task { error: cause.to_string(), ..self.record() },
+        };
+        let schedule = self.schedule();
+        let first = schedule.next_after(now.max(self.settled_through));
+        let slots = std::iter::successors(first, |&slot| schedule.next_after(slot));
+        pb::Task {
+            next_slots: slots.take(3).filter_map(instant::to_proto).collect(),
+            overlap: task.overlap.to_string(),
+            catch_up: task.catch_up.to_string(),
+            ..self.record()
+        }
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        self.task.as_ref().map_or(Schedule::Manual, |task| task.schedule(self.anchor))
+    }
+
+    /// Keeps the slot of a task that has just one from counting as settled, though it may be now or just past.
+    pub fn owe_only_slot(&mut self, task: &Task) {
+        if let Schedule::Once(slot) = task.schedule(self.anchor) {
+            self.settled_through = self.settled_through.min(instant::before(slot, instant::TICK));
+        }
+    }
+
+    /// A task on tiers alone that was created paused has no slot to miss: it starts when it is resumed.
+    pub fn starts_on_resume(&self) -> bool {
+        let on_tiers_alone = self.task.as_ref().is_ok_and(|task| matches!(task.timing, Timing::TiersAlone));
+        self.paused && on_tiers_alone && self.settled_through < self.anchor
+    }
+
+    pub fn resume(&mut self, now: Timestamp) {
+        if self.starts_on_resume() {
+            (self.anchor, self.settled_through) = (now, instant::before(now, instant::TICK));
+        }
+        self.paused = false;
+    }
+
+    /// Whether `spec` has the slots that this task has.
+    pub fn has_schedule_of(&self, spec: &pb::TaskSpec) -> bool {
+        fn schedule(spec: &pb::TaskSpec) -> impl PartialEq {
+            let zone = (!spec.cron.is_empty()).then_some(&spec.zone);
+            (&spec.cron, &spec.dialect, zone, &spec.every, &spec.delay, &spec.at, spec.manual)
+        }
+        self.task.is_ok() && schedule(&self.spec) == schedule(spec)
+    }
+}

@@ -1,0 +1,50 @@
+//! Group commit, with no timer: each transaction takes what gathered during the one before.
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::{
+    engine::TURN_WEIGHT,
+    store::{Commit, Error, Store},
+};
+
+/// An app has one commit under way at most, so they are served in turn and the queue only has to be long enough.
+const QUEUE: usize = 4096;
+
+type Request = (Commit, oneshot::Sender<Result<(), Error>>);
+
+#[derive(Clone)]
+pub struct Committer(mpsc::Sender<Request>);
+
+impl Committer {
+    /// The future ends once every `Committer` is dropped. It tells `committed` of each transaction.
+    pub fn new(store: Arc<Store>, committed: watch::Sender<()>) -> (Self, impl Future<Output = ()>) {
+        let (sender, mut queue) = mpsc::channel::<Request>(QUEUE);
+        let run = async move {
+            while let Some(first) = queue.recv().await {
+                let (mut weight, mut group) = (first.0.changes.weight(), vec![first]);
+                while weight < TURN_WEIGHT
+                    && let Ok(next) = queue.try_recv()
+                {
+                    weight += 1 + next.0.changes.weight();
+                    group.push(next);
+                }
+                // Two nodes that lock apps in the same order cannot deadlock.
+                group.sort_by(|(a, _), (b, _)| a.app.cmp(&b.app));
+                let (commits, waiting): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+                for (app, result) in waiting.into_iter().zip(store.commit(&commits).await) {
+                    let _ = app.send(result);
+                }
+                committed.send_replace(());
+            }
+        };
+        (Self(sender), run)
+    }
+
+    pub async fn commit(&self, commit: Commit) -> Result<(), Error> {
+        let (sender, result) = oneshot::channel();
+        let _ = self.0.send((commit, sender)).await;
+        result.await.unwrap_or_else(|_| Err(Error::Failed("the committer has stopped".into())))
+    }
+}

@@ -1,0 +1,134 @@
+//! Settings, and the wiring of a node to its port.
+
+mod admin_token;
+
+use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
+
+use tokio::{net::TcpListener, task::JoinHandle, time::timeout};
+use tonic::transport::{Server, server::TcpIncoming};
+
+use crate::{
+    api::{Access, Api},
+    engine,
+    node::Node,
+    schedule::Zone,
+    store::{self, Location, Store},
+};
+
+/// How long a shutdown waits for requests, and then again for the last commits.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+
+/// It has no `Debug`, as it holds secrets.
+pub struct Settings {
+    /// A URL; by default SQLite in `data_dir`.
+    pub database: Option<String>,
+    pub data_dir: PathBuf,
+    /// `HOST:PORT`.
+    pub listen: String,
+    /// By default one is made for the database, and written to `admin.token` in `data_dir`.
+    pub admin_token: Option<String>,
+    /// For tasks that name none.
+    pub zone: Zone,
+    /// How long a run is kept after it ends.
+    pub retention: Duration,
+    /// How long a worker may be silent before its attempts are lost.
+    pub worker_lease: Duration,
+}
+
+impl Settings {
+    pub const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+    pub const WORKER_LEASE: Duration = Duration::from_secs(15);
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Setting(String),
+    #[error("{0}: {1}")]
+    Io(String, io::Error),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("the server failed: {0}")]
+    Server(String),
+}
+
+impl Error {
+    pub fn is_wrong_input(&self) -> bool {
+        matches!(self, Self::Setting(_) | Self::Store(store::Error::Misconfigured(_)))
+    }
+}
+
+/// A node that is scheduling and answering.
+pub struct Center {
+    api: Arc<Api>,
+    address: SocketAddr,
+    server: JoinHandle<Result<(), tonic::transport::Error>>,
+}
+
+impl Center {
+    pub async fn start(settings: Settings) -> Result<Self, Error> {
+        let Settings { database, data_dir, listen, admin_token, zone, retention, worker_lease } = settings;
+        for (flag, duration) in [("--retention", retention), ("--worker-lease", worker_lease)] {
+            if duration < Duration::from_secs(1) {
+                return Err(Error::Setting(format!("{flag} is too short; use 1s or more")));
+            }
+        }
+        let location =
+            database.map_or_else(|| Ok(Location::File(data_dir.join("tierce.db"))), |url| Location::parse(&url))?;
+        // Before the apps are loaded, so that a center which cannot serve does not take them from one that does.
+        let (listener, address) = bind(&listen).await?;
+        if admin_token.is_none() || matches!(location, Location::File(_)) {
+            let created = DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
+            created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
+        }
+        let store = Store::open(&location).await?;
+        let access = Access::new(admin_token::hash(admin_token.as_deref(), &store, &data_dir).await?);
+        let node = Node::start(store, engine::Settings { zone, worker_lease }, retention).await?;
+
+        tracing::info!(database = %node.store().kind(), "the center is listening on http://{address}");
+        let api = Arc::new(Api { started_at: node.clock().now().wall, node, retention, closing: Default::default() });
+        let server = Server::builder()
+            .accept_http1(true)
+            .http2_keepalive_interval(Some(Duration::from_secs(30)))
+            .add_routes(api.routes(access))
+            .serve_with_incoming_shutdown(
+                TcpIncoming::from(listener).with_nodelay(Some(true)),
+                api.closing.clone().cancelled_owned(),
+            );
+        Ok(Self { api, address, server: tokio::spawn(server) })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `shutdown`, then answers the requests that are under way and closes the database.
+    pub async fn run_until(mut self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
+        let result = tokio::select! {
+            ended = &mut self.server => Err(Error::Server(format!("{ended:?}"))),
+            () = shutdown => Ok(()),
+        };
+        self.api.closing.cancel();
+        if result.is_ok() && timeout(SHUTDOWN_GRACE, &mut self.server).await.is_err() {
+            self.server.abort();
+        }
+        if timeout(SHUTDOWN_GRACE, self.api.node.stop()).await.is_err() {
+            tracing::warn!("the database did not close in time; what was acknowledged is stored");
+        }
+        tracing::info!("the center has stopped");
+        result
+    }
+}
+
+async fn bind(listen: &str) -> Result<(TcpListener, SocketAddr), Error> {
+    let bound = TcpListener::bind(listen).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
+    bound.map(|(address, listener)| (listener, address)).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidInput => {
+            Error::Setting(format!("--listen `{listen}` is not a HOST:PORT, such as 127.0.0.1:7420"))
+        }
+        io::ErrorKind::AddrInUse => {
+            Error::Server(format!("{listen} is in use; stop what has it, or choose another with --listen"))
+        }
+        _ => Error::Io(format!("cannot listen on {listen}"), error),
+    })
+}

@@ -1,0 +1,166 @@
+use prost::Message;
+use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+
+use super::{
+    Error, Store, bulk,
+    entities::{app, handler, history, live_run, revision, run_key, task, worker},
+    rows,
+};
+use crate::{
+    engine::{Changes, RunChange},
+    model::{AppName, Shelf, TaskName},
+};
+
+/// One turn's changes, which hold only if the app is still at the epoch under which they were decided.
+pub struct Commit {
+    pub app: AppName,
+    pub epoch: u64,
+    pub changes: Changes,
+}
+
+impl Store {
+    /// Writes the commits of different apps in one transaction, and gives each its result.
+    pub async fn commit(&self, commits: &[Commit]) -> Vec<Result<(), Error>> {
+        match self.commit_together(commits).await {
+            Ok(results) => results,
+            // Only the offender may be refused.
+            Err(Error::Rejected(_)) if commits.len() > 1 => {
+                let mut results = Vec::new();
+                for alone in commits.chunks(1) {
+                    results.extend(self.commit_together(alone).await.unwrap_or_else(|error| vec![Err(error)]));
+                }
+                results
+            }
+            Err(error) => vec![Err(error); commits.len()],
+        }
+    }
+
+    async fn commit_together(&self, commits: &[Commit]) -> Result<Vec<Result<(), Error>>, Error> {
+        self.write(async |db| {
+            let (mut rows, mut results) = (Rows::default(), Vec::new());
+            for commit in commits {
+                if !advance_app(db, commit).await? {
+                    results.push(Err(Error::EpochLost));
+                    continue;
+                }
+                delete_tasks_and_workers(db, commit).await?;
+                rows.add(commit);
+                results.push(Ok(()));
+            }
+            rows.write(db).await?;
+            Ok(results)
+        })
+        .await
+    }
+}
+
+/// Locks the app's row, checks its epoch and moves its mark, in one statement.
+async fn advance_app(db: &DatabaseTransaction, Commit { app, epoch, changes }: &Commit) -> Result<bool, DbErr> {
+    let update = app::Entity::update_many()
+        .col_expr(app::Column::FiredAt, Expr::value(changes.mark.instant.as_microsecond()))
+        .col_expr(app::Column::FiredTask, Expr::value(task_column(&changes.mark.task)))
+        .col_expr(app::Column::RunsMade, Expr::value(changes.runs_made as i64))
+        .filter(app::Column::Name.eq(app.as_str()))
+        .filter(app::Column::Epoch.eq(*epoch as i64));
+    // sqlx asks MySQL for the rows that matched, not those that changed.
+    Ok(update.exec(db).await?.rows_affected == 1)
+}
+
+async fn delete_tasks_and_workers(db: &DatabaseTransaction, Commit { app, changes, .. }: &Commit) -> Result<(), DbErr> {
+    let tasks = changes.tasks.iter().filter(|(_, task)| task.is_none()).map(|(name, _)| name.as_str());
+    for named in bulk::among(db.get_database_backend(), task::Column::Name, tasks) {
+        task::Entity::delete_many().filter(task::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
+    }
+    let workers = changes.workers.iter().filter(|(_, worker)| worker.is_none()).map(|(id, _)| id.as_str());
+    for named in bulk::among(db.get_database_backend(), worker::Column::Id, workers) {
+        worker::Entity::delete_many().filter(worker::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
+    }
+    Ok(())
+}
+
+/// The rows of all the apps in a transaction, so that each table takes one statement or few.
+#[derive(Default)]
+struct Rows {
+    live: Vec<live_run::Model>,
+    history: Vec<history::Model>,
+    left_live: Vec<Vec<u8>>,
+    left_history: Vec<Vec<u8>>,
+    keys: Vec<run_key::Model>,
+    tasks: Vec<task::Model>,
+    revisions: Vec<revision::Model>,
+    workers: Vec<worker::Model>,
+    handlers: Vec<handler::Model>,
+}
+
+impl Rows {
+    fn add(&mut self, Commit { app, changes, .. }: &Commit) {
+        let app = || app.as_str().to_owned();
+        changes.runs.iter().for_each(|run| self.add_run(app(), run));
+        self.keys.extend(changes.keys.iter().map(|(key, change)| run_key::Model {
+            app: app(),
+            run_key: key.clone().into_bytes(),
+            run_id: change.run.to_bytes(),
+            expires_at: change.expires_at.map_or(i64::MAX, |at| at.as_microsecond()),
+        }));
+        self.tasks.extend(changes.tasks.iter().filter_map(|(name, task)| {
+            let task = task.as_ref()?;
+            Some(task::Model {
+                app: app(),
+                name: name.to_string(),
+                revision: task.revision.into(),
+                body: task.encode_to_vec(),
+            })
+        }));
+        self.revisions.extend(changes.revisions.iter().map(|(name, task)| revision::Model {
+            task: name.to_string(),
+            revision: task.revision.into(),
+            body: task.encode_to_vec(),
+        }));
+        self.workers.extend(changes.workers.iter().filter_map(|(id, worker)| {
+            Some(worker::Model { app: app(), id: id.to_string(), body: worker.as_ref()?.encode_to_vec() })
+        }));
+        self.handlers.extend(changes.handlers.iter().map(|(signature, handler)| handler::Model {
+            app: app(),
+            signature: signature.to_string(),
+            body: handler.encode_to_vec(),
+        }));
+    }
+
+    fn add_run(&mut self, app: String, run: &RunChange) {
+        let (id, task, state, body) = (run.id.to_bytes(), task_column(&run.task), run.state.into(), run.body.clone());
+        let lane = match &run.shelf {
+            Shelf::Resident => rows::RESIDENT,
+            Shelf::Parked => rows::PARKED,
+            Shelf::Lane(handler) => handler.as_str(),
+            Shelf::History => {
+                self.left_live.extend((run.was_in_history == Some(false)).then(|| id.clone()));
+                let (bucket, ended_at) =
+                    (rows::bucket(run.number), run.ended_at.unwrap_or(run.due_at).as_microsecond());
+                return self.history.push(history::Model { id, app, task, state, bucket, ended_at, body });
+            }
+        };
+        self.left_history.extend((run.was_in_history == Some(true)).then(|| id.clone()));
+        let (lane, due_at) = (lane.to_owned(), run.due_at.as_microsecond());
+        self.live.push(live_run::Model { id, app, task, state, lane, due_at, body });
+    }
+
+    async fn write(self, db: &DatabaseTransaction) -> Result<(), DbErr> {
+        for named in bulk::among(db.get_database_backend(), live_run::Column::Id, self.left_live) {
+            live_run::Entity::delete_many().filter(named).exec(db).await?;
+        }
+        for named in bulk::among(db.get_database_backend(), history::Column::Id, self.left_history) {
+            history::Entity::delete_many().filter(named).exec(db).await?;
+        }
+        bulk::upsert::<live_run::Entity>(db, self.live).await?;
+        bulk::upsert::<history::Entity>(db, self.history).await?;
+        bulk::upsert::<run_key::Entity>(db, self.keys).await?;
+        bulk::upsert::<task::Entity>(db, self.tasks).await?;
+        bulk::upsert::<revision::Entity>(db, self.revisions).await?;
+        bulk::upsert::<worker::Entity>(db, self.workers).await?;
+        bulk::upsert::<handler::Entity>(db, self.handlers).await
+    }
+}
+
+fn task_column(task: &Option<TaskName>) -> String {
+    task.as_ref().map_or("", TaskName::as_str).to_owned()
+}

@@ -1,0 +1,95 @@
+//! The tables. Their models do not leave `store`.
+
+macro_rules! entity {
+    ($(#[$doc:meta])* $module:ident = $table:literal, key { $($key:ident: $key_type:ty),+ }, $($column:tt)+) => {
+        $(#[$doc])*
+        pub mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $table)]
+            pub struct Model {
+                $(#[sea_orm(primary_key, auto_increment = false)] pub $key: $key_type,)+
+                $($column)+
+            }
+
+            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}
+
+entity! {
+    /// Only a token's SHA-256 is kept.
+    token = "tierce_tokens", key { name: String },
+    pub hash: Vec<u8>,
+}
+
+entity! {
+    /// Every write for an app first updates this row where the epoch is still its own.
+    app = "tierce_apps", key { name: String },
+    pub epoch: i64,
+    /// With `fired_task`, the app's mark.
+    pub fired_at: i64,
+    pub fired_task: String,
+    pub runs_made: i64,
+}
+
+entity! {
+    /// The body is a `Task`.
+    task = "tierce_tasks", key { app: String, name: String },
+    pub revision: i64,
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Every definition that a task has had. The body is the `Task` as it then was.
+    revision = "tierce_revisions", key { task: String, revision: i64 },
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// The body is an `OfferedHandler`.
+    handler = "tierce_handlers", key { app: String, signature: String },
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Live workers. The body is a `RegisterRequest`.
+    worker = "tierce_workers", key { app: String, id: String },
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Runs that are waiting, on a worker or parked. The body is a `Run`.
+    live_run = "tierce_live_runs", key { id: Vec<u8> },
+    pub app: String,
+    pub task: String,
+    pub state: i32,
+    /// A handler's signature, or one of the two names in `rows.rs`.
+    pub lane: String,
+    pub due_at: i64,
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// All other runs. The body is a `Run`.
+    history = "tierce_history", key { id: Vec<u8> },
+    pub app: String,
+    pub task: String,
+    pub state: i32,
+    /// See `rows::bucket`.
+    pub bucket: i64,
+    pub ended_at: i64,
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Idempotency keys, which outlast their runs' history.
+    run_key = "tierce_run_keys", key { app: String, run_key: Vec<u8> },
+    pub run_id: Vec<u8>,
+    /// `i64::MAX` while the run is live.
+    pub expires_at: i64,
+}

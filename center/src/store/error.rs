@@ -1,0 +1,43 @@
+use std::time::Duration;
+
+use sea_orm::{DbErr, RuntimeErr, sqlx};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// A statement was turned down for its data, so nothing was written and the same rows would fail again.
+    #[error("the database refused the data: {0}")]
+    Rejected(String),
+    /// Anything else. A write that ends so may have been committed all the same.
+    #[error("the database failed: {0}")]
+    Failed(String),
+    #[error("the database did not answer within {0:?}")]
+    TimedOut(Duration),
+    #[error("another node has taken over the app")]
+    EpochLost,
+    /// The operator's setting is at fault.
+    #[error("{0}")]
+    Misconfigured(String),
+}
+
+impl From<DbErr> for Error {
+    fn from(error: DbErr) -> Self {
+        let (DbErr::Exec(cause) | DbErr::Query(cause) | DbErr::Conn(cause)) = &error else {
+            return Self::Failed(error.to_string());
+        };
+        match cause {
+            RuntimeErr::SqlxError(cause) if is_about_data(cause) => Self::Rejected(cause.to_string()),
+            cause => Self::Failed(cause.to_string()),
+        }
+    }
+}
+
+fn is_about_data(error: &sqlx::Error) -> bool {
+    let Some(error) = error.as_database_error() else { return false };
+    let code = error.code().unwrap_or_default();
+    if error.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some() {
+        // The low byte is the primary result code: TOOBIG, CONSTRAINT, MISMATCH.
+        return code.parse::<u32>().is_ok_and(|code| (18..=20).contains(&(code & 0xff)));
+    }
+    // SQLSTATE classes: bad data, a broken constraint, and a trigger's own error in MySQL and in PostgreSQL.
+    ["22", "23", "45", "P0"].iter().any(|class| code.starts_with(class))
+}

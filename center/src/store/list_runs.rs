@@ -1,0 +1,179 @@
+//! Reads runs for people. Live rows are read before history, so a run that ends meanwhile is not missed.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use sea_orm::{
+    ColumnTrait, Condition, DatabaseConnection, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::{Expr, ExprTrait},
+};
+use tierce_proto as pb;
+
+use super::{
+    Error, Store,
+    entities::{app, history, live_run, run_key},
+    rows::{self, Budget, RunRow},
+};
+use crate::model::{AppName, Refusal, RunId, State, TaskName};
+
+/// With the text that describing adds, a page stays under gRPC's usual 4 MiB. No one row is this large.
+pub const PAGE_BYTES: usize = 3 << 20;
+
+#[derive(Default)]
+pub struct RunFilter {
+    pub app: Option<AppName>,
+    /// Needs `app` too.
+    pub task: Option<TaskName>,
+    pub state: Option<State>,
+    pub key: Option<String>,
+    pub from: Option<RunId>,
+    pub before: Option<RunId>,
+    pub page: Option<RunPage>,
+}
+
+/// Where a page ended. The bucket lets a deep page start as quickly as the first.
+#[derive(Clone, Copy)]
+pub struct RunPage {
+    last: RunId,
+    bucket: i64,
+}
+
+impl Store {
+    pub async fn run(&self, id: RunId) -> Result<Option<pb::Run>, Error> {
+        let read = async |db: &DatabaseConnection| {
+            let live =
+                async || Ok::<_, Error>(live_run::Entity::find_by_id(id.to_bytes()).one(db).await?.map(RunRow::from));
+            if let Some(row) = live().await? {
+                return Ok(Some(row));
+            }
+            match history::Entity::find_by_id(id.to_bytes()).one(db).await? {
+                Some(row) => Ok(Some(row.into())),
+                // A retry may have just moved it back.
+                None => live().await,
+            }
+        };
+        Ok(self.lister.run(read).await?.map(RunRow::describe))
+    }
+
+    /// The newest runs that pass `filter`, and where the rest begin.
+    pub async fn list_runs(&self, filter: &RunFilter, limit: usize) -> Result<(Vec<pb::Run>, Option<RunPage>), Error> {
+        let mut budget = Budget { rows: limit + 1, bytes: PAGE_BYTES };
+        let read = async |db: &DatabaseConnection| {
+            let common = common_conditions(db, filter).await?;
+            let live = live_rows(db, filter, common.clone(), budget).await?.into_iter().map(RunRow::from);
+            let ended = history_rows(db, filter, common, budget).await?.into_iter().map(RunRow::from);
+            Ok(live.chain(ended).map(|row| (row.id, row)).collect::<BTreeMap<_, _>>())
+        };
+        let mut runs: Vec<pb::Run> = Vec::new();
+        let mut next = None;
+        for (id, row) in self.lister.run(read).await?.into_iter().rev() {
+            // Each table was read to the same budget, so up to here neither has a gap.
+            budget.spend(row.body.len());
+            if budget.is_spent() {
+                return Ok((runs, next));
+            }
+            let run = row.describe();
+            next =
+                Some(RunPage { last: id, bucket: if run.number == 0 { i64::MAX } else { rows::bucket(run.number) } });
+            runs.push(run);
+        }
+        Ok((runs, None))
+    }
+}
+
+/// The filter, on the columns that both tables have.
+async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Result<Condition, Error> {
+    let before = [filter.before, filter.page.map(|page| page.last)].into_iter().flatten().min();
+    let mut conditions = Condition::all()
+        .add_option(filter.task.as_ref().map(|task| Expr::col("task").eq(task.as_str())))
+        .add_option(filter.state.map(|state| Expr::col("state").eq(i32::from(state))))
+        .add_option(filter.from.map(|from| Expr::col("id").gte(from.to_bytes())))
+        .add_option(before.map(|before| Expr::col("id").lt(before.to_bytes())));
+    if let Some(key) = &filter.key {
+        let keys = run_key::Entity::find().filter(in_apps(filter)).filter(run_key::Column::RunKey.eq(key.as_bytes()));
+        return Ok(conditions.add(Expr::col("id").is_in(keys.all(db).await?.into_iter().map(|row| row.run_id))));
+    }
+    if filter.app.is_some() {
+        conditions = conditions.add(in_apps(filter));
+    }
+    Ok(conditions)
+}
+
+/// Names the app, or else every app, which lets an index that starts with it be used.
+fn in_apps(filter: &RunFilter) -> Expr {
+    match &filter.app {
+        Some(app) => Expr::col("app").eq(app.as_str()),
+        None => Expr::col("app").in_subquery(app::Entity::find().select_only().column(app::Column::Name).into_query()),
+    }
+}
+
+async fn live_rows(
+    db: &DatabaseConnection,
+    filter: &RunFilter,
+    common: Condition,
+    mut budget: Budget,
+) -> Result<Vec<live_run::Model>, Error> {
+    let mut query = live_run::Entity::find().filter(common).order_by_desc(live_run::Column::Id);
+    // Lanes may hold millions, but only waiting runs that have no task.
+    if filter.task.is_some() || filter.state.is_some_and(|state| state != State::Waiting) {
+        query = query.filter(in_apps(filter)).filter(live_run::Column::Lane.is_in([rows::RESIDENT, rows::PARKED]));
+    }
+    budget.read(db, query, |row| row.body.len()).await
+}
+
+async fn history_rows(
+    db: &DatabaseConnection,
+    filter: &RunFilter,
+    common: Condition,
+    mut budget: Budget,
+) -> Result<Vec<history::Model>, Error> {
+    use history::Column::{App, Bucket, Id};
+    let (query, size) = (history::Entity::find().filter(common), |row: &history::Model| row.body.len());
+    let app = match (filter.state, &filter.app) {
+        (Some(State::Waiting | State::Running | State::Parked), _) => return Ok(Vec::new()),
+        // The partial index is used only by a query that repeats its condition to the letter.
+        (Some(state), _) if state != State::Succeeded && filter.task.is_none() => {
+            return budget.read(db, query.filter(Expr::cust("state <> 3")).order_by_desc(Id), size).await;
+        }
+        (_, Some(app)) if filter.key.is_none() => app,
+        _ => return budget.read(db, query.order_by_desc(Id), size).await,
+    };
+
+    let of_app = || history::Entity::find().filter(App.eq(app.as_str())).select_only();
+    let end = |order| of_app().column(Bucket).order_by(Bucket, order).into_tuple::<i64>().one(db);
+    let (Some(oldest), Some(newest)) = (end(Order::Asc).await?, end(Order::Desc).await?) else { return Ok(Vec::new()) };
+    let mut top = filter.page.map_or(newest, |page| Ord::min(page.bucket, newest));
+    let (mut rows, mut step) = (Vec::new(), 1);
+    while top >= oldest && !budget.is_spent() {
+        let bottom = top - step + 1;
+        let buckets = query.clone().filter(Bucket.is_in(bottom..=top));
+        rows.extend(budget.read(db, buckets.order_by_desc(Bucket).order_by_desc(Id), size).await?);
+        if let Some(from) = filter.from {
+            let sample = of_app().column(Id).filter(Bucket.eq(bottom)).into_tuple::<Vec<u8>>().one(db).await?;
+            if sample.is_some_and(|id| id < from.to_bytes()) {
+                break;
+            }
+        }
+        // A task may have a run in one bucket of hundreds. The app has 16,384 in each, all to be sorted.
+        (top, step) = (bottom - 1, if filter.task.is_some() { Ord::min(step * 4, 256) } else { 1 });
+    }
+    Ok(rows)
+}
+
+impl fmt::Display for RunPage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}", self.last, self.bucket)
+    }
+}
+
+impl FromStr for RunPage {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let page = text
+            .split_once('.')
+            .and_then(|(last, bucket)| Some(Self { last: last.parse().ok()?, bucket: bucket.parse().ok()? }));
+        page.ok_or_else(|| {
+            Refusal::Invalid("`page` is not the `next_page` of a list of runs; leave it out to start again".into())
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! All SQL: what a turn loads, what people list, and one [`Store::commit`].
+
+mod bulk;
+mod commit;
+mod entities;
+mod error;
+mod link;
+mod list_runs;
+mod list_tasks;
+mod load;
+mod open;
+mod prune;
+mod rows;
+mod tokens;
+
+pub use commit::Commit;
+pub use error::Error;
+pub use list_runs::{RunFilter, RunPage};
+pub use open::Location;
+
+use sea_orm::DbBackend;
+
+use link::Link;
+
+/// The database. A method that writes must run to its end, so call it where no caller's disconnect can drop it.
+pub struct Store {
+    backend: DbBackend,
+    /// One connection: SQLite has one writer, and elsewhere one full group commit beats several thin ones.
+    writer: tokio::sync::Mutex<Link>,
+    /// Turns read through this, so that no slow list holds them up.
+    loader: Link,
+    lister: Link,
+    /// Held for as long as a SQLite file is open.
+    _lock: Option<std::fs::File>,
+}
+
+impl Store {
+    /// `sqlite`, `postgres` or `mysql`.
+    pub fn kind(&self) -> &'static str {
+        match self.backend {
+            DbBackend::Sqlite => "sqlite",
+            DbBackend::Postgres => "postgres",
+            _ => "mysql",
+        }
+    }
+
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.loader.run(async |db| Ok(db.ping().await?)).await
+    }
+
+    /// Waits for the connections to close, after which a SQLite file stands alone, with no log beside it.
+    pub async fn close(&self) {
+        self.lister.close().await;
+        self.loader.close().await;
+        self.writer.lock().await.close().await;
+    }
+}

@@ -1,0 +1,140 @@
+use std::{
+    fs::{File, TryLockError},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use sea_orm::{
+    ConnectOptions, ConnectionTrait,
+    sqlx::{
+        Executor,
+        sqlite::{SqliteJournalMode, SqliteSynchronous},
+    },
+};
+use tierce_migrations::{Migrator, MigratorTrait};
+
+use super::{Error, Link, Store};
+
+/// Bulk statements come in about 30 shapes each, where the driver would keep 100 in all.
+const STATEMENT_SHAPES: usize = 256;
+const READERS: u32 = 4;
+
+/// Where the database is. It has no `Debug` or `Display`, as a URL may hold a password.
+#[derive(Clone)]
+pub enum Location {
+    File(PathBuf),
+    Server(String),
+}
+
+impl Location {
+    pub fn parse(url: &str) -> Result<Self, Error> {
+        let url = url.trim();
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql" | "mysql", _)) => Ok(Self::Server(url.to_owned())),
+            Some(("mariadb", rest)) => Ok(Self::Server(format!("mysql:{rest}"))),
+            Some(("sqlite", path))
+                if !path.contains(":memory:") && !path.contains('?') && !path.trim_matches('/').is_empty() =>
+            {
+                Ok(Self::File(path.strip_prefix("//").unwrap_or(path).into()))
+            }
+            _ => Err(Error::Misconfigured(
+                "--database is not a database's URL; write postgres://USER:PASSWORD@HOST/NAME, \
+                 mysql://USER:PASSWORD@HOST/NAME or sqlite:FILE"
+                    .into(),
+            )),
+        }
+    }
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(location: &Location) -> Result<Self, Error> {
+        let (mut options, lock) = match location {
+            Location::File(path) => (sqlite_options(path), Some(lock(path)?)),
+            Location::Server(url) => (server_options(url), None),
+        };
+        options.sqlx_logging(false).acquire_timeout(Duration::from_secs(5));
+        let link = async |connections| {
+            // The driver's own message would quote the URL, password and all.
+            Link::open(options.clone(), connections).await.map_err(|_| {
+                Error::Misconfigured(
+                    "--database is malformed; percent-encode any `@`, `/`, `?` or `#` in its password".into(),
+                )
+            })
+        };
+        let writer = link(1).await?;
+        let pool = writer.pool();
+        pool.ping().await.map_err(|error| match error {
+            // The pool retries a refused connection until its time is up, and reports only that.
+            sea_orm::DbErr::ConnectionAcquire(_) => {
+                Error::Failed("it takes no connections; check its host and port".into())
+            }
+            error => error.into(),
+        })?;
+        Migrator::up(&pool, None).await?;
+        let (loader, lister) = (link(READERS).await?, link(READERS).await?);
+        Ok(Self {
+            backend: ConnectionTrait::get_database_backend(&pool),
+            writer: writer.into(),
+            loader,
+            lister,
+            _lock: lock,
+        })
+    }
+}
+
+fn sqlite_options(path: &Path) -> ConnectOptions {
+    let (mut options, path) = (ConnectOptions::new("sqlite:tierce.db"), path.to_owned());
+    options.test_before_acquire(false).idle_timeout(None).map_sqlx_sqlite_opts(move |sqlite| {
+        sqlite
+            .filename(&path)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            // On macOS a plain fsync leaves the data in the disk's cache.
+            .pragma("fullfsync", "on")
+            // Under load the same pages are written again and again, so fewer checkpoints copy far less.
+            .pragma("wal_autocheckpoint", "8000")
+            .pragma("journal_size_limit", (64 << 20).to_string())
+            .pragma("cache_size", "-8000")
+            .row_buffer_size(1024)
+            .statement_cache_capacity(STATEMENT_SHAPES)
+    });
+    options
+}
+
+fn server_options(url: &str) -> ConnectOptions {
+    let mut options = ConnectOptions::new(url);
+    options
+        .test_before_acquire_if_idle_for(Duration::from_secs(1))
+        .map_sqlx_postgres_opts(|postgres| postgres.application_name("tierce"))
+        .map_sqlx_mysql_opts(|mysql| mysql.statement_cache_capacity(STATEMENT_SHAPES))
+        // MySQL's default isolation takes gap locks.
+        .map_sqlx_mysql_pool_opts(|pool| {
+            pool.after_connect(|connection, _| {
+                Box::pin(async {
+                    connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await.map(drop)
+                })
+            })
+        });
+    options
+}
+
+/// Creates the database's file for its owner alone, and keeps other centers off it.
+fn lock(path: &Path) -> Result<File, Error> {
+    let open = |path: &Path| {
+        let file = File::options().create(true).append(true).mode(0o600).open(path);
+        file.map_err(|error| Error::Misconfigured(format!("cannot open {}: {error}", path.display())))
+    };
+    // Not on the database itself: closing any descriptor of that file would drop SQLite's own locks on it.
+    let lock = open(&path.with_added_extension("lock"))?;
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => Error::Failed(format!(
+            "another center is using {}; stop it, or give this one its own --data-dir",
+            path.display()
+        )),
+        TryLockError::Error(error) => Error::Failed(format!("cannot lock {}: {error}", path.display())),
+    })?;
+    open(path)?;
+    Ok(lock)
+}

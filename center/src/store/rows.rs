@@ -1,0 +1,97 @@
+//! Between runs and their rows.
+
+use futures_util::TryStreamExt;
+use sea_orm::{DatabaseConnection, EntityTrait, QuerySelect, Select};
+use tierce_proto as pb;
+
+use super::{
+    Error,
+    entities::{history, live_run},
+};
+use crate::model::{Refusal, Run, RunId};
+
+/// The `lane` of the live runs that are in none. Every signature has a dot, so these cannot clash with one.
+pub const RESIDENT: &str = "";
+pub const PARKED: &str = "parked";
+
+/// Groups an app's runs in the order that they were made. It stands before the task in history's index, so that
+/// a commit writes to one small part of that index, and not to a page for each task.
+pub fn bucket(number: u64) -> i64 {
+    (number >> 14) as i64
+}
+
+/// What a live row and a row of history have in common.
+pub struct RunRow {
+    pub id: RunId,
+    pub app: String,
+    pub task: String,
+    pub state: i32,
+    pub body: Vec<u8>,
+}
+
+macro_rules! run_row_from {
+    ($table:ident) => {
+        impl From<$table::Model> for RunRow {
+            fn from($table::Model { id, app, task, state, body, .. }: $table::Model) -> Self {
+                Self { id: RunId::from_bytes(&id).unwrap_or_default(), app, task, state, body }
+            }
+        }
+    };
+}
+run_row_from!(live_run);
+run_row_from!(history);
+
+impl RunRow {
+    /// A row that cannot be read is left as it is, and stops nothing else.
+    pub fn run(&self) -> Option<Run> {
+        let run = Run::decode(self.id, &self.task, &self.body);
+        run.inspect_err(|cause| tracing::error!(run = %self.id, "a stored run cannot be read: {cause}")).ok()
+    }
+
+    pub fn describe(self) -> pb::Run {
+        let described = |run: Run| Ok::<_, Refusal>(run.describe(&self.app.parse()?));
+        Run::decode(self.id, &self.task, &self.body).and_then(described).unwrap_or_else(|cause| pb::Run {
+            id: self.id.to_string(),
+            app: self.app,
+            task: self.task,
+            state: self.state,
+            reason: format!("its stored record cannot be read: {cause}"),
+            ..Default::default()
+        })
+    }
+}
+
+/// How much of a query to read. Bodies vary a thousandfold, so a count of rows alone bounds no memory.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl Budget {
+    pub fn spend(&mut self, bytes: usize) {
+        (self.rows, self.bytes) = (self.rows.saturating_sub(1), self.bytes.saturating_sub(bytes));
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.rows == 0 || self.bytes == 0
+    }
+
+    /// Reads rows until there are no more or the budget is spent.
+    pub async fn read<E: EntityTrait>(
+        &mut self,
+        db: &DatabaseConnection,
+        query: Select<E>,
+        size: fn(&E::Model) -> usize,
+    ) -> Result<Vec<E::Model>, Error> {
+        let mut stream = std::pin::pin!(query.limit(self.rows as u64).stream(db).await?);
+        let mut rows = Vec::new();
+        while !self.is_spent()
+            && let Some(row) = stream.try_next().await?
+        {
+            self.spend(size(&row));
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}

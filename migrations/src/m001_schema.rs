@@ -1,0 +1,48 @@
+//! Only what SQL filters or sorts on has a column. The rest of a row is its `body`, a `tierce.v1` message.
+//! Instants are microseconds since 1970, UTC. `center/src/store/entities.rs` explains each table.
+
+use sea_orm_migration::prelude::*;
+
+use crate::dialect::{create_index, create_table};
+
+#[derive(DeriveMigrationName)]
+pub struct Migration;
+
+type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
+
+#[rustfmt::skip]
+const TABLES: [Table; 9] = [
+    ("tierce_tokens", &[("name", "NAME"), ("hash", "BYTES")], "name"),
+    ("tierce_apps", &[
+        ("name", "NAME"), ("epoch", "bigint"), ("fired_at", "bigint"), ("fired_task", "NAME"), ("runs_made", "bigint"),
+    ], "name"),
+    ("tierce_tasks", &[("app", "NAME"), ("name", "NAME"), ("revision", "bigint"), ("body", "BODY")], "app, name"),
+    ("tierce_revisions", &[("task", "NAME"), ("revision", "bigint"), ("body", "BODY")], "task, revision"),
+    ("tierce_handlers", &[("app", "NAME"), ("signature", "NAME"), ("body", "BODY")], "app, signature"),
+    ("tierce_workers", &[("app", "NAME"), ("id", "NAME"), ("body", "BODY")], "app, id"),
+    ("tierce_live_runs", &[
+        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("state", "integer"), ("lane", "NAME"), ("due_at", "bigint"),
+        ("body", "BODY"),
+    ], "id"),
+    ("tierce_history", &[
+        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("state", "integer"), ("bucket", "bigint"),
+        ("ended_at", "bigint"), ("body", "BODY"),
+    ], "id"),
+    ("tierce_run_keys", &[
+        ("app", "NAME"), ("run_key", "BYTES"), ("run_id", "ID"), ("expires_at", "bigint"),
+    ], "app, run_key"),
+];
+
+#[async_trait::async_trait]
+impl MigrationTrait for Migration {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        for (table, columns, key) in TABLES {
+            create_table(manager, table, columns, key).await?;
+        }
+        create_index(manager, "tierce_live_runs", "by_lane", "app, lane, due_at, id", None).await?;
+        create_index(manager, "tierce_history", "by_task", "app, bucket, task, id", None).await?;
+        // 3 is `succeeded`, which most runs are, so they pay for one index fewer.
+        create_index(manager, "tierce_history", "by_state", "state, id", Some("state <> 3")).await?;
+        create_index(manager, "tierce_run_keys", "by_expiry", "expires_at", None).await
+    }
+}
