@@ -1,0 +1,168 @@
+//! Calls to the center: their deadlines, and what their failures mean to the user.
+
+use std::{error::Error as _, iter, time::Duration};
+
+use tierce_proto::{apps_client::AppsClient, runs_client::RunsClient, tasks_client::TasksClient};
+use tierce_sdk::Connection;
+use tokio::time::{Instant, sleep, timeout};
+use tonic::{Code, Response, Status};
+
+use crate::{
+    cli::Globals,
+    error::{Error, Result},
+    output::{self, Line, Tone},
+};
+
+const DEADLINE: Duration = Duration::from_secs(15);
+/// How long the center may hold a call that carries a cursor.
+const LONG_POLL: Duration = Duration::from_secs(20);
+/// How long a live view waits for a center that has gone away.
+const PATIENCE: Duration = Duration::from_secs(300);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const ANSWER_LIMIT: usize = 256 << 20;
+/// The most that the center puts in one page of a list.
+pub const PAGE_LIMIT: u32 = 1000;
+
+type Answer<T> = Result<Response<T>, Status>;
+
+pub struct Api {
+    connection: Connection,
+    /// The flags that chose this center.
+    flags: Vec<String>,
+}
+
+impl Api {
+    pub fn new(globals: &Globals) -> Result<Self> {
+        let (mut builder, mut flags) = (Connection::builder(), Vec::new());
+        if let Some(url) = &globals.url {
+            builder = builder.url(url);
+            flags.extend(["--url".into(), url.clone()]);
+        }
+        if let Some(data_dir) = &globals.data_dir {
+            builder = builder.data_dir(data_dir);
+            flags.extend(["--data-dir".into(), data_dir.display().to_string()]);
+        }
+        Ok(Self { connection: builder.build().map_err(|error| Error::Input(error.to_string()))?, flags })
+    }
+
+    pub fn over(connection: Connection) -> Self {
+        Self { connection, flags: Vec::new() }
+    }
+
+    pub fn url(&self) -> &str {
+        self.connection.url()
+    }
+
+    pub fn apps(&self) -> AppsClient<Connection> {
+        AppsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn runs(&self) -> RunsClient<Connection> {
+        RunsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn tasks(&self) -> TasksClient<Connection> {
+        TasksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    /// A command to suggest, ready to paste, that reaches the same center.
+    pub fn command<'a>(&'a self, words: impl IntoIterator<Item = &'a str>) -> String {
+        let words = iter::once("tierce").chain(self.flags.iter().map(String::as_str)).chain(words);
+        words.map(output::quote).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Makes one call, once.
+    pub async fn ask<T>(&self, call: impl Future<Output = Answer<T>>) -> Result<T> {
+        self.within(DEADLINE, call).await
+    }
+
+    /// Makes a long poll, and repeats it through a restart of the center.
+    pub async fn poll<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        let mut away_since = None;
+        loop {
+            match self.within(LONG_POLL + DEADLINE, call()).await {
+                Err(Error::Away(_)) if away_since.is_none() => {
+                    away_since = Some(Instant::now());
+                    let news = format!("The center at {} is away; waiting for it to return.", self.connection.url());
+                    output::say(Line::toned(Tone::Warning, news));
+                }
+                Err(Error::Away(_)) if away_since.is_some_and(|since| since.elapsed() < PATIENCE) => {}
+                outcome => return outcome,
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    async fn within<T>(&self, deadline: Duration, call: impl Future<Output = Answer<T>>) -> Result<T> {
+        let url = self.connection.url();
+        match timeout(deadline, call).await {
+            Ok(answer) => answer.map(Response::into_inner).map_err(|status| explain(&status, &self.connection)),
+            Err(_) => Err(Error::Away(format!(
+                "the center at {url} did not answer within {}s\n\
+                 Look at its log. If this command changes something, check whether it did before you repeat it.",
+                deadline.as_secs()
+            ))),
+        }
+    }
+}
+
+fn explain(status: &Status, connection: &Connection) -> Error {
+    let (message, url) = (status.message(), connection.url());
+    // Only a status made on this side, out of a transport's error, has a source.
+    if let Some(cause) = iter::successors(status.source(), |&error| error.source()).last() {
+        return Error::Away(match status.code() {
+            // The connection has put this into words, with each URL that it tried.
+            Code::Unavailable if message.contains(url) => message.into(),
+            _ => format!(
+                "the connection to {url} broke: {cause}\n\
+                 Check that a center is up there. If this command changes something, check whether it did."
+            ),
+        });
+    }
+    match status.code() {
+        Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange => Error::Input(message.into()),
+        Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled => Error::Away(message.into()),
+        Code::Unauthenticated => {
+            Error::Failed(format!("the center at {url} did not let you in: {message}\n{}", connection.token_advice()))
+        }
+        Code::Unimplemented => Error::Failed(format!(
+            "the server at {url} does not know this call\n\
+             Check that --url or TIERCE_URL names a center, and one as new as this command."
+        )),
+        _ => Error::Failed(message.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{io, process::ExitCode};
+
+    use super::*;
+
+    fn connection() -> Connection {
+        Connection::builder().url("http://center:7420").token("token").build().unwrap()
+    }
+
+    #[test]
+    fn wrong_input_exits_2_and_other_failures_1() {
+        for (code, exit) in [
+            (Code::InvalidArgument, 2),
+            (Code::NotFound, 2),
+            (Code::AlreadyExists, 2),
+            (Code::OutOfRange, 2),
+            (Code::FailedPrecondition, 1),
+            (Code::Unauthenticated, 1),
+            (Code::Unavailable, 1),
+            (Code::Internal, 1),
+        ] {
+            assert_eq!(explain(&Status::new(code, "why"), &connection()).exit_code(), ExitCode::from(exit), "{code}");
+        }
+    }
+
+    #[test]
+    fn a_broken_connection_is_worth_another_try_whatever_its_code() {
+        let status = Status::from_error(Box::new(io::Error::other("connection reset")));
+        let Error::Away(text) = explain(&status, &connection()) else { panic!("it is final") };
+        assert!(text.starts_with("the connection to http://center:7420 broke: connection reset\n"), "{text}");
+    }
+}

@@ -1,0 +1,78 @@
+//! What in an app needs a person, each with the command that mends it.
+
+use tierce_proto::{App, Stranded};
+
+use crate::{
+    api::Api,
+    output::{Line, Tone, count},
+};
+
+/// One paragraph for each matter.
+pub fn notices(api: &Api, app: &App) -> Vec<Vec<Line>> {
+    let name = app.name.as_str();
+    let mut notices = Vec::new();
+    if !app.error.is_empty() {
+        notices.push(headline(Tone::Bad, &format!("{name} is not being scheduled: {}", app.error)));
+    }
+    if !app.broken_tasks.is_empty() {
+        let mut lines =
+            headline(Tone::Bad, &format!("{name}: {} cannot fire", count(app.broken_tasks.len(), "broken task")));
+        let commands = app.broken_tasks.iter().map(|task| api.command(["task", "show", task]));
+        lines.extend(step("See what is wrong, then mend it with `task edit`:", commands));
+        notices.push(lines);
+    }
+    notices.extend(app.stranded.iter().map(|work| stranded(api, app, work)));
+    if app.parked_runs > 0 {
+        let mut lines = headline(Tone::Warning, &format!("{name}: {}", count(app.parked_runs, "parked run")));
+        let commands =
+            ["list", "retry", "resolve"].map(|verb| api.command(["run", verb, "--app", name, "--state", "parked"]));
+        lines.extend(step("Look, then retry or resolve:", commands));
+        notices.push(lines);
+    }
+    notices
+}
+
+pub fn headline(tone: Tone, text: &str) -> Vec<Line> {
+    text.lines()
+        .enumerate()
+        .map(|(row, line)| Line::toned(tone, if row == 0 { "! " } else { "  " }).and(tone, line))
+        .collect()
+}
+
+fn step(text: &str, items: impl IntoIterator<Item = String>) -> Vec<Line> {
+    let items = items.into_iter().map(|item| Line::from(item).indent(4));
+    [Line::toned(Tone::Quiet, text).indent(2)].into_iter().chain(items).collect()
+}
+
+fn stranded(api: &Api, app: &App, work: &Stranded) -> Vec<Line> {
+    let mut lines = headline(Tone::Warning, &format!("{}: no live worker offers {}", app.name, work.handler));
+    for (total, noun, named) in [(work.task_count, "task", &work.tasks), (work.run_count, "waiting run", &work.runs)] {
+        if total > 0 {
+            let rest = total.saturating_sub(named.len() as u64);
+            let more = (rest > 0).then(|| format!("and {rest} more"));
+            lines.extend(step(&format!("{}:", count(total, noun)), named.iter().cloned().chain(more)));
+        }
+    }
+    if app.workers == 0 {
+        lines.extend(step(&format!("Start a worker of {}; it has none.", app.name), []));
+        return lines;
+    }
+    let advice =
+        "Start a worker that has it, or call another handler, with an --arg for each parameter if they differ:";
+    let call = match work.offered.as_slice() {
+        [] => {
+            lines.extend(step("See what is offered:", [api.command(["handler", "list", "--app", &app.name])]));
+            "BEAN.METHOD"
+        }
+        offered => {
+            lines.extend(step("Offered now:", offered.iter().cloned()));
+            if let [only] = offered { only } else { "SIGNATURE" }
+        }
+    };
+    let edits = work.tasks.iter().map(|task| api.command(["task", "edit", task, "--call", call]));
+    let waiting = ["--app", &app.name, "--state", "waiting", "--handler", &work.handler];
+    let runs = if let ([id], 1) = (work.runs.as_slice(), work.run_count) { &[id.as_str()][..] } else { &waiting };
+    let retry = (work.run_count > 0).then(|| api.command([&["run", "retry"], runs, &["--call", call]].concat()));
+    lines.extend(step(advice, edits.chain(retry)));
+    lines
+}

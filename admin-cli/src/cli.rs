@@ -1,0 +1,122 @@
+//! The top of the command line, and the way from each command to its code.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+use tokio::runtime::Builder;
+
+use crate::{
+    api::Api,
+    app, demo,
+    error::{Error, Result},
+    handler, help,
+    output::{self, Format},
+    run, schedule, serve, status, submit, task, worker,
+};
+
+/// Tierce holds your services' scheduled tasks, fires each on time, and shows what happened
+#[derive(Parser)]
+#[command(name = "tierce", version, arg_required_else_help = true)]
+#[command(before_help = "
+    tierce demo
+    tierce serve
+    tierce task create shop/nightly --call billing.settle \\
+        --arg '{{slot-1d}}' --cron '0 2 * * *' --zone Asia/Shanghai
+    tierce call shop/billing.settle 2027-03-01
+    tierce run list --state parked")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+// These hold the flags alone. Their variables are read where they are used, since `demo` must tell a flag from a variable.
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The center to talk to [env: TIERCE_URL] [default: http://127.0.0.1:7420]
+    #[arg(long, global = true, value_parser = help::filled())]
+    pub url: Option<String>,
+    /// The folder of the SQLite database and admin.token [env: TIERCE_DATA_DIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// Print the API's own message as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Serve(serve::Serve),
+    /// Show the center's state, and what needs a person
+    #[command(before_help = "
+        tierce status
+        tierce status --url http://tierce.internal:7420 --json")]
+    Status,
+    #[command(subcommand)]
+    Task(Box<task::Command>),
+    Call(submit::Call),
+    Submit(submit::Submit),
+    #[command(subcommand)]
+    Run(Box<run::Command>),
+    #[command(subcommand)]
+    App(app::Command),
+    #[command(subcommand)]
+    Worker(worker::Command),
+    #[command(subcommand)]
+    Handler(handler::Command),
+    #[command(subcommand)]
+    Schedule(schedule::Command),
+    /// Print a shell's completion script
+    #[command(before_help = "
+        tierce completion bash > ~/.local/share/bash-completion/completions/tierce
+        tierce completion zsh > ~/.zfunc/_tierce
+        tierce completion fish > ~/.config/fish/completions/tierce.fish")]
+    Completion {
+        /// The shell to write it for
+        shell: Shell,
+    },
+}
+
+impl Cli {
+    pub fn execute(self) -> Result {
+        let mut runtime = match self.command {
+            Command::Serve(_) | Command::Demo(_) => Builder::new_multi_thread(),
+            _ => Builder::new_current_thread(),
+        };
+        let runtime =
+            runtime.enable_all().build().map_err(|error| Error::Failed(format!("cannot start a runtime: {error}")))?;
+        let outcome = runtime.block_on(self.dispatch());
+        // Dropping the runtime would wait for any name lookup that has outlived its deadline.
+        runtime.shutdown_background();
+        outcome
+    }
+
+    async fn dispatch(self) -> Result {
+        let Self { command, globals } = self;
+        let format = if globals.json { Format::Json } else { Format::Text };
+        let api = || Api::new(&globals);
+        match command {
+            Command::Demo(demo) => demo.execute(globals.data_dir, format).await,
+            Command::Serve(serve) => serve.execute(globals.data_dir).await,
+            Command::Status => status::execute(&api()?, format).await,
+            Command::Task(command) => command.execute(&api()?, format).await,
+            Command::Call(call) => call.execute(&api()?, format).await,
+            Command::Submit(submit) => submit.execute(&api()?, format).await,
+            Command::Run(command) => command.execute(&api()?, format).await,
+            Command::App(command) => command.execute(&api()?, format).await,
+            Command::Worker(command) => command.execute(&api()?, format).await,
+            Command::Handler(command) => command.execute(&api()?, format).await,
+            Command::Schedule(command) => command.execute(format),
+            Command::Completion { shell } => {
+                // The generator panics on a failed write, so it is given memory instead of stdout.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut help::command(), "tierce", &mut script);
+                output::write(&script)
+            }
+        }
+    }
+}

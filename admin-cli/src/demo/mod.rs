@@ -1,0 +1,143 @@
+//! `tierce demo`: a center and a sample app in one process, on data of their own.
+
+mod banner;
+mod shop;
+
+use std::{
+    fs,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    path::{self, Path, PathBuf},
+    time::Duration,
+};
+
+use clap::Args;
+use futures_util::FutureExt;
+use tierce_center::{
+    schedule::Zone,
+    serve::{Center, Settings},
+};
+use tierce_proto::{CreateTaskRequest, ListHandlersRequest, ListRunsRequest, TriggerTaskRequest};
+use tierce_sdk::Connection;
+use tokio::{sync::oneshot, time::sleep};
+use tonic::Code;
+use tracing::level_filters::LevelFilter;
+
+use crate::{
+    api::Api,
+    error::{Error, Result},
+    output::{self, Format, Line, time},
+    process, run,
+    serve::DEFAULT_LISTEN,
+};
+
+const WATCHED_RUNS: u32 = 50;
+
+/// Start a center and a sample app, and watch their runs
+#[derive(Args)]
+#[command(before_help = "
+    tierce demo
+    tierce demo --listen 127.0.0.1:7500 --data-dir ./demo-data")]
+#[command(after_help = "\
+    The demo's data is in a temporary folder that goes when it stops, unless --data-dir names one. \
+    It ignores TIERCE_DATA_DIR and TIERCE_DATABASE, so your own data is safe.")]
+pub struct Demo {
+    /// The address to listen on [default: 127.0.0.1:7420, or a free port if that is taken]
+    #[arg(long, value_name = "HOST:PORT", env = "TIERCE_LISTEN", hide_env_values = true)]
+    listen: Option<String>,
+}
+
+impl Demo {
+    pub async fn execute(self, data_dir: Option<PathBuf>, format: Format) -> Result {
+        let stop = process::stop_signal()?;
+        process::log_from(LevelFilter::ERROR);
+        let no_folder =
+            |error| Error::Failed(format!("cannot make the demo's folder: {error}; name one with --data-dir"));
+        let temporary;
+        let data_dir = match &data_dir {
+            Some(data_dir) => data_dir,
+            None => {
+                temporary = tempfile::Builder::new().prefix("tierce-demo-").tempdir().map_err(no_folder)?;
+                temporary.path()
+            }
+        };
+        let data_dir = path::absolute(data_dir).map_err(no_folder)?;
+        let center = Center::start(self.settings(&data_dir)).await?;
+        let connection = connect(center.address(), &data_dir)?;
+        let api = Api::over(connection.clone());
+
+        // Each part stops when the one before it has: the show, then the worker, which drains, then the center.
+        let (show_alive, show_over) = oneshot::channel::<()>();
+        let (worker_alive, worker_over) = oneshot::channel::<()>();
+        let show = async {
+            let _alive = show_alive;
+            tokio::select! {
+                failed = show(&api, format, &data_dir) => failed,
+                () = stop => Ok(()),
+            }
+        };
+        let worker = async {
+            let _alive = worker_alive;
+            let ended = shop::worker().connection(connection).run_until(show_over.map(drop)).await;
+            ended.map_err(|error| Error::Failed(format!("the sample app failed: {error}")))
+        };
+        let center = async { Ok(center.run_until(worker_over.map(drop)).await?) };
+        // A closed pipe ends the show as Ctrl-C does. Any other failure ends everything at once.
+        let show = show.map(|ended| if let Err(Error::ClosedPipe) = ended { Ok(()) } else { ended });
+        tokio::try_join!(show, worker, center).map(drop)
+    }
+
+    fn settings(self, data_dir: &Path) -> Settings {
+        let free = || if TcpListener::bind(DEFAULT_LISTEN).is_ok() { DEFAULT_LISTEN } else { "127.0.0.1:0" };
+        Settings {
+            database: None,
+            data_dir: data_dir.into(),
+            listen: self.listen.unwrap_or_else(|| free().into()),
+            admin_token: None,
+            zone: time::reader_zone().parse().unwrap_or_else(|_| Zone::utc()),
+            retention: Settings::RETENTION,
+            worker_lease: Settings::WORKER_LEASE,
+        }
+    }
+}
+
+/// Gives the URL and the token outright, so that no variable can lead the sample app to another center.
+fn connect(mut address: SocketAddr, data_dir: &Path) -> Result<Connection> {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    let file = data_dir.join("admin.token");
+    let token = fs::read_to_string(&file).map_err(|error| {
+        Error::Failed(format!("cannot read {}: {error}; start the demo without --data-dir", file.display()))
+    })?;
+    let connection = Connection::builder().url(format!("http://{address}")).token(token.trim()).build();
+    connection.map_err(|error| Error::Failed(error.to_string()))
+}
+
+async fn show(api: &Api, format: Format, data_dir: &Path) -> Result {
+    while !has_handlers(api).await? {
+        sleep(Duration::from_millis(20)).await;
+    }
+    for spec in shop::tasks() {
+        let trigger = TriggerTaskRequest { name: spec.name.clone(), slot: String::new() };
+        let create = async {
+            match api.tasks().create_task(CreateTaskRequest { spec: Some(spec), ..Default::default() }).await {
+                Err(status) if status.code() == Code::AlreadyExists => Ok(tonic::Response::new(Default::default())),
+                answer => answer,
+            }
+        };
+        api.ask(create).await?;
+        // So that there is something to see before the first slot.
+        api.ask(api.tasks().trigger_task(trigger)).await?;
+    }
+    let banner: Vec<Line> = banner::lines(api.url(), data_dir);
+    match format {
+        Format::Text => output::print(banner.clone())?,
+        Format::Json => banner.iter().cloned().for_each(output::say),
+    }
+    run::watch(api, format, ListRunsRequest { limit: WATCHED_RUNS, ..Default::default() }, &banner).await
+}
+
+async fn has_handlers(api: &Api) -> Result<bool> {
+    let handlers = api.ask(api.apps().list_handlers(ListHandlersRequest::default())).await?.handlers;
+    Ok(handlers.iter().any(|handler| handler.app == shop::APP && handler.workers > 0))
+}

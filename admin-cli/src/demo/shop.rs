@@ -1,0 +1,82 @@
+//! The demo's sample app: its beans and its tasks.
+
+use std::time::Duration;
+
+use jiff::civil::Date;
+use tierce_proto::TaskSpec;
+use tierce_sdk::{Context, Outcome, Worker, bean};
+use tokio::time::sleep;
+
+pub const APP: &str = "shop";
+/// Stands in for real work, and is long enough to be seen running.
+const WORK: Duration = Duration::from_millis(600);
+const ACCOUNTS: u64 = 12;
+
+struct Billing;
+
+#[bean]
+impl Billing {
+    /// Settles every account for one day.
+    #[handler]
+    async fn settle(&self, cx: &Context, day: Date) -> Outcome<String> {
+        for account in 1..=ACCOUNTS {
+            sleep(WORK / 6).await;
+            cx.progress(account, ACCOUNTS);
+        }
+        Ok(format!("settled {ACCOUNTS} accounts for {day}"))
+    }
+
+    /// Settles one account for one day.
+    #[handler(name = "settle")]
+    async fn settle_one(&self, day: Date, account: i64) -> Outcome<String> {
+        sleep(WORK).await;
+        Ok(format!("settled account {account} for {day}"))
+    }
+}
+
+struct Stock;
+
+#[bean]
+impl Stock {
+    /// Syncs with a warehouse that answers only the fourth attempt.
+    #[handler]
+    async fn sync(&self, cx: &Context) -> Outcome<String> {
+        sleep(WORK / 2).await;
+        if cx.attempt() < 4 {
+            return Err("the warehouse is busy".into());
+        }
+        Ok(format!("in sync at attempt {}", cx.attempt()))
+    }
+}
+
+pub fn worker() -> Worker {
+    // The addresses are given, so that the variables of the user's own workers do not apply.
+    Worker::new(APP).listen("127.0.0.1:0").advertise("127.0.0.1").bean(Billing).bean(Stock)
+}
+
+pub fn tasks() -> [TaskSpec; 3] {
+    let task = |name: &str, description: &str, call: &str, args: &[&str]| TaskSpec {
+        name: format!("{APP}/{name}"),
+        description: description.into(),
+        call: call.into(),
+        args: args.iter().map(|&arg| arg.into()).collect(),
+        // A demo that is started again should not begin with the slots that it missed.
+        catch_up: "none".into(),
+        ..TaskSpec::default()
+    };
+    [
+        TaskSpec {
+            cron: "*/5 * * * * *".into(),
+            ..task("settle", "Settles the day before its slot.", "billing.settle", &["{{slot-1d}}"])
+        },
+        TaskSpec {
+            every: "8s".into(),
+            ..task("settle-vip", "Calls the other overload.", "billing.settle", &["{{slot}}", "42"])
+        },
+        TaskSpec {
+            every: "15s".into(),
+            tiers: "1s*2,3s,10s".into(),
+            ..task("sync-stock", "Climbs its tiers, then succeeds.", "stock.sync", &[])
+        },
+    ]
+}

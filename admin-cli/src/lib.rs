@@ -1,0 +1,33 @@
+//! The `tierce` command: the center (`serve`), a `demo`, and the commands that manage a center through its API.
+
+mod api;
+mod app;
+mod attention;
+mod cli;
+mod demo;
+mod error;
+mod handler;
+mod help;
+mod output;
+mod process;
+mod run;
+mod schedule;
+mod serve;
+mod status;
+mod submit;
+mod task;
+mod types;
+mod worker;
+
+use std::process::ExitCode;
+
+/// Carries out the process's command line.
+pub fn main() -> ExitCode {
+    match help::parse().execute() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            error.report();
+            error.exit_code()
+        }
+    }
+}

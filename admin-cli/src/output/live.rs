@@ -1,0 +1,72 @@
+//! Output that is redrawn in place on a terminal.
+
+use std::sync::LazyLock;
+
+use console::Term;
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::Line;
+use crate::error::Result;
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Takes any bar off the terminal while `write` writes to it.
+pub fn aside<T>(write: impl FnOnce() -> T) -> T {
+    BARS.suspend(write)
+}
+
+/// A progress bar on stderr, if that is a terminal. It vanishes when dropped.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        Self(BARS.add(ProgressBar::no_length().with_finish(ProgressFinish::AndClear)))
+    }
+
+    /// A `total` of 0 is unknown.
+    pub fn set(&self, done: u64, total: u64) {
+        let template = if total == 0 { "{human_pos} done" } else { "{bar:30} {human_pos} of {human_len}" };
+        self.0.set_style(ProgressStyle::with_template(template).expect("both are valid").progress_chars("━╸ "));
+        self.0.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
+    }
+}
+
+/// The last lines of the terminal on stdout. What stands above them stays, to be read and copied.
+pub struct Screen {
+    /// The rows above that should not scroll away.
+    reserved: usize,
+    drawn: usize,
+}
+
+impl Screen {
+    const FEWEST_ROWS: usize = 6;
+
+    /// `None` unless stdout is a terminal that can redraw.
+    pub fn below(lines: &[Line]) -> Option<Self> {
+        let width = super::width().filter(|_| !console::is_dumb())?;
+        Some(Self { reserved: lines.iter().map(|line| line.width().div_ceil(width).max(1)).sum(), drawn: 0 })
+    }
+
+    /// How many lines fit now. The cursor rests on one more.
+    pub fn rows(&self) -> usize {
+        let rows = usize::from(Term::stdout().size().0).saturating_sub(1);
+        rows.saturating_sub(self.reserved).max(Self::FEWEST_ROWS).min(rows)
+    }
+
+    /// Replaces the last frame in one write, so that nothing flickers.
+    pub fn draw(&mut self, lines: Vec<Line>) -> Result {
+        const CLEAR_LINE: &str = "\x1b[2K";
+        const CLEAR_BELOW: &str = "\x1b[J";
+        let term = Term::stdout();
+        let (colour, width) = (super::has_colour(&term), term.size().1.into());
+        let mut frame = if self.drawn > 0 { format!("\r\x1b[{}A", self.drawn) } else { String::new() };
+        self.drawn = lines.len().min(self.rows());
+        for line in lines.into_iter().take(self.drawn) {
+            frame += &format!("{CLEAR_LINE}{}\n", line.cut(width).render(colour));
+        }
+        super::write((frame + CLEAR_BELOW).as_bytes())
+    }
+}

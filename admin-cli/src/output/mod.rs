@@ -1,0 +1,105 @@
+//! Everything that reaches the user: data on stdout, messages on stderr.
+//!
+//! Text gets there only as a [`Line`], which is what keeps terminal escapes in users' text harmless.
+
+mod json;
+mod line;
+mod live;
+mod table;
+pub mod time;
+
+use std::{
+    borrow::Cow,
+    env,
+    io::{self, BufRead, IsTerminal, Write},
+};
+
+use console::Term;
+pub use json::Json;
+pub use line::{Line, Tone};
+pub use live::{Bar, Screen};
+pub use table::{Fields, Table, align};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    /// Prints the API's `message` under `--json`, and otherwise does `text`.
+    pub fn show(self, message: &impl Json, text: impl FnOnce() -> Result) -> Result {
+        match self {
+            Self::Text => text(),
+            Self::Json => print_text(&message.json()?),
+        }
+    }
+}
+
+pub fn print(lines: impl IntoIterator<Item = Line>) -> Result {
+    let colour = has_colour(&Term::stdout());
+    let text: String = lines.into_iter().map(|line| line.render(colour) + "\n").collect();
+    live::aside(|| write(text.as_bytes()))
+}
+
+pub fn print_text(text: &str) -> Result {
+    print(text.lines().map(Line::from))
+}
+
+/// Prints a table. An empty one leaves stdout empty, and the user is told `otherwise`.
+pub fn print_table(table: Table, otherwise: impl Into<Line>) -> Result {
+    if table.is_empty() {
+        say(otherwise);
+        return Ok(());
+    }
+    print(table.lines())
+}
+
+/// Writes to stdout as it is, so it is not for users' text.
+pub fn write(bytes: &[u8]) -> Result {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::ClosedPipe,
+        _ => Error::Failed(format!("cannot write to stdout: {error}")),
+    })
+}
+
+/// Tells the user something on stderr. If that fails there is nowhere left to say so.
+pub fn say(line: impl Into<Line>) {
+    let text = line.into().render(has_colour(&Term::stderr())) + "\n";
+    live::aside(|| _ = io::stderr().write_all(text.as_bytes()));
+}
+
+/// Shows `context`, and asks a question whose default is no. Where no person is at a terminal, the answer is yes.
+pub fn confirm(context: Vec<Line>, question: &str) -> bool {
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return true;
+    }
+    context.into_iter().for_each(say);
+    _ = write!(io::stderr(), "{} [y/N] ", Line::from(question).render(false));
+    let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
+pub fn has_colour(term: &Term) -> bool {
+    term.features().colors_supported() && env::var_os("NO_COLOR").is_none()
+}
+
+/// The columns of the terminal, if stdout is one.
+pub fn width() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, columns)| columns.into())
+}
+
+/// One word of a shell command.
+pub fn quote(word: &str) -> Cow<'_, str> {
+    // Only NUL cannot be quoted, and a `Line` spells it out.
+    shlex::try_quote(word).unwrap_or(word.into())
+}
+
+/// `1 run`, `2 runs`.
+pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let plural = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}

@@ -1,0 +1,112 @@
+//! Instants and durations, for people. Instants are in the reader's zone unless a zone is given.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use tierce_center::schedule::Zone;
+
+use super::Line;
+
+pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
+    time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok())
+}
+
+pub fn duration(duration: Option<prost_types::Duration>) -> Option<Duration> {
+    duration.and_then(|duration| duration.try_into().ok())
+}
+
+/// The name of the reader's zone. Empty if it has none that the center accepts, which leaves the choice to the center.
+pub fn reader_zone() -> String {
+    TimeZone::system().iana_name().filter(|name| name.parse::<Zone>().is_ok()).unwrap_or_default().into()
+}
+
+/// `2027-03-01 09:00:00+08:00`, which any flag that takes a time accepts.
+pub fn exact(time: Timestamp, zone: &TimeZone) -> String {
+    time.to_zoned_datetime(zone.clone()).strftime("%F %T%:z").to_string()
+}
+
+/// The exact time, and how far away it is.
+pub fn moment(time: Option<prost_types::Timestamp>) -> Line {
+    let line = |time| Line::from(exact(time, &TimeZone::system())).quiet(format!("  {}", from_now(time)));
+    instant(time).map(line).unwrap_or_default()
+}
+
+/// The time of day, after the date unless that is today's.
+pub fn brief(time: Timestamp) -> String {
+    let zone = TimeZone::system();
+    let time = zone.to_datetime(time);
+    let today = time.date() == zone.to_datetime(Timestamp::now()).date();
+    time.strftime(if today { "%T" } else { "%F %T" }).to_string()
+}
+
+/// A schedule's slots, one to a line.
+pub fn slots(slots: &[Timestamp], zone: &TimeZone) -> Vec<Line> {
+    let line = |&slot| {
+        let weekday = zone.to_datetime(slot).strftime("%a");
+        Line::from(exact(slot, zone)).quiet(format!("  {weekday}  {}", from_now(slot)))
+    };
+    slots.iter().map(line).collect()
+}
+
+pub fn from_now(time: Timestamp) -> String {
+    offset(time.duration_since(Timestamp::now()))
+}
+
+fn offset(ahead: SignedDuration) -> String {
+    let seconds = (ahead.unsigned_abs() + Duration::from_millis(500)).as_secs();
+    match rough(Duration::from_secs(seconds)) {
+        _ if seconds == 0 => "now".into(),
+        span if ahead.is_negative() => format!("{span} ago"),
+        span => format!("in {span}"),
+    }
+}
+
+/// A measured duration, in no more than two units.
+pub fn rough(duration: Duration) -> String {
+    let pair = |large, large_unit, small, small_unit| match small {
+        0 => format!("{large}{large_unit}"),
+        _ => format!("{large}{large_unit}{small}{small_unit}"),
+    };
+    match duration.as_secs() {
+        0 => format!("{}ms", duration.as_millis()),
+        seconds @ ..10 if duration.subsec_millis() >= 100 => format!("{seconds}.{}s", duration.subsec_millis() / 100),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => pair(seconds / 60, "m", seconds % 60, "s"),
+        seconds @ ..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "m"),
+        seconds => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_keeps_its_two_largest_units() {
+        for (millis, shown) in [
+            (12, "12ms"),
+            (1_004, "1s"),
+            (2_560, "2.5s"),
+            (59_900, "59s"),
+            (60_000, "1m"),
+            (3_725_000, "1h2m"),
+            (90_000_000, "1d1h"),
+        ] {
+            assert_eq!(rough(Duration::from_millis(millis)), shown);
+        }
+    }
+
+    #[test]
+    fn an_offset_is_rounded_to_seconds_and_has_a_direction() {
+        for (millis, shown) in [(599_990, "in 10m"), (-3_000, "3s ago"), (-200, "now")] {
+            assert_eq!(offset(SignedDuration::from_millis(millis)), shown);
+        }
+    }
+
+    #[test]
+    fn an_exact_time_tells_a_repeated_hour_apart() {
+        let berlin = TimeZone::get("Europe/Berlin").unwrap();
+        assert_eq!(exact("2027-10-31T00:30Z".parse().unwrap(), &berlin), "2027-10-31 02:30:00+02:00");
+        assert_eq!(exact("2027-10-31T01:30Z".parse().unwrap(), &berlin), "2027-10-31 02:30:00+01:00");
+    }
+}

@@ -1,0 +1,123 @@
+//! A run in one line.
+
+use tierce_proto::{Run, run::State};
+
+use crate::output::{Line, Table, Tone, count, time};
+
+/// Even a pipe gets no more of a result or an error than this. `run show` has the whole.
+const LONGEST_DETAIL: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columns {
+    All,
+    OfOneTask,
+    /// For a live table on a terminal too narrow for both ids and details.
+    WithoutId,
+}
+
+pub fn table(runs: &[Run], columns: Columns) -> Table {
+    let mut table = Table::new(&columns.of(["ID", "TIME", "STATE", "RUN OF", "TRIES", "DETAIL"])).ending_in_remark();
+    for run in runs {
+        let time = time::instant(run.scheduled_at).map(time::brief).unwrap_or_default();
+        let tries = run.attempts.last().map_or(0, |attempt| attempt.number).to_string();
+        table.row(columns.of([
+            Line::from(&run.id),
+            time.into(),
+            state(run),
+            source(run).into(),
+            tries.into(),
+            detail(run),
+        ]));
+    }
+    table
+}
+
+impl Columns {
+    fn of<T>(self, cells: [T; 6]) -> Vec<T> {
+        let mut cells = Vec::from(cells);
+        match self {
+            Self::All => {}
+            Self::OfOneTask => _ = cells.remove(3),
+            Self::WithoutId => _ = cells.remove(0),
+        }
+        cells
+    }
+}
+
+pub fn has_ended(run: &Run) -> bool {
+    !matches!(run.state(), State::Waiting | State::Running)
+}
+
+pub fn state(run: &Run) -> Line {
+    let tone = match run.state() {
+        State::Succeeded => Tone::Good,
+        State::Running => Tone::Active,
+        State::Waiting => Tone::Warning,
+        State::Failed | State::Parked => Tone::Bad,
+        State::Cancelled | State::Skipped | State::Unspecified => Tone::Quiet,
+    };
+    Line::toned(tone, run.state().as_str_name())
+}
+
+/// Its task, or else its app and method.
+pub fn source(run: &Run) -> String {
+    match run.task.as_str() {
+        "" => format!("{}/{}", run.app, run.handler.split('(').next().unwrap_or_default()),
+        task => task.into(),
+    }
+}
+
+/// What a person would ask next: how far it is, what it returned, or why not.
+pub fn detail(run: &Run) -> Line {
+    let error = run.attempts.last().map_or("", |attempt| &attempt.error);
+    let text = match run.state() {
+        State::Running => progress(run).unwrap_or_default(),
+        State::Waiting if !error.is_empty() => match next_attempt(run) {
+            Some(due) => format!("again at {}: {error}", time::brief(due)),
+            None => run.reason.clone(),
+        },
+        State::Parked if !error.is_empty() => error.into(),
+        State::Failed if run.reason.is_empty() => error.into(),
+        State::Succeeded if run.reason.is_empty() && run.result == "null" => String::new(),
+        State::Succeeded if run.reason.is_empty() => run.result.clone(),
+        State::Skipped if run.skipped_slots > 1 => format!("{}: {}", count(run.skipped_slots, "slot"), run.reason),
+        _ => run.reason.clone(),
+    };
+    Line::from(text.split_whitespace().collect::<Vec<_>>().join(" ")).cut(LONGEST_DETAIL)
+}
+
+/// When a waiting run may start, if that is still ahead.
+pub fn next_attempt(run: &Run) -> Option<jiff::Timestamp> {
+    time::instant(run.due_at).filter(|&due| run.state() == State::Waiting && due > jiff::Timestamp::now())
+}
+
+pub fn progress(run: &Run) -> Option<String> {
+    run.progress.map(|progress| match progress.total {
+        0 => format!("{} done", progress.done),
+        total => format!("{} of {total} done", progress.done),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use tierce_proto::Attempt;
+
+    use super::*;
+
+    #[test]
+    fn the_detail_is_what_explains_the_state() {
+        for (state, reason, error, result, shown) in [
+            (State::Succeeded, "", "", "42", "42"),
+            (State::Succeeded, "", "", "null", ""),
+            (State::Succeeded, "resolved by admin", "no funds", "", "resolved by admin"),
+            (State::Failed, "", "no funds\n  at the bank", "", "no funds at the bank"),
+            (State::Parked, "its tiers are spent", "no funds", "", "no funds"),
+            (State::Waiting, "no live worker", "no funds", "", "no live worker"),
+        ] {
+            let attempts = vec![Attempt { error: error.into(), ..Attempt::default() }];
+            let run =
+                Run { state: state.into(), reason: reason.into(), result: result.into(), attempts, ..Run::default() };
+            assert_eq!(detail(&run).render(false), shown);
+        }
+    }
+}

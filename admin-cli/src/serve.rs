@@ -1,0 +1,98 @@
+//! `tierce serve`.
+
+use std::{env, ffi::OsString, path::PathBuf, time::Duration};
+
+use clap::Args;
+use tierce_center::{
+    schedule::{Zone, parse_duration},
+    serve::{Center, Settings},
+};
+use tracing::level_filters::LevelFilter;
+
+use crate::{
+    error::{Error, Result},
+    process,
+};
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
+
+/// Start the center
+#[derive(Args)]
+#[command(before_help = "
+    tierce serve
+    tierce serve --listen 0.0.0.0:7420 --zone Asia/Shanghai --retention 30d
+    tierce serve --database postgres://tierce@db.internal/tierce")]
+#[command(after_help = "\
+    The admin token is TIERCE_ADMIN_TOKEN, or else is made at the first start and written to admin.token in the data \
+    folder. Logs go to stderr, and RUST_LOG sets their level. SIGTERM or Ctrl-C stops the center.")]
+pub struct Serve {
+    /// A postgres:// or mysql:// URL; one with a password belongs in the variable [default: SQLite in the data folder]
+    #[arg(long, value_name = "URL", env = "TIERCE_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+    /// The address for workers, commands and health checks
+    #[arg(long, value_name = "HOST:PORT", env = "TIERCE_LISTEN", hide_env_values = true)]
+    #[arg(default_value = DEFAULT_LISTEN)]
+    listen: String,
+    /// The IANA zone that new tasks get unless they name one
+    #[arg(long, env = "TIERCE_ZONE", hide_env_values = true, default_value = "UTC")]
+    zone: Zone,
+    /// How long ended runs are kept; parked runs always are [default: 7d]
+    #[arg(long, value_name = "DURATION", env = "TIERCE_RETENTION", hide_env_values = true)]
+    #[arg(value_parser = parse_duration)]
+    retention: Option<Duration>,
+    /// How long a worker may be silent before its attempts are lost [default: 15s]
+    #[arg(long, value_name = "DURATION", env = "TIERCE_WORKER_LEASE", hide_env_values = true)]
+    #[arg(value_parser = parse_duration)]
+    worker_lease: Option<Duration>,
+}
+
+impl Serve {
+    pub async fn execute(self, data_dir: Option<PathBuf>) -> Result {
+        let mut stop = Box::pin(process::stop_signal()?);
+        process::log_from(LevelFilter::INFO);
+        let data_dir = data_dir.or_else(|| variable("TIERCE_DATA_DIR").map(PathBuf::from));
+        let settings = Settings {
+            database: self.database,
+            data_dir: data_dir.or_else(tierce_sdk::default_data_dir).ok_or_else(|| {
+                Error::Input("this user has no data folder; name one with --data-dir or TIERCE_DATA_DIR".into())
+            })?,
+            listen: self.listen,
+            admin_token: admin_token()?,
+            zone: self.zone,
+            retention: self.retention.unwrap_or(Settings::RETENTION),
+            worker_lease: self.worker_lease.unwrap_or(Settings::WORKER_LEASE),
+        };
+        // A start that waits for its database must not hold up a stop. Cutting it short is no worse than a crash.
+        let center = tokio::select! {
+            center = Center::start(settings) => center?,
+            () = &mut stop => return Ok(()),
+        };
+        Ok(center.run_until(stop).await?)
+    }
+}
+
+/// An empty variable counts as unset, as it does for the SDK.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn admin_token() -> Result<Option<String>> {
+    variable("TIERCE_ADMIN_TOKEN").map(OsString::into_string).transpose().map_err(|_| {
+        Error::Input("TIERCE_ADMIN_TOKEN is not text; use letters and digits, or unset it to have one made".into())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn help_states_the_centers_own_defaults() {
+        let command = Serve::augment_args(clap::Command::new("serve"));
+        for (id, default) in [("retention", Settings::RETENTION), ("worker_lease", Settings::WORKER_LEASE)] {
+            let help = command.get_arguments().find(|arg| arg.get_id() == id).unwrap().get_help().unwrap().to_string();
+            let stated = help.split_once("[default: ").unwrap().1.trim_end_matches(']');
+            assert_eq!(parse_duration(stated).unwrap(), default, "{id}");
+        }
+    }
+}

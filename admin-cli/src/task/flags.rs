@@ -1,0 +1,115 @@
+//! A task's fields as flags, shared by `create` and `edit`. The center parses their text.
+
+use clap::Args;
+use tierce_proto::TaskSpec;
+
+use crate::{help::filled, types::Types};
+
+#[derive(Args)]
+pub struct Flags {
+    /// What the task is for
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Accept an app or a handler that no worker has offered yet
+    #[arg(long)]
+    pub force: bool,
+
+    /// The handler; a whole signature selects one overload
+    #[arg(long, value_name = "BEAN.METHOD", help_heading = "Target")]
+    call: Option<String>,
+    /// One argument, as JSON; a string needs no quotes. {{slot}}, {{slot-1d}} and {{slot-1d:%Y%m%d}} stand for the
+    /// run's slot. Repeat it for each parameter
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true, help_heading = "Target")]
+    args: Vec<String>,
+    #[command(flatten, next_help_heading = "Target")]
+    types: Types,
+
+    /// At the slots of a cron expression, in quotes
+    #[arg(long, value_name = "EXPR", group = "schedule", value_parser = filled(), help_heading = "Schedule")]
+    cron: Option<String>,
+    /// At a fixed rate, such as 30s or 1h30m
+    #[arg(long, value_name = "DURATION", group = "schedule", value_parser = filled(), help_heading = "Schedule")]
+    #[arg(allow_hyphen_values = true)]
+    every: Option<String>,
+    /// This long after the last run ends
+    #[arg(long, value_name = "DURATION", group = "schedule", value_parser = filled(), help_heading = "Schedule")]
+    #[arg(allow_hyphen_values = true)]
+    delay: Option<String>,
+    /// Once, at this time: RFC 3339, or a local time in the task's zone
+    #[arg(long, value_name = "TIME", group = "schedule", value_parser = filled(), help_heading = "Schedule")]
+    at: Option<String>,
+    /// Only when triggered
+    #[arg(long, group = "schedule", help_heading = "Schedule")]
+    manual: bool,
+    /// How to read --cron: unix, spring or quartz [default: inferred]
+    #[arg(long, help_heading = "Schedule")]
+    dialect: Option<String>,
+    /// An IANA zone, such as Europe/Berlin [default: the center's]
+    #[arg(long, help_heading = "Schedule")]
+    zone: Option<String>,
+
+    /// The waits between attempts, such as '10s*3,1m'; or default, or none [default: none]
+    #[arg(long, help_heading = "Policies")]
+    tiers: Option<String>,
+    /// How long one attempt may take, or none [default: none]
+    #[arg(long, value_name = "DURATION", allow_hyphen_values = true, help_heading = "Policies")]
+    timeout: Option<String>,
+    /// What a slot does while a run is active: skip, queue, replace or allow [default: skip; queue if an argument
+    /// names the slot]
+    #[arg(long, value_name = "POLICY", help_heading = "Policies")]
+    overlap: Option<String>,
+    /// Which slots run after a gap of over a minute: latest, all or none [default: latest; all if an argument names
+    /// the slot]
+    #[arg(long, value_name = "POLICY", help_heading = "Policies")]
+    catch_up: Option<String>,
+}
+
+impl Flags {
+    /// The spec, and the names of the fields in it that a flag gave.
+    pub fn into_spec(self, name: String) -> (TaskSpec, Vec<String>) {
+        let others = [("args", !self.args.is_empty()), ("types", self.types.is_given()), ("manual", self.manual)];
+        let mut given: Vec<String> =
+            others.iter().filter(|(_, given)| *given).map(|&(field, _)| field.into()).collect();
+        let mut text =
+            |field: &str, value: Option<String>| value.inspect(|_| given.push(field.into())).unwrap_or_default();
+        let spec = TaskSpec {
+            name,
+            description: text("description", self.description),
+            call: text("call", self.call),
+            args: self.args,
+            types: self.types.list(),
+            cron: text("cron", self.cron),
+            dialect: text("dialect", self.dialect),
+            zone: text("zone", self.zone),
+            every: text("every", self.every),
+            delay: text("delay", self.delay),
+            at: text("at", self.at),
+            manual: self.manual,
+            tiers: text("tiers", self.tiers),
+            timeout: text("timeout", self.timeout),
+            overlap: text("overlap", self.overlap),
+            catch_up: text("catch_up", self.catch_up),
+        };
+        (spec, given)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, FromArgMatches};
+
+    use super::*;
+
+    fn fields(line: &str) -> Vec<String> {
+        let command = Flags::augment_args(Command::new("edit").no_binary_name(true));
+        let matches = command.try_get_matches_from(shlex::split(line).unwrap()).unwrap();
+        Flags::from_arg_matches(&matches).unwrap().into_spec("shop/a".into()).1
+    }
+
+    #[test]
+    fn an_edit_names_only_the_fields_whose_flags_were_given() {
+        assert_eq!(fields("--catch-up all --arg -5 --every 1m"), ["args", "every", "catch_up"]);
+        assert_eq!(fields("--description '' --manual --types date"), ["types", "manual", "description"]);
+        assert!(fields("--force").is_empty());
+    }
+}

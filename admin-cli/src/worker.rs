@@ -1,0 +1,98 @@
+//! `tierce worker`.
+
+use clap::Subcommand;
+use tierce_proto::{ListWorkersRequest, Worker, worker::State};
+
+use crate::{
+    api::Api,
+    error::{Error, Result},
+    help::filled,
+    output::{self, Fields, Format, Line, Table, Tone, time},
+};
+
+/// Look at live workers
+#[derive(Subcommand)]
+#[command(before_help = "
+    tierce worker list
+    tierce worker show ID")]
+pub enum Command {
+    /// List live workers
+    #[command(before_help = "
+        tierce worker list
+        tierce worker list --app shop")]
+    List {
+        /// Only this app's
+        #[arg(long, value_parser = filled())]
+        app: Option<String>,
+    },
+    /// Show a worker and the handlers that it offers
+    #[command(before_help = "tierce worker show ID")]
+    Show {
+        /// The worker's id
+        id: String,
+    },
+}
+
+impl Command {
+    pub async fn execute(self, api: &Api, format: Format) -> Result {
+        let list = async |app| api.ask(api.apps().list_workers(ListWorkersRequest { app })).await;
+        match self {
+            Self::List { app } => {
+                let list = list(app.unwrap_or_default()).await?;
+                format.show(&list, || output::print_table(table(&list.workers), "No live workers."))
+            }
+            Self::Show { id } => {
+                let Some(worker) = list(String::new()).await?.workers.into_iter().find(|worker| worker.id == id) else {
+                    let all = api.command(["worker", "list"]);
+                    return Err(Error::Input(format!(
+                        "no live worker has the id `{id}`; a worker gets a new one at every start\nSee them with: {all}"
+                    )));
+                };
+                format.show(&worker, || output::print(details(&worker)))
+            }
+        }
+    }
+}
+
+fn table(workers: &[Worker]) -> Table {
+    let mut table = Table::new(&["ID", "APP", "STATE", "RUNNING", "ADDRESS", "HOST", "DETAIL"]).ending_in_remark();
+    for worker in workers {
+        let [id, app, address, host, error] =
+            [&worker.id, &worker.app, &worker.address, &worker.host, &worker.error].map(Line::from);
+        table.row([
+            id,
+            app,
+            state(worker),
+            format!("{}/{}", worker.running, worker.capacity).into(),
+            address,
+            host,
+            error,
+        ]);
+    }
+    table
+}
+
+fn details(worker: &Worker) -> Vec<Line> {
+    let mut fields = Fields::default();
+    fields.add("worker", Line::toned(Tone::Strong, &worker.id));
+    fields.add("app", &worker.app);
+    fields.add("state", state(worker));
+    fields.add_lines("error", worker.error.lines());
+    fields.add("running", format!("{} of at most {}", worker.running, worker.capacity));
+    fields
+        .add("last heard", time::duration(worker.silent_for).map(|ago| time::rough(ago) + " ago").unwrap_or_default());
+    fields.add("address", &worker.address);
+    fields.add("host", &worker.host);
+    fields.add("sdk", &worker.sdk);
+    fields.add_lines("handlers", &worker.handlers);
+    fields.lines()
+}
+
+fn state(worker: &Worker) -> Line {
+    let tone = match worker.state() {
+        State::Ready => Tone::Good,
+        State::Draining | State::Unspecified => Tone::Warning,
+        State::Unreachable => Tone::Bad,
+    };
+    Line::toned(tone, worker.state().as_str_name())
+}
