@@ -100,7 +100,10 @@ impl Engine {
 
     /// Makes `spec` the task's next revision. Slots that are already due belong to the one before.
     fn revise(&mut self, name: &TaskName, spec: pb::TaskSpec, task: Task, caller: &Caller) {
-        self.settle(name);
+        // One skip counts a whole pause, unless the schedule changes in it.
+        if !self.timetable.get(name).is_some_and(|old| old.paused && old.has_schedule_of(&spec)) {
+            self.settle(name);
+        }
         let (now, present) = (self.now, self.present());
         self.update_task(name, |stored| {
             if !stored.has_schedule_of(&spec) {

@@ -1,0 +1,175 @@
+//! Plays one seed: work and faults at random, then calm until all has ended.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+use tierce_center::{
+    engine::{DeleteTask, PauseTask, ResumeTask},
+    model::instant,
+    node::Receiver,
+    store::Error,
+};
+use tierce_proto as pb;
+
+use crate::world::*;
+
+/// Each task's name, the seconds between its slots if that is fixed, and its definition.
+pub const TASKS: [(&str, Option<i64>, &str); 8] = [
+    ("quick", Some(1), "cron=* * * * * * | script=100ms ok"),
+    ("slow", Some(2), "every=2s | script=5s ok"),
+    ("queued", Some(5), "every=5s | overlap=queue | catch_up=none | tiers=1s*3 | script=1s fail; 1s ok"),
+    ("replaced", Some(4), "every=4s | overlap=replace | script=5s ok stubborn"),
+    ("free", Some(5), "every=5s | overlap=allow | tiers=2s | timeout=2s | script=4s ok stubborn; 1s ok"),
+    ("hourly", Some(3600), "every=1h | catch_up=all"),
+    ("long", Some(30), "every=30s | tiers=1s | script=50s ok"),
+    ("delayed", None, "delay=2s | script=1s ok"),
+];
+const SCRIPTS: [&str; 6] = ["0s ok", "3s ok", "20s ok", "1s fail; 0s ok", "0s snooze; 2s ok", "500ms fail"];
+const STEPS: usize = 150;
+
+/// What was seen from outside the center, and what the center stored.
+pub struct History {
+    pub world: World,
+    pub runs: Vec<pb::Run>,
+    /// The key and run of each submit that was acknowledged.
+    pub submitted: Vec<(String, String)>,
+    pub cancelled: Vec<String>,
+    /// The workers that were killed, or frozen for long enough to be taken for dead.
+    pub harmed: BTreeSet<String>,
+    pub deleted_at: Timestamp,
+    pub app: pb::App,
+    submits: Vec<(String, Receiver<pb::SubmitRequest>)>,
+    cancels: Vec<Receiver<pb::CancelRunRequest>>,
+    latest: Timestamp,
+}
+
+impl History {
+    pub async fn play(seed: u64) -> Self {
+        let mut world = World::on(None, seed).await;
+        world.add_worker("b:1", 4).await;
+        for (name, _, fields) in TASKS {
+            world.ask(create(name, fields)).await.unwrap();
+        }
+        (world.crash_rate, world.network.fault_rate) = (0.02, 0.04);
+        let (runs, submitted, cancelled, harmed, app, submits, cancels) = Default::default();
+        let mut history =
+            Self { world, runs, submitted, cancelled, harmed, deleted_at: START, app, submits, cancels, latest: START };
+        for _ in 0..STEPS {
+            history.step().await;
+        }
+        history.calm().await;
+        history
+    }
+
+    async fn step(&mut self) {
+        let world = &mut self.world;
+        let name = TASKS[world.random.usize(..TASKS.len())].0;
+        match world.random.u8(..100) {
+            0..30 => {
+                let key = if world.random.bool() { format!("k{}", world.random.u8(..20)) } else { String::new() };
+                let script = SCRIPTS[world.random.usize(..SCRIPTS.len())];
+                let reply = world.send(submit([pb::Submission { key: key.clone(), ..submission(script, "1s*3") }]));
+                self.submits.push((key, reply));
+            }
+            30..35 => {
+                let run = world.entries().map(|entry| entry.run.clone()).max();
+                self.cancels.extend(run.map(|run| world.send(cancel(&run))));
+            }
+            35..39 => drop(world.send(trigger(name))),
+            39..42 => drop(world.send(PauseTask(task(name)))),
+            42..52 => drop(world.send(ResumeTask(task(name)))),
+            52..56 => {
+                let description = format!("description={}", world.random.u8(..));
+                world.send(edit(name, &description));
+            }
+            56..66 => self.harm_a_worker(),
+            66..70 => self.step_the_clock(),
+            70..72 => {
+                world.crash();
+                let away = Duration::from_secs(world.random.u64(..100));
+                world.pass(away).await;
+            }
+            72..75 => self.take_over().await,
+            _ => {}
+        }
+        let world = &mut self.world;
+        if world.engine.is_none() && world.random.bool() {
+            world.restart().await;
+        }
+        let time = Duration::from_millis(world.random.u64(..1500));
+        world.pass(time).await;
+        self.latest = self.latest.max(world.now().wall);
+    }
+
+    fn harm_a_worker(&mut self) {
+        let (now, world) = (self.world.elapsed, &mut self.world);
+        let able: Vec<_> = (0..world.workers.len())
+            .filter(|&i| world.workers[i].is_awake(now) && !world.workers[i].is_draining)
+            .collect();
+        let Some(i) = world.random.choice(able) else { return };
+        let (worker, mut successor) = (&mut world.workers[i], Some(format!("c:{now:?}")));
+        let is_harmed = match world.random.u8(..5) {
+            0 => {
+                worker.is_draining = true;
+                false
+            }
+            1 | 2 => {
+                worker.kill(now);
+                successor = successor.map(|other| if world.random.bool() { worker.address.clone() } else { other });
+                true
+            }
+            _ => {
+                // With lost messages before and after it, even a shorter freeze can add up to a lease.
+                let (frozen, is_again) = (Duration::from_secs(world.random.u64(1..30)), !worker.frozen_until.is_zero());
+                (worker.frozen_until, successor) = (now + frozen, None);
+                frozen > LEASE / 5 || is_again
+            }
+        };
+        self.harmed.extend(is_harmed.then(|| worker.id.clone()));
+        if let Some(address) = successor {
+            world.start_worker(&address, 6);
+        }
+    }
+
+    fn step_the_clock(&mut self) {
+        let (random, origin) = (&mut self.world.random, self.world.clock_origin);
+        let step = Duration::from_secs(if random.u8(..4) == 0 { random.u64(61..20_000) } else { random.u64(..20) });
+        self.world.clock_origin =
+            if random.bool() { instant::after(origin, step) } else { instant::before(origin, step) };
+    }
+
+    /// Another load takes the app while the old engine lives on.
+    async fn take_over(&mut self) {
+        let Some(mut stale) = self.world.crash() else { return };
+        self.world.restart().await;
+        let late = self.world.stale_turn(&mut stale, submit([submission("0s ok", "")])).await;
+        assert!(matches!(late, Err(Error::EpochLost)), "an engine that had lost its epoch committed");
+    }
+
+    async fn calm(&mut self) {
+        let world = &mut self.world;
+        (world.crash_rate, world.network.fault_rate) = (0.0, 0.0);
+        world.clock_origin = instant::before(self.latest, world.elapsed);
+        world.restart().await;
+        world.add_worker("d:1", 100).await;
+        for (name, ..) in TASKS {
+            world.ask(PauseTask(task(name))).await.unwrap();
+        }
+        for _ in 0..100 {
+            world.wait("1m").await;
+            self.app = world.ask(pb::GetAppRequest::default()).await.unwrap();
+            if self.app.waiting_runs + self.app.running_runs == 0 {
+                break;
+            }
+        }
+        self.deleted_at = world.now().wall;
+        for (name, ..) in TASKS {
+            world.ask(DeleteTask(task(name))).await.unwrap();
+        }
+        self.runs = world.runs().await;
+        for (key, reply) in &mut self.submits {
+            self.submitted.extend(reply.try_recv().ok().map(|reply| (key.clone(), reply.unwrap().runs.remove(0).id)));
+        }
+        self.cancelled = self.cancels.iter_mut().filter_map(|reply| Some(reply.try_recv().ok()?.ok()?.id)).collect();
+    }
+}

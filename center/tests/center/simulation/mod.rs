@@ -1,0 +1,31 @@
+//! Seeded histories of faults, held against promises 1 to 4.
+//!
+//! `TIERCE_SEEDS=17` repeats one, and `TIERCE_SEEDS=0..500` tries more.
+
+mod checks;
+mod history;
+
+use std::{ops::Range, panic::AssertUnwindSafe};
+
+use futures_util::FutureExt;
+
+use history::History;
+
+fn seeds() -> Range<u64> {
+    let Ok(seeds) = std::env::var("TIERCE_SEEDS") else { return 0..12 };
+    let number = |text: &str| text.parse::<u64>().expect("TIERCE_SEEDS is N or N..M");
+    seeds.split_once("..").map_or_else(|| number(&seeds)..number(&seeds) + 1, |(from, to)| number(from)..number(to))
+}
+
+#[tokio::test]
+async fn the_promises_hold_through_crashes_lost_messages_dying_workers_and_clock_steps() {
+    for seed in seeds() {
+        let checked = AssertUnwindSafe(async { checks::all(&History::play(seed).await) }).catch_unwind().await;
+        assert!(checked.is_ok(), "seed {seed} failed; repeat it with TIERCE_SEEDS={seed}");
+    }
+}
+
+#[tokio::test]
+async fn a_seed_repeats_exactly() {
+    assert!(History::play(99).await.runs == History::play(99).await.runs);
+}

@@ -1,0 +1,199 @@
+//! One suite, on SQLite, PostgreSQL and MariaDB.
+
+use std::time::Duration;
+
+use tierce_center::{
+    engine::{DeleteTask, PauseTask},
+    model::{RunId, State, instant},
+    store::{Error, Location, RunFilter, Store},
+};
+use tierce_proto as pb;
+use tierce_rig::Database;
+
+use crate::world::*;
+
+macro_rules! on_each_database {
+    ($($test:ident),+) => {
+        on_each_database!(@on sqlite, None::<Database>, $($test),+);
+        on_each_database!(@on postgres, Some(Database::postgres()), $($test),+);
+        on_each_database!(@on mariadb, Some(Database::mariadb()), $($test),+);
+    };
+    (@on $module:ident, $server:expr, $($test:ident),+) => {
+        mod $module {
+            use super::*;
+            $(#[tokio::test]
+            async fn $test() {
+                let server = $server;
+                let url = server.as_ref().map(Database::url);
+                super::$test(World::on(url.as_deref(), 0).await, url.as_deref()).await;
+            })+
+        }
+    };
+}
+
+on_each_database!(
+    everything_reads_back_after_a_restart,
+    an_engine_that_lost_its_epoch_writes_nothing,
+    a_long_lane_is_served_in_order_and_listed_in_pages,
+    large_runs_are_stored_and_listed_whole,
+    keys_are_bytes_and_outlast_history,
+    pruning_takes_only_what_ended_long_ago,
+    a_corrupt_row_stops_nothing_else,
+    a_broken_constraint_is_told_from_a_failure
+);
+
+async fn everything_reads_back_after_a_restart(mut world: World, url: Option<&str>) {
+    let odd = "'\"\\ \0 😀 é";
+    let created = world.ask(create("T", &format!("at=2040-06-01T01:30:00.000001Z | description={odd}"))).await.unwrap();
+    world.ask(create("t", "every=1h")).await.unwrap();
+    world.ask(PauseTask(task("t"))).await.unwrap();
+    world.ask(create("gone", "manual=yes")).await.unwrap();
+    world.ask(DeleteTask(task("gone"))).await.unwrap();
+    let later = pb::Submission { delay: "1h".into(), ..submission("0s ok", "") };
+    let runs =
+        [later, submission("1h ok", ""), submission("0s permanent", ""), submission(&format!("0s ok {odd}"), "")];
+    world.ask(submit(runs)).await.unwrap();
+    let (app, runs) = (world.ask(pb::GetAppRequest::default()).await.unwrap(), world.runs().await);
+    assert_eq!(
+        runs.iter().map(story).collect::<Vec<_>>(),
+        ["waiting:", "running: running", "parked: failed", "succeeded: succeeded"]
+    );
+
+    if let Some(url) = url {
+        world.store = Store::open(&Location::parse(url).unwrap()).await.unwrap();
+    }
+    world.away("0s").await;
+    assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap(), pb::App { epoch: 2, ..app });
+    assert_eq!(world.runs().await, runs);
+    let (first, more) = world.store.list_tasks(None, None, 1).await.unwrap();
+    assert_eq!((first[0].describe(START), more), (created, true));
+    let (second, more) = world.store.list_tasks(None, Some(&first[0].name), 1).await.unwrap();
+    assert_eq!((second[0].name.as_str(), second[0].paused, more), ("shop/t", true, false));
+    assert_eq!(world.ask(create("gone", "manual=yes")).await.unwrap().revision, 2);
+}
+
+async fn an_engine_that_lost_its_epoch_writes_nothing(mut world: World, _: Option<&str>) {
+    let mut stale = world.crash().unwrap();
+    world.restart().await;
+    assert!(matches!(world.stale_turn(&mut stale, submit([submission("0s ok", "")])).await, Err(Error::EpochLost)));
+    assert_eq!(world.runs().await, []);
+}
+
+async fn a_long_lane_is_served_in_order_and_listed_in_pages(mut world: World, url: Option<&str>) {
+    // The runs then span two buckets of history.
+    world.tamper(url, "UPDATE tierce_apps SET runs_made = 14000").await;
+    world.restart().await;
+    world.ask(create("t", "manual=yes | script=0s fail")).await.unwrap();
+    let first = world.ask(trigger("t")).await.unwrap().id;
+    let delayed = |delay: &str| pb::Submission { delay: delay.into(), ..submission("0s ok", "") };
+    let late = world.ask(submit(vec![delayed("2s"); 4500])).await.unwrap().runs;
+    let early = world.ask(submit(vec![delayed("1s"); 300])).await.unwrap().runs;
+    world.wait("1s").await;
+    world.away("1s").await;
+    let last = world.ask(trigger("t")).await.unwrap().id;
+
+    let ids = |runs: &[pb::Submitted]| runs.iter().map(|run| run.id.clone()).collect::<Vec<_>>();
+    let entered: Vec<_> = world.entries().map(|entry| entry.run.clone()).collect();
+    assert!(entered == [vec![first.clone()], ids(&early), ids(&late), vec![last.clone()]].concat());
+
+    let shop = || RunFilter { app: Some("shop".parse().unwrap()), ..Default::default() };
+    let listed = async |filter, size| world.list(filter, size).await.into_iter().map(|run| run.id).collect::<Vec<_>>();
+    assert!(listed(shop(), 700).await == [vec![first.clone()], ids(&late), ids(&early), vec![last.clone()]].concat());
+    assert_eq!(listed(RunFilter { task: Some(task("t")), ..shop() }, 1).await, [&*first, &*last]);
+    assert_eq!(listed(RunFilter { state: Some(State::Failed), ..shop() }, 1).await, [&*first, &*last]);
+    let a_second_in = Some(RunId::first_at(instant::after(START, Duration::from_secs(1))));
+    assert_eq!(listed(RunFilter { from: a_second_in, ..shop() }, 50).await, [&*last]);
+    assert_eq!(listed(RunFilter { before: a_second_in, task: Some(task("t")), ..shop() }, 50).await, [&*first]);
+    assert!(listed(RunFilter { app: Some("Shop".parse().unwrap()), ..shop() }, 50).await.is_empty());
+}
+
+async fn large_runs_are_stored_and_listed_whole(mut world: World, _: Option<&str>) {
+    // Together they are more than MariaDB takes in one statement.
+    let script = format!("0s ok {}", "x".repeat(250_000));
+    world.ask(submit(vec![submission(&script, ""); 70])).await.unwrap();
+    let runs = world.runs().await;
+    assert_eq!(
+        runs.iter().filter(|run| run.state() == State::Succeeded && run.args[0].len() == script.len() + 2).count(),
+        70
+    );
+    assert_eq!(world.store.list_runs(&RunFilter::default(), 50).await.unwrap().0.len(), 12);
+}
+
+async fn keys_are_bytes_and_outlast_history(mut world: World, _: Option<&str>) {
+    let longest = "é".repeat(127);
+    let keyed = || {
+        submit(
+            ["k", "K", "k ", "ķ", "k\0", &longest, "k"]
+                .map(|key| pb::Submission { key: key.into(), ..submission("0s ok", "") }),
+        )
+    };
+    let duplicates = |response: pb::SubmitResponse| response.runs.iter().filter(|run| run.duplicate).count();
+    let first = world.ask(keyed()).await.unwrap();
+    assert_eq!(world.list(RunFilter { key: Some("K".into()), ..Default::default() }, 50).await[0].id, first.runs[1].id);
+    assert_eq!((&first.runs[6].id, duplicates(first.clone())), (&first.runs[0].id, 1));
+
+    world.away("167h").await;
+    prune(&mut world, "1h").await;
+    assert_eq!(world.runs().await, []);
+    assert_eq!(duplicates(world.ask(keyed()).await.unwrap()), 7);
+    world.away("1h").await;
+    assert_eq!(duplicates(world.ask(keyed()).await.unwrap()), 1);
+    world.away("168h").await;
+    assert!(prune(&mut world, "1h").await);
+}
+
+/// Says whether it found expired keys.
+async fn prune(world: &mut World, retention: &str) -> bool {
+    let now = world.now().wall;
+    let cutoff = instant::before(now, tierce_center::schedule::parse_duration(retention).unwrap());
+    let mut after = Some(RunId::MIN);
+    while let Some(id) = after {
+        after = world.store.prune_history(id, cutoff).await.unwrap();
+    }
+    world.store.prune_keys(now).await.unwrap()
+}
+
+async fn pruning_takes_only_what_ended_long_ago(mut world: World, _: Option<&str>) {
+    world.ask(submit(vec![submission("0s ok", ""); 1100])).await.unwrap();
+    world
+        .ask(submit([submission("0s permanent", ""), submission("0s fail; 0s ok", "90m"), submission("0s fail", "1d")]))
+        .await
+        .unwrap();
+    world.away("2h").await;
+    prune(&mut world, "1h").await;
+    let left: Vec<_> = world.runs().await.iter().map(story).collect();
+    assert_eq!(left, ["parked: failed", "succeeded: failed succeeded", "waiting: failed"]);
+}
+
+async fn a_corrupt_row_stops_nothing_else(mut world: World, url: Option<&str>) {
+    for name in ["bad", "good"] {
+        world.ask(create(name, "every=2s")).await.unwrap();
+    }
+    let later = pb::Submission { delay: "1s".into(), ..submission("0s ok", "") };
+    let bad_run = world.submit_one(later.clone()).await;
+    let garbage = if url.is_some() { "'garbage'" } else { "x'ffffff'" };
+    world.tamper(url, &format!("UPDATE tierce_tasks SET body = {garbage} WHERE name = 'shop/bad'")).await;
+    world.tamper(url, &format!("UPDATE tierce_live_runs SET body = {garbage}")).await;
+    let good_run = world.submit_one(later).await;
+    world.away("2s").await;
+
+    assert_eq!((world.slots("good").await.as_str(), world.slots("bad").await.as_str()), ("2:succeeded", ""));
+    assert_eq!(story(&world.run(&good_run).await), "succeeded: succeeded");
+    assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap().broken_tasks, ["shop/bad"]);
+    let shown = world.store.task(&task("bad")).await.unwrap().unwrap().describe(START);
+    assert!(shown.error.starts_with("its stored definition cannot be used"));
+    assert!(world.store.run(bad_run.parse().unwrap()).await.unwrap().unwrap().reason.contains("cannot be read"));
+
+    world.ask(edit("bad", "call=job.run | script=0s ok | every=1s")).await.unwrap();
+    world.wait("1s").await;
+    assert_eq!(world.slots("bad").await, "3:succeeded");
+}
+
+async fn a_broken_constraint_is_told_from_a_failure(mut world: World, url: Option<&str>) {
+    let mut engine = world.crash().unwrap();
+    world.tamper(url, "CREATE UNIQUE INDEX one_each ON tierce_tokens (hash)").await;
+    world.store.add_token("a", b"same").await.unwrap();
+    assert!(matches!(world.store.add_token("b", b"same").await, Err(Error::Rejected(_))));
+    world.tamper(url, "DROP TABLE tierce_revisions").await;
+    assert!(matches!(world.stale_turn(&mut engine, create("t", "manual=yes")).await, Err(Error::Failed(_))));
+}

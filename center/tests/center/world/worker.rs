@@ -1,0 +1,225 @@
+//! A worker as `dispatcher.proto` describes it, with one handler, `job.run(string)`, whose argument is a script.
+//!
+//! A script has a step for each attempt, and repeats its last: `2s fail; 1s ok`. A step ends in `ok`, `fail`,
+//! `permanent` or `snooze`, and with `stubborn` it ignores timeouts and cancellation.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tierce_center::{
+    engine::{Failure, Request, Response},
+    model::instant,
+    schedule::parse_duration,
+};
+use tierce_proto::{self as pb, dispatch_response::Answer, outcome::Kind};
+
+const HEARTBEAT: Duration = Duration::from_secs(3);
+const RESEND: Duration = Duration::from_millis(500);
+
+pub struct Worker {
+    pub id: String,
+    pub address: String,
+    pub capacity: usize,
+    pub is_alive: bool,
+    pub is_registered: bool,
+    pub is_draining: bool,
+    pub frozen_until: Duration,
+    /// Every entry into the handler, as the worker saw it.
+    pub journal: Vec<Entry>,
+    /// The entries that it may not yet forget.
+    held: Vec<usize>,
+    highest: (u64, u64),
+    report_at: Duration,
+}
+
+pub struct Entry {
+    pub run: String,
+    pub attempt: u32,
+    pub slot: Timestamp,
+    pub began: Duration,
+    pub ends: Duration,
+    pub kind: Kind,
+    is_stubborn: bool,
+    has_returned: bool,
+}
+
+impl Worker {
+    pub fn new(id: String, address: &str, capacity: usize) -> Self {
+        let (frozen_until, journal, held, highest, report_at) = Default::default();
+        let (address, is_alive, is_registered, is_draining) = (address.to_owned(), true, false, false);
+        Self {
+            id,
+            address,
+            capacity,
+            is_alive,
+            is_registered,
+            is_draining,
+            frozen_until,
+            journal,
+            held,
+            highest,
+            report_at,
+        }
+    }
+
+    pub fn registration(&self) -> pb::RegisterRequest {
+        let script =
+            pb::Parameter { name: "script".into(), r#type: "string".into(), schema: r#"{"type":"string"}"#.into() };
+        pb::RegisterRequest {
+            app: "shop".into(),
+            worker_id: self.id.clone(),
+            address: self.address.clone(),
+            secret: "secret".into(),
+            capacity: self.capacity as u32,
+            handlers: vec![pb::Handler {
+                bean: "job".into(),
+                method: "run".into(),
+                parameters: vec![script],
+                doc: String::new(),
+            }],
+            epoch: self.highest.0,
+            ..Default::default()
+        }
+    }
+
+    pub fn kill(&mut self, now: Duration) {
+        self.is_alive = false;
+        self.journal.iter_mut().for_each(|entry| entry.ends = entry.ends.min(now));
+    }
+
+    pub fn is_awake(&self, now: Duration) -> bool {
+        self.is_alive && now >= self.frozen_until
+    }
+
+    pub fn next_event(&self) -> Option<Duration> {
+        let next = self.running().map(|entry| entry.ends).fold(self.report_at, Duration::min);
+        self.is_alive.then_some(next.max(self.frozen_until))
+    }
+
+    /// Lets handlers return, and gives the report that is due, if one is.
+    pub fn act(&mut self, now: Duration) -> Option<pb::ReportRequest> {
+        if !self.is_awake(now) {
+            return None;
+        }
+        for &i in &self.held {
+            if !self.journal[i].has_returned && self.journal[i].ends <= now {
+                (self.journal[i].has_returned, self.report_at) = (true, now);
+            }
+        }
+        if now < self.report_at {
+            return None;
+        }
+        let outcomes = self.outcomes();
+        self.report_at = now + if outcomes.is_empty() && self.is_registered { HEARTBEAT } else { RESEND };
+        let (draining, leaving) = (self.is_draining, self.is_draining && self.running().next().is_none());
+        Some(pb::ReportRequest {
+            app: "shop".into(),
+            worker_id: self.id.clone(),
+            outcomes,
+            progress: Vec::new(),
+            draining,
+            leaving,
+        })
+    }
+
+    pub fn acknowledged(&mut self, report: &pb::ReportRequest, response: pb::ReportResponse) {
+        report.outcomes.iter().for_each(|outcome| self.forget(&outcome.run_id, outcome.attempt));
+        self.is_alive &= !report.leaving;
+        self.is_registered &= !response.register_again;
+    }
+
+    pub fn answer(&mut self, now: Duration, request: Request) -> Result<Response, Failure> {
+        let (Request::Dispatch(pb::DispatchRequest { envelope, .. }) | Request::Sync(pb::SyncRequest { envelope })) =
+            &request;
+        let envelope = envelope.as_ref().unwrap();
+        if envelope.worker_id != self.id {
+            return Err(Failure::Gone);
+        }
+        if (envelope.epoch, envelope.sequence) <= self.highest {
+            return Err(Failure::Unclear("aborted".into()));
+        }
+        self.highest = (envelope.epoch, envelope.sequence);
+        let Request::Dispatch(dispatch) = request else { return Ok(Response::Sync(self.sync(now))) };
+        let answers = dispatch.invocations.into_iter().map(|invocation| self.start(now, invocation).into()).collect();
+        for &i in &self.held {
+            let entry = &mut self.journal[i];
+            let is_cancelled = dispatch.cancel.iter().any(|it| (&it.run_id, it.attempt) == (&entry.run, entry.attempt));
+            if is_cancelled && !entry.has_returned && !entry.is_stubborn {
+                (entry.ends, entry.kind) = (now, Kind::Cancelled);
+            }
+        }
+        dispatch.forget.iter().for_each(|it| self.forget(&it.run_id, it.attempt));
+        Ok(Response::Dispatch(pb::DispatchResponse { answers }))
+    }
+
+    fn start(&mut self, now: Duration, invocation: pb::Invocation) -> Answer {
+        if self.is_draining {
+            return Answer::Draining;
+        }
+        if self.running().count() >= self.capacity {
+            return Answer::Busy;
+        }
+        let script: String = serde_json::from_str(&invocation.args[0]).unwrap();
+        let step = script.split(';').take(invocation.attempt as usize).last().unwrap();
+        let words: Vec<_> = step.split_whitespace().collect();
+        let kinds = [
+            ("ok", Kind::Succeeded),
+            ("fail", Kind::Failed),
+            ("permanent", Kind::Permanent),
+            ("snooze", Kind::Snoozed),
+        ];
+        let (mut takes, mut kind) =
+            (parse_duration(words[0]).unwrap(), kinds.iter().find(|(word, _)| *word == words[1]).unwrap().1);
+        let is_stubborn = words.contains(&"stubborn");
+        if let Some(timeout) = instant::duration_from_proto(invocation.timeout).filter(|&timeout| timeout < takes) {
+            (takes, kind) = (if is_stubborn { takes } else { timeout }, Kind::TimedOut);
+        }
+        let (run, attempt, slot) =
+            (invocation.run_id, invocation.attempt, instant::from_proto(invocation.scheduled_at).unwrap());
+        self.held.push(self.journal.len());
+        self.journal.push(Entry {
+            run,
+            attempt,
+            slot,
+            began: now,
+            ends: now + takes,
+            kind,
+            is_stubborn,
+            has_returned: false,
+        });
+        Answer::Accepted
+    }
+
+    fn sync(&self, now: Duration) -> pb::SyncResponse {
+        let held = self.held().map(|entry| pb::HeldAttempt {
+            run_id: entry.run.clone(),
+            attempt: entry.attempt,
+            running_for: instant::duration_to_proto(now - entry.began).filter(|_| !entry.has_returned),
+        });
+        pb::SyncResponse { held: held.collect(), outcomes: self.outcomes(), draining: self.is_draining }
+    }
+
+    fn outcomes(&self) -> Vec<pb::Outcome> {
+        let outcome = |entry: &Entry| pb::Outcome {
+            run_id: entry.run.clone(),
+            attempt: entry.attempt,
+            kind: entry.kind.into(),
+            duration: instant::duration_to_proto(entry.ends - entry.began),
+            snooze: instant::duration_to_proto(Duration::from_secs(2)),
+            ..Default::default()
+        };
+        self.held().filter(|entry| entry.has_returned).map(outcome).collect()
+    }
+
+    fn forget(&mut self, run: &str, attempt: u32) {
+        self.held.retain(|&i| (self.journal[i].run.as_str(), self.journal[i].attempt) != (run, attempt));
+    }
+
+    fn held(&self) -> impl Iterator<Item = &Entry> {
+        self.held.iter().map(|&i| &self.journal[i])
+    }
+
+    fn running(&self) -> impl Iterator<Item = &Entry> {
+        self.held().filter(|entry| !entry.has_returned)
+    }
+}
