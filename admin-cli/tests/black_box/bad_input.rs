@@ -33,7 +33,7 @@ const BAD_SCHEDULES_AND_POLICIES: &[(&str, &[&str])] = &[
     ("--at 2001-01-01", &["2001"]),
     ("--every 1s --manual", &["--every", "--manual"]),
     ("--manual --tiers '10s*'", &["10s*"]),
-    ("--manual --tiers '1s*99999999999999999999'", &["10,000"]),
+    ("--manual --tiers '1s*99999999999999999999'", &["10000"]),
     ("--manual --timeout forever", &["forever"]),
     ("--manual --overlap never", &["never", "skip"]),
     ("--manual --catch-up some", &["some", "latest"]),

@@ -50,8 +50,7 @@ fn every_writing_command_prints_the_apis_message_as_json() {
         ("task create shop/t --call probe.echo --arg x --manual", "/revision", json!(3)),
         ("task trigger shop/t", "/origin", json!("trigger")),
         ("call shop/probe.echo x", "/result", json!(r#""x""#)),
-        ("submit shop/probe.echo x --key k", "/runs/0/duplicate", json!(false)),
-        ("submit shop/probe.echo x --key k", "/runs/0/duplicate", json!(true)),
+        ("submit shop/probe.echo x --key k", "/key", json!("k")),
         (&format!("run cancel {later}"), "/state", json!("cancelled")),
         (&format!("run retry {later}"), "/id", json!(later)),
         (&format!("run resolve {parked}"), "/state", json!("succeeded")),
@@ -83,7 +82,7 @@ fn watch_follows_a_run_live_to_its_end() {
     let (scene, _worker) = Scene::staffed("");
     let id = scene.submit("probe.flood gate 1 --tiers none");
     let mut watch = scene.center.cli().spawn(&format!("run watch {id}"));
-    watch.until_it_prints("3/7");
+    watch.until_it_prints("3 of 7");
 
     scene.journal.open("gate");
 

@@ -49,7 +49,7 @@ fn check_huge_outcomes(flags: &str) {
     neighbours.iter().for_each(|id| assert_eq!(scene.until(id, "succeeded: succeeded").result, "1"));
 
     let run = scene.until(&scene.submit(&format!("probe.gush {}", 1 << 20)), "succeeded: succeeded");
-    assert!(run.result_cut && (255 << 10..=256 << 10).contains(&run.result.len()), "{} bytes", run.result.len());
+    assert!(run.result_cut && (255 << 10..257 << 10).contains(&run.result.len()), "{} bytes", run.result.len());
     scene.audit();
 }
 

@@ -25,7 +25,7 @@ impl Demo {
     /// Waits for a run of `task` that succeeded.
     fn success(&mut self, task: &str) -> Value {
         let latest =
-            || self.cli.run(&format!("run list --task {task} --state succeeded --json")).json()["runs"][0].take();
+            || self.cli.run(&format!("run list --task {task} --state succeeded --json")).json()["runs"][0].clone();
         self.process.until(&format!("{task} succeeded"), |_| !latest().is_null());
         latest()
     }

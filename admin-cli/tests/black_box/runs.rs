@@ -100,8 +100,9 @@ fn a_key_belongs_to_one_run_before_and_after_it_ends() {
 
 #[test]
 fn a_submit_waits_for_its_time() {
-    let (scene, _worker) = Scene::staffed("--zone Asia/Shanghai");
-    let local = scene.submit("probe.echo x --at '2040-03-01 08:00'");
+    let (scene, _worker) = Scene::staffed("");
+    let in_shanghai = scene.center.cli().with("TZ", "Asia/Shanghai");
+    let local = in_shanghai.run("submit shop/probe.echo x --at '2040-03-01 08:00'").ok();
     assert_eq!(scene.run(&local).due_at.unwrap().to_string(), "2040-03-01T00:00:00Z");
 
     let began = now();

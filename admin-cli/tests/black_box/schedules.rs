@@ -69,6 +69,15 @@ fn once_and_tiers_alone_make_one_run_and_manual_none_even_after_a_restart() {
 }
 
 #[test]
+fn a_task_gets_the_centers_zone_by_default() {
+    let (scene, _worker) = Scene::staffed("--zone Asia/Shanghai");
+    scene.create("t --call probe.echo --arg x --at '2040-03-01 08:00'");
+    let task = scene.task("t");
+    assert_eq!(task.spec.unwrap().zone, "Asia/Shanghai");
+    assert_eq!(task.next_slots[0].to_string(), "2040-03-01T00:00:00Z");
+}
+
+#[test]
 fn arguments_name_the_slot_in_the_tasks_zone() {
     let (scene, _worker) = Scene::staffed("");
     scene.create("day --call report.send --arg '{{slot-1d}}' --manual --zone Asia/Shanghai");

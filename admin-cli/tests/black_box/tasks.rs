@@ -12,7 +12,7 @@ use crate::support::{Scene, now, second, sleep_until, slots, story};
 #[test]
 fn an_edit_changes_only_what_it_names() {
     let (scene, _worker) = Scene::staffed("");
-    scene.create("t --call probe.echo --arg x --every 1h --zone Asia/Tokyo --tiers 10s --timeout 1m --overlap queue");
+    scene.create("t --call probe.echo --arg x --every 1h --zone Asia/Tokyo --tiers 10s --overlap queue --paused");
     let before = scene.task("t");
 
     scene.tierce("task edit shop/t --arg x --every 60m").ok();
@@ -25,14 +25,14 @@ fn an_edit_changes_only_what_it_names() {
 
     scene.tierce("task edit shop/t --manual").ok();
     assert_eq!(scene.task("t").spec, Some(TaskSpec { every: String::new(), manual: true, ..spec }));
+    assert!(scene.task("t").paused);
 }
 
 #[test]
-fn a_pause_outlasts_edits_triggers_and_restarts_and_one_skip_counts_its_slots() {
+fn a_pause_outlasts_triggers_and_restarts_and_one_skip_counts_its_slots() {
     let (mut scene, _worker) = Scene::staffed("");
     scene.create("t --call probe.echo --arg x --cron '* * * * * *' --overlap allow --paused");
     let created = second(scene.task("t").revised_at);
-    scene.tierce("task edit shop/t --arg y").ok();
     let triggered = scene.tierce("task trigger shop/t").ok();
     scene.until(&triggered, "succeeded: succeeded");
     scene.center.restart();
