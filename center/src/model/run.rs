@@ -94,7 +94,7 @@ impl Run {
 
     /// Whether it counts under its task's overlap policy.
     pub fn is_active(&self) -> bool {
-        self.state == State::Waiting || self.held_attempt().is_some()
+        matches!(self.state, State::Waiting | State::Running) || self.held_attempt().is_some()
     }
 
     /// Whether it wants a worker, now or later.

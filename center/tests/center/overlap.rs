@@ -34,6 +34,7 @@ async fn each_overlap_policy_deals_with_a_slot_that_finds_a_run_active() {
 #[tokio::test]
 async fn a_run_is_active_between_its_attempts() {
     check("every=2s | tiers=3s | script=0s fail; 0s ok", "6s", "2:succeeded 4:skipped 6:waiting", &[2, 5, 6]).await;
+    check("delay=1s | tiers=3s | script=0s fail; 0s ok", "5s", "1:succeeded 5:waiting", &[1, 4, 5]).await;
 }
 
 #[tokio::test]
