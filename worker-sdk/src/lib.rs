@@ -61,6 +61,10 @@ pub mod __private {
 #[doc = include_str!("../../docs/sdk.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
 /// The largest message that the center and its workers accept from each other.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
