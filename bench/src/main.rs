@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
 use serde_json::json;
-use tierce_rig::{Center, Database};
+use tierce_rig::{Center, Database, Port};
 
 use crate::app::App;
 use crate::workloads::Workload;
@@ -54,7 +54,7 @@ async fn measure(Arguments { workload, n, database }: Arguments) -> Result<Strin
     };
     let url = throwaway.as_ref().map(Database::url).or(database);
     let flags = url.map(|url| format!("--database {}", tierce_rig::quote(&url))).unwrap_or_default();
-    let center = Center::start(program, &flags);
+    let center = Center::start(program, Port::reserve(), &flags)?;
 
     let checked = async {
         let app = App::start(&center).await?;

@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 
-use crate::{Cli, Folder, PATIENCE, Port, Process};
+use crate::{Cli, Folder, PATIENCE, Port, Process, until};
 
 /// A real `tierce serve`. Its address and its data folder stay the same across restarts.
 pub struct Center {
@@ -16,18 +16,17 @@ pub struct Center {
 }
 
 impl Center {
-    /// Runs `PROGRAM serve FLAGS`, and waits until it is ready.
-    pub fn start(program: impl AsRef<Path>, flags: &str) -> Self {
-        Self::start_on(Port::reserve(), program, flags)
-    }
-
-    pub fn start_on(port: Port, program: impl AsRef<Path>, flags: &str) -> Self {
+    /// Runs `PROGRAM serve FLAGS` on `port`, and waits until it is ready. If it exits instead, the error is its log.
+    pub fn start(program: impl AsRef<Path>, port: Port, flags: &str) -> Result<Self, String> {
         let folder = Folder::create();
         let cli = Cli::new(program.as_ref(), &folder, port.address());
         let serve = format!("serve {flags}");
         let mut center = Self { process: cli.spawn(&serve), serve, cli, port, folder };
-        center.until_ready();
-        center
+        until("the center to start", || center.process.exit_status().is_some() || center.get("/readyz") == Some(200));
+        match center.process.exit_status() {
+            None => Ok(center),
+            Some(exit) => Err(format!("`tierce serve` ended with {exit}:\n{}", center.process.log().trim_end())),
+        }
     }
 
     /// Kills the process if it still runs, starts another, and waits until that is ready.

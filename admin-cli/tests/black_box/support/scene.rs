@@ -34,7 +34,7 @@ impl Scene {
     pub fn on(port: Port, flags: &str) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let folder = Folder::create();
-        Self { runtime, center: Center::start_on(port, TIERCE, flags), journal: Journal::at(&folder), folder }
+        Self { runtime, center: Center::start(TIERCE, port, flags).unwrap(), journal: Journal::at(&folder), folder }
     }
 
     /// A center with one worker.
