@@ -4,7 +4,12 @@ mod admin_token;
 
 use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::{net::TcpListener, task::JoinHandle, time::timeout};
+use futures_util::{Stream, StreamExt};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 use tonic::transport::{Server, server::TcpIncoming};
 
 use crate::{
@@ -91,10 +96,7 @@ impl Center {
             .accept_http1(true)
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
             .add_routes(api.routes(access))
-            .serve_with_incoming_shutdown(
-                TcpIncoming::from(listener).with_nodelay(Some(true)),
-                api.closing.clone().cancelled_owned(),
-            );
+            .serve_with_incoming_shutdown(connections(listener), api.closing.clone().cancelled_owned());
         Ok(Self { api, address, server: tokio::spawn(server) })
     }
 
@@ -130,5 +132,15 @@ async fn bind(listen: &str) -> Result<(TcpListener, SocketAddr), Error> {
             Error::Server(format!("{listen} is in use; stop what has it, or choose another with --listen"))
         }
         _ => Error::Io(format!("cannot listen on {listen}"), error),
+    })
+}
+
+fn connections(listener: TcpListener) -> impl Stream<Item = io::Result<TcpStream>> {
+    // tonic tries again at once after a failed accept, which spins for as long as descriptors are used up.
+    TcpIncoming::from(listener).with_nodelay(Some(true)).then(async |accepted| {
+        if accepted.is_err() {
+            sleep(Duration::from_millis(100)).await;
+        }
+        accepted
     })
 }

@@ -52,9 +52,8 @@ impl Engine {
             Kind::Snoozed => {
                 let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default().min(limits::SNOOZE);
                 let due_at = instant::after(self.now, wait);
-                self.close_attempt(id, AttemptState::Snoozed, error(), took, |run| {
-                    (run.state, run.due_at) = (State::Waiting, due_at);
-                });
+                self.close_attempt(id, AttemptState::Snoozed, error(), took, |_| {});
+                self.wait_again(id, |run| run.due_at = due_at);
             }
             Kind::Permanent => {
                 self.close_attempt(id, AttemptState::Failed, error(), took, |_| {});
@@ -98,12 +97,10 @@ impl Engine {
 
     /// Takes back a held attempt that is known never to have started, at no cost to its run.
     pub(super) fn withdraw_attempt(&mut self, id: RunId) {
-        self.update_run(id, |run| {
-            run.attempts.pop();
-            if run.state == State::Running {
-                run.state = State::Waiting;
-            }
-        });
+        self.update_run(id, |run| drop(run.attempts.pop()));
+        if self.runs.get(id).is_some_and(|run| run.state == State::Running) {
+            self.wait_again(id, |_| {});
+        }
     }
 
     fn close_attempt(
@@ -129,9 +126,7 @@ impl Engine {
             return self.give_up(id, "it has used up its tiers");
         };
         let due_at = instant::after(self.now, wait);
-        self.update_run(id, |run| {
-            (run.state, run.due_at, run.tiers_spent) = (State::Waiting, due_at, run.tiers_spent + 1)
-        });
+        self.wait_again(id, |run| (run.due_at, run.tiers_spent) = (due_at, run.tiers_spent + 1));
     }
 
     fn give_up(&mut self, id: RunId, why: &str) {

@@ -1,11 +1,24 @@
 use super::Engine;
-use crate::model::{AttemptState, RunId, State};
+use crate::model::{AttemptState, Run, RunId, State};
 
 impl Engine {
     /// Every ending passes through here.
     pub(super) fn end_run(&mut self, id: RunId, state: State, reason: String) {
         let now = self.now;
-        self.update_run(id, |run| (run.state, run.reason, run.ended_at) = (state, reason, Some(now)));
+        self.update_run(id, |run| {
+            (run.state, run.reason, run.ended_at, run.last_attempt) = (state, reason, Some(now), false);
+        });
+    }
+
+    /// Has a run whose attempt is over wait for the next, unless that attempt was to be its last.
+    pub(super) fn wait_again(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
+        match self.runs.get(id).filter(|run| run.last_attempt) {
+            Some(run) => self.end_run(id, State::Cancelled, run.reason.clone()),
+            None => self.update_run(id, |run| {
+                run.state = State::Waiting;
+                change(run);
+            }),
+        }
     }
 
     /// Ends a live run as cancelled, and has its handler stopped.

@@ -20,6 +20,9 @@ impl Engine {
                 self.turn.cut_short = true;
                 return;
             }
+            if instant::between(slot, self.now) > ON_TIME {
+                self.timetable.behind_until = instant::after(self.now, ON_TIME);
+            }
             self.timetable.mark = Mark { instant: slot, task: Some(name.clone()) };
             let made = self.fire(&name, slot);
             weight += made.and_then(|id| self.runs.get(id)).map_or(1, Run::weight);
@@ -86,11 +89,7 @@ impl Engine {
 
     /// Deals with the task's next slot, and returns the run or skip that stands for it.
     fn fire(&mut self, name: &TaskName, slot: Timestamp) -> Option<RunId> {
-        let lateness = instant::between(slot, self.now);
-        if lateness > ON_TIME {
-            self.timetable.behind_until = instant::after(self.now, ON_TIME);
-        }
-        if lateness > SHORT_GAP
+        if instant::between(slot, self.now) > SHORT_GAP
             && let Some(skip) = self.catch_up(name, slot)
         {
             return Some(skip);
@@ -127,11 +126,14 @@ impl Engine {
     fn make_way(&mut self, name: &TaskName, slot: Timestamp) -> Option<String> {
         let head = self.lines.head(name)?;
         match self.overlap(name) {
-            _ if slot <= self.timetable.behind_until => {}
+            _ if slot <= self.timetable.behind_until || instant::between(slot, self.now) > ON_TIME => {}
             Overlap::Skip => return Some(format!("run {head} was still active, and overlap is `skip`")),
             Overlap::Replace => {
                 for id in self.lines.runs(name) {
-                    self.cancel_run(id, format!("the slot at {slot} replaced it"));
+                    // A parked run is in line while its last handler lingers, and is for a person to end.
+                    if self.runs.get(id).is_some_and(|run| run.state != State::Parked) {
+                        self.cancel_run(id, format!("the slot at {slot} replaced it"));
+                    }
                 }
             }
             Overlap::Queue | Overlap::Allow => {}

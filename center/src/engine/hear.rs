@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tierce_proto::{self as pb, dispatch_response::Answer as Verdict};
 
-use super::{Engine, Needs, admit::TIMEOUT_GRACE};
+use super::{Engine, Needs, admit::TIMEOUT_GRACE, workers::Worker};
 use crate::{
     model::{Run, RunId, Set, State, WorkerId, instant},
     schedule::format_duration,
@@ -12,6 +12,9 @@ use crate::{
 
 /// How long a worker is left alone after it said that it was busy, or a call to it failed.
 const REST: Duration = Duration::from_millis(200);
+/// Reports keep a worker that cannot be called for this many leases. Any longer, and an attempt that never reached
+/// it would stay running for ever.
+const LEASES_IN_DOUBT: u32 = 4;
 
 /// How a [`super::Call`] went.
 #[derive(Debug)]
@@ -115,15 +118,26 @@ impl Engine {
     fn doubt(&mut self, id: &WorkerId, cause: String) {
         self.withdraw_unsent(id);
         let Some(worker) = self.workers.by_id.get_mut(id) else { return };
-        let rest = if worker.doubt.replace(cause).is_some() { REST } else { Duration::ZERO };
-        worker.sync_at = Some(self.uptime + rest);
+        let is_new = worker.doubt.replace(cause).is_none();
+        if is_new {
+            // A worker that answers Sync and fails every Dispatch would otherwise be given the same runs without pause.
+            (worker.doubted_since, worker.busy_until) = (self.uptime, self.uptime + REST);
+        }
+        worker.sync_at = Some(if is_new { self.uptime } else { self.uptime + REST });
     }
 
-    pub(super) fn lose_silent_workers(&mut self) {
-        let lease = self.settings.worker_lease;
-        let silent = self.workers.by_id.iter().filter(|(_, worker)| self.uptime >= worker.heard_at + lease);
-        for id in silent.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            self.lose_worker(&id, &format!("its worker was silent for {}", format_duration(lease)));
+    pub(super) fn lose_absent_workers(&mut self) {
+        let (lease, uptime) = (self.settings.worker_lease, self.uptime);
+        let absence = |worker: &Worker| match &worker.doubt {
+            _ if uptime >= worker.heard_at + lease => Some(format!("was silent for {}", format_duration(lease))),
+            Some(cause) if uptime >= worker.doubted_since + LEASES_IN_DOUBT * lease => {
+                Some(format!("could not be called for {}: {cause}", format_duration(LEASES_IN_DOUBT * lease)))
+            }
+            _ => None,
+        };
+        let absent = self.workers.by_id.iter().filter_map(|(id, worker)| Some((id.clone(), absence(worker)?)));
+        for (id, absence) in absent.collect::<Vec<_>>() {
+            self.lose_worker(&id, &format!("its worker {absence}"));
         }
     }
 

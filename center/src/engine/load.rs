@@ -71,16 +71,12 @@ impl Engine {
             engine.runs.counts.waiting += length;
             engine.lanes.open(handler, length);
         }
-        let mut orphans = Vec::new();
         for run in snapshot.resident_runs {
             if run.held_attempt().is_some_and(|attempt| !engine.workers.by_id.contains_key(&*attempt.worker)) {
-                orphans.push(run.id);
+                engine.turn.orphans.push(run.id);
             }
             engine.index(&run);
             engine.runs.keep(run);
-        }
-        for id in orphans {
-            engine.lose_attempt(id, "its worker's registration cannot be read");
         }
         engine
     }

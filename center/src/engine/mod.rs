@@ -87,6 +87,8 @@ struct Turn {
     changes: Changes,
     keys: Map<String, RunId>,
     last_revisions: Map<TaskName, u32>,
+    /// Runs that were loaded with an attempt on no known worker. They must not change before the lanes are read.
+    orphans: Vec<RunId>,
     /// Due work was left for the next turn.
     cut_short: bool,
 }

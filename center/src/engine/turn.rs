@@ -37,11 +37,14 @@ impl Engine {
         loaded.runs.into_iter().for_each(|run| self.runs.borrow(run));
         (self.turn.keys, self.turn.last_revisions) = (loaded.keys, loaded.revisions);
         self.turn.cut_short = false;
+        for id in std::mem::take(&mut self.turn.orphans) {
+            self.lose_attempt(id, "its worker's registration cannot be read");
+        }
     }
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
     pub fn finish(&mut self) -> (Changes, Vec<Call>) {
-        self.lose_silent_workers();
+        self.lose_absent_workers();
         self.fire_due_slots();
         self.start_due_runs();
         let calls = self.make_calls();

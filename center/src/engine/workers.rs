@@ -28,6 +28,7 @@ pub struct Worker {
     pub in_flight: Option<InFlight>,
     /// Why the engine is unsure what the worker holds. Only a Sync ends the doubt, and it gets no runs till then.
     pub doubt: Option<String>,
+    pub doubted_since: Duration,
     pub sync_at: Option<Duration>,
     pub heard_at: Duration,
     /// It said that it was busy, which the engine's own count did not show.
@@ -60,6 +61,7 @@ impl Worker {
             outbox: Outbox::default(),
             in_flight: None,
             doubt: Some("the center has yet to reach it".into()),
+            doubted_since: uptime,
             sync_at: Some(uptime),
             heard_at: uptime,
             busy_until: Duration::ZERO,

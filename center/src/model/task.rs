@@ -127,6 +127,8 @@ fn templates(args: &[String]) -> Result<Vec<SlotTemplate>, Refusal> {
 
 fn period(field: &str, text: &mut String) -> Result<Duration, Refusal> {
     let period = parse_duration(text).map_err(|invalid| Refusal::from(invalid).at(field))?;
+    // A slot finer than the stored mark would fire again after a restart.
+    let period = Duration::new(period.as_secs(), period.subsec_micros() * 1000);
     *text = format_duration(period);
     if period < Duration::from_secs(1) {
         return Err(Refusal::Invalid(format!("--{field} {text} is too short; use 1s or more")));

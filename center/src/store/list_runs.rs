@@ -58,17 +58,21 @@ impl Store {
     pub async fn list_runs(&self, filter: &RunFilter, limit: usize) -> Result<(Vec<pb::Run>, Option<RunPage>), Error> {
         let mut budget = Budget { rows: limit + 1, bytes: PAGE_BYTES };
         let read = async |db: &DatabaseConnection| {
-            let common = common_conditions(db, filter).await?;
-            let live = live_rows(db, filter, common.clone(), budget).await?.into_iter().map(RunRow::from);
-            let ended = history_rows(db, filter, common, budget).await?.into_iter().map(RunRow::from);
-            Ok(live.chain(ended).map(|row| (row.id, row)).collect::<BTreeMap<_, _>>())
+            let (common, mut live_budget, mut history_budget) = (common_conditions(db, filter).await?, budget, budget);
+            let live = live_rows(db, filter, common.clone(), &mut live_budget).await?;
+            let ended = history_rows(db, filter, common, &mut history_budget).await?;
+            // Past the last row of a table that has more, the merged list would have gaps.
+            let live_end = live.last().filter(|_| live_budget.is_spent()).map(|row| &row.id);
+            let history_end = ended.last().filter(|_| history_budget.is_spent()).map(|row| &row.id);
+            let end = Ord::max(live_end, history_end).and_then(|id| RunId::from_bytes(id));
+            let rows = live.into_iter().map(RunRow::from).chain(ended.into_iter().map(RunRow::from));
+            Ok((rows.map(|row| (row.id, row)).collect::<BTreeMap<_, _>>(), end))
         };
-        let mut runs: Vec<pb::Run> = Vec::new();
-        let mut next = None;
-        for (id, row) in self.lister.run(read).await?.into_iter().rev() {
-            // Each table was read to the same budget, so up to here neither has a gap.
+        let (rows, end) = self.lister.run(read).await?;
+        let (mut runs, mut next) = (Vec::new(), None);
+        for (id, row) in rows.into_iter().rev() {
             budget.spend(row.body.len());
-            if budget.is_spent() {
+            if next.is_some() && (budget.is_spent() || Some(id) <= end) {
                 return Ok((runs, next));
             }
             let run = row.describe();
@@ -76,7 +80,7 @@ impl Store {
                 Some(RunPage { last: id, bucket: if run.number == 0 { i64::MAX } else { rows::bucket(run.number) } });
             runs.push(run);
         }
-        Ok((runs, None))
+        Ok((runs, next.filter(|_| end.is_some())))
     }
 }
 
@@ -110,32 +114,32 @@ async fn live_rows(
     db: &DatabaseConnection,
     filter: &RunFilter,
     common: Condition,
-    mut budget: Budget,
+    budget: &mut Budget,
 ) -> Result<Vec<live_run::Model>, Error> {
     let mut query = live_run::Entity::find().filter(common).order_by_desc(live_run::Column::Id);
     // Lanes may hold millions, but only waiting runs that have no task.
     if filter.task.is_some() || filter.state.is_some_and(|state| state != State::Waiting) {
         query = query.filter(in_apps(filter)).filter(live_run::Column::Lane.is_in([rows::RESIDENT, rows::PARKED]));
     }
-    budget.read(db, query, |row| row.body.len()).await
+    budget.read(db, query).await
 }
 
 async fn history_rows(
     db: &DatabaseConnection,
     filter: &RunFilter,
     common: Condition,
-    mut budget: Budget,
+    budget: &mut Budget,
 ) -> Result<Vec<history::Model>, Error> {
     use history::Column::{App, Bucket, Id};
-    let (query, size) = (history::Entity::find().filter(common), |row: &history::Model| row.body.len());
+    let query = history::Entity::find().filter(common);
     let app = match (filter.state, &filter.app) {
         (Some(State::Waiting | State::Running | State::Parked), _) => return Ok(Vec::new()),
         // The partial index is used only by a query that repeats its condition to the letter.
         (Some(state), _) if state != State::Succeeded && filter.task.is_none() => {
-            return budget.read(db, query.filter(Expr::cust("state <> 3")).order_by_desc(Id), size).await;
+            return budget.read(db, query.filter(Expr::cust("state <> 3")).order_by_desc(Id)).await;
         }
         (_, Some(app)) if filter.key.is_none() => app,
-        _ => return budget.read(db, query.order_by_desc(Id), size).await,
+        _ => return budget.read(db, query.order_by_desc(Id)).await,
     };
 
     let of_app = || history::Entity::find().filter(App.eq(app.as_str())).select_only();
@@ -146,7 +150,7 @@ async fn history_rows(
     while top >= oldest && !budget.is_spent() {
         let bottom = top - step + 1;
         let buckets = query.clone().filter(Bucket.is_in(bottom..=top));
-        rows.extend(budget.read(db, buckets.order_by_desc(Bucket).order_by_desc(Id), size).await?);
+        rows.extend(budget.read(db, buckets.order_by_desc(Bucket).order_by_desc(Id)).await?);
         if let Some(from) = filter.from {
             let sample = of_app().column(Id).filter(Bucket.eq(bottom)).into_tuple::<Vec<u8>>().one(db).await?;
             if sample.is_some_and(|id| id < from.to_bytes()) {

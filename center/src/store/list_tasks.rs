@@ -39,7 +39,7 @@ impl Store {
         let (mut budget, mut rows) = (Budget { rows: limit + 1, bytes: PAGE_BYTES }, Vec::new());
         for range in ranges {
             let range = range.order_by_asc(Column::App).order_by_asc(Column::Name);
-            rows.extend(self.lister.run(async |db| budget.read(db, range, |row| row.body.len()).await).await?);
+            rows.extend(self.lister.run(async |db| budget.read(db, range).await).await?);
         }
         // The row that spent the budget shows that there is more, and starts the next page.
         let more = budget.is_spent() && rows.pop().is_some();

@@ -128,9 +128,7 @@ async fn page(db: &DatabaseConnection, app: &AppName, lane: &Signature, (due_at,
     // Two plain ranges, because MySQL does not seek an index by a comparison of tuples.
     let due_at = due_at.as_microsecond();
     for range in [in_lane().filter(DueAt.eq(due_at)).filter(Id.gt(id.to_bytes())), in_lane().filter(DueAt.gt(due_at))] {
-        if !budget.is_spent() {
-            rows.extend(budget.read(db, range.order_by_asc(DueAt).order_by_asc(Id), |row| row.body.len()).await?);
-        }
+        rows.extend(budget.read(db, range.order_by_asc(DueAt).order_by_asc(Id)).await?);
     }
     let last = rows.last().filter(|_| budget.is_spent());
     let more_after = last.map(|row| (instant::from_micros(row.due_at), RunId::from_bytes(&row.id).unwrap_or_default()));

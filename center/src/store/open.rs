@@ -13,6 +13,7 @@ use sea_orm::{
     },
 };
 use tierce_migrations::{Migrator, MigratorTrait};
+use tracing::{instrument::WithSubscriber, subscriber::NoSubscriber};
 
 use super::{Error, Link, Store};
 
@@ -72,7 +73,7 @@ impl Store {
             }
             error => error.into(),
         })?;
-        Migrator::up(&pool, None).await?;
+        Migrator::up(&pool, None).with_subscriber(NoSubscriber::new()).await?;
         let (loader, lister) = (link(READERS).await?, link(READERS).await?);
         Ok(Self {
             backend: ConnectionTrait::get_database_backend(&pool),

@@ -1,7 +1,6 @@
 //! Between runs and their rows.
 
-use futures_util::TryStreamExt;
-use sea_orm::{DatabaseConnection, EntityTrait, QuerySelect, Select};
+use sea_orm::{DatabaseConnection, EntityTrait, QuerySelect, Select, sea_query::Expr};
 use tierce_proto as pb;
 
 use super::{
@@ -77,21 +76,28 @@ impl Budget {
         self.rows == 0 || self.bytes == 0
     }
 
-    /// Reads rows until there are no more or the budget is spent.
+    /// Reads rows until there are no more or the budget is spent. It asks for their sizes first, since a server
+    /// sends all that a query selects, however little of it is read.
     pub async fn read<E: EntityTrait>(
         &mut self,
         db: &DatabaseConnection,
         query: Select<E>,
-        size: fn(&E::Model) -> usize,
     ) -> Result<Vec<E::Model>, Error> {
-        let mut stream = std::pin::pin!(query.limit(self.rows as u64).stream(db).await?);
-        let mut rows = Vec::new();
-        while !self.is_spent()
-            && let Some(row) = stream.try_next().await?
-        {
-            self.spend(size(&row));
-            rows.push(row);
+        if self.is_spent() {
+            return Ok(Vec::new());
         }
+        let sizes = query.clone().select_only().expr(Expr::cust("length(body)")).limit(self.rows as u64);
+        let sizes = sizes.into_tuple::<i32>().all(db).await?;
+        let mut left = *self;
+        let mut count = 0;
+        while count < sizes.len() && !left.is_spent() {
+            left.spend(sizes[count] as usize);
+            count += 1;
+        }
+        // Where there was room to spare, rows that came in between the two queries must not push others out unseen.
+        let limit = if left.is_spent() { count } else { self.rows };
+        let rows = if count == 0 { Vec::new() } else { query.limit(limit as u64).all(db).await? };
+        *self = Self { rows: self.rows - rows.len(), bytes: left.bytes };
         Ok(rows)
     }
 }

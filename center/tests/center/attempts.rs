@@ -148,3 +148,14 @@ async fn a_run_keeps_its_latest_hundred_attempts() {
     let numbers: Vec<_> = world.run(&id).await.attempts.iter().map(|attempt| attempt.number).collect();
     assert_eq!(numbers, Vec::from_iter(6..=105));
 }
+
+#[tokio::test]
+async fn a_worker_that_reports_but_cannot_be_called_does_not_keep_a_run_for_ever() {
+    let mut world = World::new().await;
+    world.workers[0].is_firewalled = true;
+    let id = world.submit_one(submission("0s ok", "none")).await;
+    world.pass(LEASE * 4).await;
+    assert_eq!(story(&world.run(&id).await), "running: running");
+    world.pass(LEASE).await;
+    assert_eq!(story(&world.run(&id).await), "failed: lost");
+}

@@ -75,3 +75,10 @@ async fn no_slot_repeats_when_the_clock_goes_back_across_a_restart() {
     assert_eq!(world.slots("now").await, "-86395:succeeded");
     assert_eq!(world.slots("t").await, "2:succeeded 4:succeeded 6:succeeded 8:succeeded");
 }
+
+#[tokio::test]
+async fn a_period_finer_than_the_stored_mark_repeats_no_slot() {
+    let mut world = after_gap("every=1.3333333s", "1s").await;
+    world.away("0s").await;
+    assert_eq!(world.slots("t").await, "1:succeeded");
+}

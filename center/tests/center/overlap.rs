@@ -117,6 +117,24 @@ async fn deleting_a_task_cancels_its_queue_and_its_running_attempt_is_the_last()
     world.wait("1m").await;
     assert_eq!(
         (world.slots("t").await.as_str(), &*world.entered_at()),
-        ("2:failed 4:cancelled 4:succeeded", &[2, 5][..])
+        ("2:cancelled 4:cancelled 4:succeeded", &[2, 5][..])
     );
+}
+
+#[tokio::test]
+async fn the_run_of_a_deleted_task_does_not_come_back_from_a_snooze() {
+    let mut world = World::new().await;
+    world.ask(create("t", "every=2s | script=1s snooze")).await.unwrap();
+    world.wait("2s").await;
+    world.ask(DeleteTask(task("t"))).await.unwrap();
+    world.away("1s").await;
+    world.wait("1m").await;
+    let run = &world.runs().await[0];
+    assert_eq!((story(run).as_str(), &*run.reason), ("cancelled: snoozed", "its task was deleted by tester"));
+}
+
+#[tokio::test]
+async fn a_parked_run_is_not_replaced_while_its_handler_lingers() {
+    let fields = "every=5s | overlap=replace | tiers=0s | timeout=1s | script=0s fail; 1h ok stubborn";
+    check(fields, "10s", "5:parked 10:waiting", &[5, 5]).await;
 }

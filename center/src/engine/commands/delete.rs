@@ -4,7 +4,6 @@ use super::{Command, signed};
 use crate::{
     engine::Engine,
     model::{Caller, Refusal, State, TaskName},
-    schedule::Tiers,
 };
 
 pub struct DeleteTask(pub TaskName);
@@ -28,7 +27,7 @@ impl Command for DeleteTask {
                     engine.cancel_run(id, reason.clone());
                     cancelled_runs += 1;
                 }
-                State::Running => engine.update_run(id, |run| run.tiers = Tiers::none()),
+                State::Running => engine.update_run(id, |run| (run.last_attempt, run.reason) = (true, reason.clone())),
                 _ => {}
             }
         }

@@ -117,7 +117,7 @@ impl World {
                     self.network.reports.push((i, report, reply));
                 }
                 // The center's ping would fail for the others.
-                Message::Register(i) if self.workers[i].is_awake(now) => {
+                Message::Register(i) if self.workers[i].is_awake(now) && !self.workers[i].is_firewalled => {
                     let reply = self.send(self.workers[i].registration());
                     self.network.registrations.push((i, reply));
                 }
@@ -131,6 +131,7 @@ impl World {
         // Once a copy of the call has arrived, no answer may claim that it did not.
         let is_copy = self.network.arrived.contains(&id);
         let result = match self.workers.iter_mut().find(|worker| worker.is_alive && worker.address == call.address) {
+            Some(worker) if worker.is_firewalled => return,
             Some(worker) if !worker.is_awake(now) => {
                 return self.network.arrive_at(worker.frozen_until, Message::Call(id, call));
             }

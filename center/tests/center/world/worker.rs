@@ -23,6 +23,8 @@ pub struct Worker {
     pub is_alive: bool,
     pub is_registered: bool,
     pub is_draining: bool,
+    /// Calls to it vanish, while its own get through.
+    pub is_firewalled: bool,
     pub frozen_until: Duration,
     /// Every entry into the handler, as the worker saw it.
     pub journal: Vec<Entry>,
@@ -45,7 +47,7 @@ pub struct Entry {
 
 impl Worker {
     pub fn new(id: String, address: &str, capacity: usize) -> Self {
-        let (frozen_until, journal, held, highest, report_at) = Default::default();
+        let (is_firewalled, frozen_until, journal, held, highest, report_at) = Default::default();
         let (address, is_alive, is_registered, is_draining) = (address.to_owned(), true, false, false);
         Self {
             id,
@@ -54,6 +56,7 @@ impl Worker {
             is_alive,
             is_registered,
             is_draining,
+            is_firewalled,
             frozen_until,
             journal,
             held,
