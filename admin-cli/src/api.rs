@@ -123,7 +123,7 @@ fn explain(status: &Status, connection: &Connection) -> Error {
         Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange => Error::Input(message.into()),
         Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled => Error::Away(message.into()),
         Code::Unauthenticated => {
-            Error::Failed(format!("the center at {url} did not let you in: {message}\n{}", connection.token_advice()))
+            Error::Failed(format!("the center at {url} needs a valid token: {}", connection.token_advice()))
         }
         Code::Unimplemented => Error::Failed(format!(
             "the server at {url} does not know this call\n\

@@ -57,8 +57,7 @@ fn stranded(api: &Api, app: &App, work: &Stranded) -> Vec<Line> {
         lines.extend(step(&format!("Start a worker of {}; it has none.", app.name), []));
         return lines;
     }
-    let advice =
-        "Start a worker that has it, or call another handler, with an --arg for each parameter if they differ:";
+    let advice = "Start a worker that has it, or switch handlers (add --arg if the arguments differ):";
     let call = match work.offered.as_slice() {
         [] => {
             lines.extend(step("See what is offered:", [api.command(["handler", "list", "--app", &app.name])]));

@@ -32,7 +32,7 @@ pub struct Cli {
     globals: Globals,
 }
 
-// These hold the flags alone. Their variables are read where they are used, since `demo` must tell a flag from a variable.
+// The flags alone: their variables are read where they are used, since `demo` must tell a flag from a variable.
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {

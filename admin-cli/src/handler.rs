@@ -1,6 +1,7 @@
 //! `tierce handler`.
 
 use clap::Subcommand;
+use serde_json::Value;
 use tierce_proto::{ListHandlersRequest, OfferedHandler};
 
 use crate::{
@@ -67,7 +68,11 @@ fn table(handlers: &[OfferedHandler]) -> Table {
 fn details(offered: &OfferedHandler) -> Vec<Line> {
     let handler = offered.handler.clone().unwrap_or_default();
     let parameters = handler.parameters.iter().map(|parameter| {
-        vec![Line::from(&parameter.name), Line::from(&parameter.r#type), Line::toned(Tone::Quiet, &parameter.schema)]
+        vec![
+            Line::from(&parameter.name),
+            Line::from(&parameter.r#type),
+            Line::toned(Tone::Quiet, shape(&parameter.schema)),
+        ]
     });
     let mut fields = Fields::default();
     fields.add("handler", Line::toned(Tone::Strong, name(offered)));
@@ -78,6 +83,16 @@ fn details(offered: &OfferedHandler) -> Vec<Line> {
     fields.lines()
 }
 
+/// The schema, where it says more than a type's name does: for fields and for a choice of values.
+fn shape(schema: &str) -> String {
+    let Ok(Value::Object(mut schema)) = serde_json::from_str(schema) else { return String::new() };
+    if !["properties", "enum", "oneOf", "$defs"].iter().any(|keyword| schema.contains_key(*keyword)) {
+        return String::new();
+    }
+    schema.retain(|keyword, _| !["$schema", "title"].contains(&keyword.as_str()));
+    Value::Object(schema).to_string()
+}
+
 /// As `call` and `submit` take it.
 fn name(offered: &OfferedHandler) -> String {
     format!("{}/{}", offered.app, offered.signature)
@@ -85,4 +100,15 @@ fn name(offered: &OfferedHandler) -> String {
 
 fn workers(offered: &OfferedHandler) -> Line {
     Line::toned(if offered.workers == 0 { Tone::Warning } else { Tone::Plain }, offered.workers.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schema_is_shown_only_where_it_adds_to_the_type() {
+        assert_eq!(shape(r#"{"title":"Date","type":"string","format":"date"}"#), "");
+        assert_eq!(shape(r#"{"title":"Side","enum":["buy","sell"]}"#), r#"{"enum":["buy","sell"]}"#);
+    }
 }

@@ -25,7 +25,7 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     api::Api,
     error::{Error, Result},
-    output::{self, Format, Line, time},
+    output::{self, Format, time},
     process, run,
     serve::DEFAULT_LISTEN,
 };
@@ -72,7 +72,10 @@ impl Demo {
             let _alive = show_alive;
             tokio::select! {
                 failed = show(&api, format, &data_dir) => failed,
-                () = stop => Ok(()),
+                () = stop => {
+                    ["", "Stopping the demo."].into_iter().for_each(output::say);
+                    Ok(())
+                }
             }
         };
         let worker = async {
@@ -87,17 +90,21 @@ impl Demo {
     }
 
     fn settings(self, data_dir: &Path) -> Settings {
-        let free = || if TcpListener::bind(DEFAULT_LISTEN).is_ok() { DEFAULT_LISTEN } else { "127.0.0.1:0" };
         Settings {
             database: None,
             data_dir: data_dir.into(),
-            listen: self.listen.unwrap_or_else(|| free().into()),
+            listen: self.listen.unwrap_or_else(|| unless_taken(DEFAULT_LISTEN).into()),
             admin_token: None,
             zone: time::reader_zone().parse().unwrap_or_else(|_| Zone::utc()),
             retention: Settings::RETENTION,
             worker_lease: Settings::WORKER_LEASE,
         }
     }
+}
+
+/// The address, or else one that stands for any free port.
+fn unless_taken(address: &str) -> &str {
+    if TcpListener::bind(address).is_ok() { address } else { "127.0.0.1:0" }
 }
 
 /// Gives the URL and the token outright, so that no variable can lead the sample app to another center.
@@ -129,7 +136,7 @@ async fn show(api: &Api, format: Format, data_dir: &Path) -> Result {
         // So that there is something to see before the first slot.
         api.ask(api.tasks().trigger_task(trigger)).await?;
     }
-    let banner: Vec<Line> = banner::lines(api.url(), data_dir);
+    let banner = banner::lines(api.url(), data_dir);
     match format {
         Format::Text => output::print(banner.clone())?,
         Format::Json => banner.iter().cloned().for_each(output::say),
@@ -140,4 +147,15 @@ async fn show(api: &Api, format: Format, data_dir: &Path) -> Result {
 async fn has_handlers(api: &Api) -> Result<bool> {
     let handlers = api.ask(api.apps().list_handlers(ListHandlersRequest::default())).await?.handlers;
     Ok(handlers.iter().any(|handler| handler.app == shop::APP && handler.workers > 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_taken_port_gives_way_to_any_free_one() {
+        let other = TcpListener::bind("127.0.0.1:0").unwrap();
+        assert_eq!(unless_taken(&other.local_addr().unwrap().to_string()), "127.0.0.1:0");
+    }
 }

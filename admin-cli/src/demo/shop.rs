@@ -23,14 +23,14 @@ impl Billing {
             sleep(WORK / 6).await;
             cx.progress(account, ACCOUNTS);
         }
-        Ok(format!("settled {ACCOUNTS} accounts for {day}"))
+        Ok(format!("settled {day}"))
     }
 
     /// Settles one account for one day.
     #[handler(name = "settle")]
     async fn settle_one(&self, day: Date, account: i64) -> Outcome<String> {
         sleep(WORK).await;
-        Ok(format!("settled account {account} for {day}"))
+        Ok(format!("settled {day}, account {account}"))
     }
 }
 

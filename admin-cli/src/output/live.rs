@@ -1,6 +1,9 @@
 //! Output that is redrawn in place on a terminal.
 
-use std::sync::LazyLock;
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use console::Term;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,9 +12,12 @@ use super::Line;
 use crate::error::Result;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// Something has been written since a screen's last frame, so the cursor is no longer right below that.
+static DISTURBED: AtomicBool = AtomicBool::new(false);
 
 /// Takes any bar off the terminal while `write` writes to it.
 pub fn aside<T>(write: impl FnOnce() -> T) -> T {
+    DISTURBED.store(true, Ordering::Relaxed);
     BARS.suspend(write)
 }
 
@@ -62,7 +68,8 @@ impl Screen {
         const CLEAR_BELOW: &str = "\x1b[J";
         let term = Term::stdout();
         let (colour, width) = (super::has_colour(&term), term.size().1.into());
-        let mut frame = if self.drawn > 0 { format!("\r\x1b[{}A", self.drawn) } else { String::new() };
+        let replaces = !DISTURBED.swap(false, Ordering::Relaxed) && self.drawn > 0;
+        let mut frame = if replaces { format!("\r\x1b[{}A", self.drawn) } else { String::new() };
         self.drawn = lines.len().min(self.rows());
         for line in lines.into_iter().take(self.drawn) {
             frame += &format!("{CLEAR_LINE}{}\n", line.cut(width).render(colour));

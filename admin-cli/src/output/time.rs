@@ -68,12 +68,14 @@ pub fn rough(duration: Duration) -> String {
         _ => format!("{large}{large_unit}{small}{small_unit}"),
     };
     match duration.as_secs() {
+        0 if duration.as_millis() == 0 => "<1ms".into(),
         0 => format!("{}ms", duration.as_millis()),
         seconds @ ..10 if duration.subsec_millis() >= 100 => format!("{seconds}.{}s", duration.subsec_millis() / 100),
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => pair(seconds / 60, "m", seconds % 60, "s"),
         seconds @ ..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "m"),
-        seconds => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+        seconds @ ..864_000 => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+        seconds => format!("{}d", seconds / 86_400),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     api::Api,
     error::{Error, Result},
     help::filled,
-    output::{self, Bar, Format, Line, count},
+    output::{self, Bar, Format, count},
 };
 
 /// Enough calls at once for the center to commit them in groups.
@@ -82,7 +82,11 @@ impl Selection {
         let (verb, past) = action.words();
         if let ([id], false) = (self.ids.as_slice(), self.dry_run) {
             let run = action.on(api, id).await?;
-            output::say(Line::from(format!("{past} {}: ", run.id)).join(summary::state(&run)));
+            output::say(match action {
+                Action::Retry(_) => format!("{past}. Follow it with: {}", api.command(["run", "watch", &run.id])),
+                Action::Cancel(_) => format!("{past} {}.", run.id),
+                Action::Resolve(_) => format!("{past} {} as {}.", run.id, run.state().as_str_name()),
+            });
             return format.show(&run, || Ok(()));
         }
         if !self.ids.is_empty() && !self.dry_run {

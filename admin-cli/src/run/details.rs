@@ -31,7 +31,7 @@ fn fields(run: &Run) -> Vec<Line> {
     let mut fields = Fields::default();
     fields.add("run", Line::toned(Tone::Strong, &run.id));
     fields.add("state", summary::state(run));
-    fields.add_lines("reason", run.reason.lines());
+    fields.add_lines("reason", summary::reason(run).lines());
     fields.add("progress", summary::progress(run).unwrap_or_default());
     match run.task.as_str() {
         "" => fields.add("app", &run.app),

@@ -85,7 +85,8 @@ pub fn verdict(api: &Api, run: &Run) -> Result {
         (cause, "") | ("", cause) => cause.into(),
         (error, reason) => format!("{error} ({reason})"),
     };
-    Err(Error::Failed(format!("the run {ending}: {cause}\nSee it with: {}", api.command(["run", "show", &run.id]))))
+    let (cause, show) = (summary::sequel(run, &cause), api.command(["run", "show", &run.id]));
+    Err(Error::Failed(format!("the run {ending}{cause}\nSee it with: {show}")))
 }
 
 /// The run once it has changed from `run`, or as it is when the long poll ends.

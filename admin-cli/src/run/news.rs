@@ -30,9 +30,8 @@ pub fn attempt(attempt: &Attempt) -> Vec<Line> {
 pub fn wait(before: &Run, run: &Run) -> Option<Line> {
     let same = (before.state, &before.reason, before.due_at) == (run.state, &run.reason, run.due_at);
     (run.state() == State::Waiting && !same).then(|| {
-        let until =
-            summary::next_attempt(run).map(|due| format!(" until {} ({})", time::brief(due), time::from_now(due)));
-        now().join(summary::state(run)).plain(until.unwrap_or_default()).plain(format!(": {}", run.reason))
+        let ahead = summary::next_attempt(run).map(|due| format!("  {}", time::from_now(due))).unwrap_or_default();
+        now().join(summary::state(run)).plain(format!(": {}", summary::reason(run))).quiet(ahead)
     })
 }
 
@@ -42,7 +41,7 @@ pub fn progress(before: &Run, run: &Run) -> Option<Line> {
 
 pub fn end(run: &Run) -> Option<Line> {
     let why = if run.reason.is_empty() { &run.result } else { &run.reason };
-    let why = if why.is_empty() || why == "null" { String::new() } else { format!(": {why}") };
+    let why = summary::sequel(run, if why == "null" { "" } else { why });
     summary::has_ended(run)
         .then(|| stamped(time::instant(run.ended_at)).plain("run ").join(summary::state(run)).plain(why))
 }

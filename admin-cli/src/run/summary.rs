@@ -59,6 +59,15 @@ pub fn state(run: &Run) -> Line {
     Line::toned(tone, run.state().as_str_name())
 }
 
+/// What to write after a run's state: `text`, without that word again, as in `cancelled by admin`.
+pub fn sequel(run: &Run, text: &str) -> String {
+    match text.strip_prefix(run.state().as_str_name()) {
+        Some(rest) if rest.starts_with(" by ") => rest.into(),
+        _ if text.is_empty() => String::new(),
+        _ => format!(": {text}"),
+    }
+}
+
 /// Its task, or else its app and method.
 pub fn source(run: &Run) -> String {
     match run.task.as_str() {
@@ -74,16 +83,26 @@ pub fn detail(run: &Run) -> Line {
         State::Running => progress(run).unwrap_or_default(),
         State::Waiting if !error.is_empty() => match next_attempt(run) {
             Some(due) => format!("again at {}: {error}", time::brief(due)),
-            None => run.reason.clone(),
+            None => reason(run),
         },
         State::Parked if !error.is_empty() => error.into(),
         State::Failed if run.reason.is_empty() => error.into(),
         State::Succeeded if run.reason.is_empty() && run.result == "null" => String::new(),
         State::Succeeded if run.reason.is_empty() => run.result.clone(),
         State::Skipped if run.skipped_slots > 1 => format!("{}: {}", count(run.skipped_slots, "slot"), run.reason),
-        _ => run.reason.clone(),
+        _ => reason(run),
     };
+    let text = &text[..text.floor_char_boundary(8 * LONGEST_DETAIL)];
     Line::from(text.split_whitespace().collect::<Vec<_>>().join(" ")).cut(LONGEST_DETAIL)
+}
+
+/// The center's reason, but for a wait until some time, which it words in UTC and this in the reader's zone.
+pub fn reason(run: &Run) -> String {
+    let last = run.attempts.last();
+    match next_attempt(run).filter(|_| !last.is_some_and(|last| last.lingering)) {
+        Some(due) => format!("attempt {} is due at {}", last.map_or(0, |last| last.number) + 1, time::brief(due)),
+        None => run.reason.clone(),
+    }
 }
 
 /// When a waiting run may start, if that is still ahead.

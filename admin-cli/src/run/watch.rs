@@ -23,9 +23,10 @@ const WIDE: usize = 120;
 /// Goes on until it fails. On a terminal it leaves room for the lines `above`, which are already printed.
 pub async fn watch(api: &Api, format: Format, mut request: ListRunsRequest, above: &[Line]) -> Result {
     let mut screen = Screen::below(above).filter(|_| format == Format::Text);
-    if let Some(screen) = &screen {
-        request.limit = request.limit.min(screen.rows() as u32).max(1);
-    }
+    let limit = request.limit;
+    let fitting =
+        |screen: &Option<Screen>| screen.as_ref().map_or(limit, |screen| (screen.rows() as u32).clamp(1, limit));
+    request.limit = fitting(&screen);
     let mut before = Vec::new();
     let mut list = api.ask(api.runs().list_runs(request.clone())).await?;
     loop {
@@ -33,7 +34,7 @@ pub async fn watch(api: &Api, format: Format, mut request: ListRunsRequest, abov
             Some(screen) => screen.draw(frame(&list.runs))?,
             None => print_changes(format, &before, &list)?,
         }
-        (before, request.cursor) = (list.runs, list.cursor);
+        (before, request.cursor, request.limit) = (list.runs, list.cursor, fitting(&screen));
         sleep(PAUSE).await;
         list = api.poll(async || api.runs().list_runs(request.clone()).await).await?;
     }

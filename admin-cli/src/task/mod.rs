@@ -198,6 +198,11 @@ async fn announce(api: &Api, format: Format, lead: &str, task: &Task) -> Result 
         }
         output::print(view::next_slots(task))
     })?;
+    if spec.manual {
+        output::say(format!("Run it with: {}", api.command(["task", "trigger", &spec.name])));
+    } else if task.next_slots.is_empty() {
+        output::say(format!("Follow its runs with: {}", api.command(["run", "watch", "--task", &spec.name])));
+    }
     if task.paused {
         let resume = api.command(["task", "resume", &spec.name]);
         output::say(
