@@ -5,6 +5,7 @@ mod admin_token;
 use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinHandle,
@@ -15,7 +16,7 @@ use tonic::transport::{Server, server::TcpIncoming};
 use crate::{
     api::{Access, Api},
     engine,
-    node::Node,
+    node::{Guard, Node, Retention},
     schedule::Zone,
     store::{self, Location, Store},
 };
@@ -36,6 +37,10 @@ pub struct Settings {
     pub zone: Zone,
     /// How long a run is kept after it ends.
     pub retention: Duration,
+    /// How long a ledger entry is kept after its last change; by default for ever.
+    pub ledger_retention: Option<Duration>,
+    /// Internal ranges, in CIDR form, that callbacks to bare URLs may reach.
+    pub allow_callbacks_to: Vec<String>,
     /// How long a worker may be silent before its attempts are lost.
     pub worker_lease: Duration,
 }
@@ -72,14 +77,30 @@ pub struct Center {
 
 impl Center {
     pub async fn start(settings: Settings) -> Result<Self, Error> {
-        let Settings { database, data_dir, listen, admin_token, zone, retention, worker_lease } = settings;
-        for (flag, duration) in [("--retention", retention), ("--worker-lease", worker_lease)] {
-            if duration < Duration::from_secs(1) {
+        let Settings {
+            database,
+            data_dir,
+            listen,
+            admin_token,
+            zone,
+            retention,
+            ledger_retention,
+            allow_callbacks_to,
+            worker_lease,
+        } = settings;
+        for (flag, duration) in [
+            ("--retention", Some(retention)),
+            ("--ledger-retention", ledger_retention),
+            ("--worker-lease", Some(worker_lease)),
+        ] {
+            if duration.is_some_and(|duration| duration < Duration::from_secs(1)) {
                 return Err(Error::Setting(format!("{flag} is too short; use 1s or more")));
             }
         }
         let location =
             database.map_or_else(|| Ok(Location::File(data_dir.join("tierce.db"))), |url| Location::parse(&url))?;
+        let guard = Guard::allowing(&allow_callbacks_to)
+            .map_err(|cause| Error::Setting(format!("--allow-callbacks-to: {cause}")))?;
         // Before the apps are loaded, so that a center which cannot serve does not take them from one that does.
         let (listener, address) = bind(&listen).await?;
         if admin_token.is_none() || matches!(location, Location::File(_)) {
@@ -88,7 +109,11 @@ impl Center {
         }
         let store = Store::open(&location).await?;
         let access = Access::new(admin_token::hash(admin_token.as_deref(), &store, &data_dir).await?);
-        let node = Node::start(store, engine::Settings { zone, worker_lease }, retention).await?;
+        // Whoever can reach a center that listens on loopback alone is inside already.
+        let guard = if address.ip().is_loopback() { Guard::trusting() } else { guard };
+        let kept = Retention { runs: retention, ledger: ledger_retention };
+        raise_descriptor_limit();
+        let node = Node::start(store, engine::Settings { zone, worker_lease }, kept, guard).await?;
 
         tracing::info!(database = %node.store().kind(), "the center is listening on http://{address}");
         let api = Arc::new(Api { started_at: node.clock().now().wall, node, retention, closing: Default::default() });
@@ -143,4 +168,12 @@ fn connections(listener: TcpListener) -> impl Stream<Item = io::Result<TcpStream
         }
         accepted
     })
+}
+
+/// Each request under way takes one, and the usual soft limit of 1,024 is only there for programs that use `select`.
+fn raise_descriptor_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!("the limit on open files stays at {:?}: {error}", limit.current);
+    }
 }

@@ -7,7 +7,7 @@ use sea_orm_migration::{prelude::*, sea_orm::DbBackend};
 const TYPES: [(&str, [&str; 3]); 4] = [
     ("NAME", ["text", "text COLLATE \"C\"", "varchar(255) CHARACTER SET ascii COLLATE ascii_bin"]),
     ("ID", ["blob", "bytea", "varbinary(16)"]),
-    ("BYTES", ["blob", "bytea", "varbinary(255)"]),
+    ("BYTES", ["blob", "bytea", "varbinary(1024)"]),
     ("BODY", ["blob", "bytea", "mediumblob"]),
 ];
 

@@ -11,26 +11,31 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 9] = [
+const TABLES: [Table; 11] = [
     ("tierce_tokens", &[("name", "NAME"), ("hash", "BYTES")], "name"),
     ("tierce_apps", &[
         ("name", "NAME"), ("epoch", "bigint"), ("fired_at", "bigint"), ("fired_task", "NAME"), ("runs_made", "bigint"),
+        ("ledger_skips", "BODY"),
     ], "name"),
     ("tierce_tasks", &[("app", "NAME"), ("name", "NAME"), ("revision", "bigint"), ("body", "BODY")], "app, name"),
     ("tierce_revisions", &[("task", "NAME"), ("revision", "bigint"), ("body", "BODY")], "task, revision"),
     ("tierce_handlers", &[("app", "NAME"), ("signature", "NAME"), ("body", "BODY")], "app, signature"),
     ("tierce_workers", &[("app", "NAME"), ("id", "NAME"), ("body", "BODY")], "app, id"),
     ("tierce_live_runs", &[
-        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("state", "integer"), ("lane", "NAME"), ("due_at", "bigint"),
-        ("body", "BODY"),
+        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("endpoint", "NAME"), ("state", "integer"), ("lane", "NAME"),
+        ("due_at", "bigint"), ("body", "BODY"),
     ], "id"),
     ("tierce_history", &[
-        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("state", "integer"), ("bucket", "bigint"),
-        ("ended_at", "bigint"), ("body", "BODY"),
+        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("endpoint", "NAME"), ("state", "integer"),
+        ("bucket", "bigint"), ("ended_at", "bigint"), ("body", "BODY"),
     ], "id"),
     ("tierce_run_keys", &[
         ("app", "NAME"), ("run_key", "BYTES"), ("run_id", "ID"), ("expires_at", "bigint"),
     ], "app, run_key"),
+    ("tierce_endpoints", &[("app", "NAME"), ("name", "NAME"), ("body", "BODY")], "app, name"),
+    ("tierce_ledger", &[
+        ("app", "NAME"), ("entry_key", "BYTES"), ("state", "integer"), ("settled_at", "bigint"), ("body", "BODY"),
+    ], "app, entry_key"),
 ];
 
 #[async_trait::async_trait]
@@ -43,6 +48,9 @@ impl MigrationTrait for Migration {
         create_index(manager, "tierce_history", "by_task", "app, bucket, task, id", None).await?;
         // 3 is `succeeded`, which most runs are, so they pay for one index fewer.
         create_index(manager, "tierce_history", "by_state", "state, id", Some("state <> 3")).await?;
+        // 1 is `processing`.
+        create_index(manager, "tierce_ledger", "held", "state, app", Some("state = 1")).await?;
+        create_index(manager, "tierce_ledger", "by_age", "settled_at", None).await?;
         create_index(manager, "tierce_run_keys", "by_expiry", "expires_at", None).await
     }
 }

@@ -2,6 +2,8 @@
 
 mod access;
 mod apps;
+mod callbacks;
+mod ledger;
 mod long_poll;
 mod probes;
 mod runs;
@@ -13,7 +15,8 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tierce_proto::{
-    apps_server::AppsServer, runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
+    apps_server::AppsServer, callbacks_server::CallbacksServer, ledger_server::LedgerServer, runs_server::RunsServer,
+    tasks_server::TasksServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -46,6 +49,8 @@ impl Api {
         }
         let routes = Routes::new(service!(TasksServer))
             .add_service(service!(RunsServer))
+            .add_service(service!(CallbacksServer))
+            .add_service(service!(LedgerServer))
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer));
         access.guard(probes::add_to(routes, self).prepare().into_axum_router()).into()

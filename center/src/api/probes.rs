@@ -16,7 +16,15 @@ use super::{Api, Reply};
 /// Probes give up soon, and a database that is this slow is as good as away.
 const READY_WITHIN: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
-const SERVICES: [&str; 5] = ["", "tierce.v1.Apps", "tierce.v1.Runs", "tierce.v1.Tasks", "tierce.v1.Workers"];
+const SERVICES: [&str; 7] = [
+    "",
+    "tierce.v1.Apps",
+    "tierce.v1.Callbacks",
+    "tierce.v1.Ledger",
+    "tierce.v1.Runs",
+    "tierce.v1.Tasks",
+    "tierce.v1.Workers",
+];
 
 pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
     let reflection = || {

@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply, access::open, optional, page_size};
 use crate::{
     engine::{Command, Explain},
-    model::{AppName, Caller, Refusal, RunId, State, TaskName, instant},
+    model::{AppName, Caller, EndpointName, Refusal, RunId, State, TaskName, instant},
     schedule::{parse_duration, parse_time, quoted},
     store::RunFilter,
 };
@@ -34,6 +34,7 @@ impl Runs for Api {
         let (filter, limit) = (self.run_filter(&request)?, page_size(request.limit, 50)?);
         let read = || async {
             let (mut runs, next) = self.node.store().list_runs(&filter, limit).await?;
+            runs.retain(|run| request.error.is_empty() || has_error(run, &request.error.to_lowercase()));
             self.explain(&caller, &mut runs).await;
             runs.retain(|run| filter.state.is_none_or(|state| run.state() == state));
             Ok(pb::ListRunsResponse {
@@ -98,7 +99,9 @@ impl Api {
 
     fn run_filter(&self, request: &pb::ListRunsRequest) -> Result<RunFilter, Refusal> {
         let task = optional::<TaskName>(&request.task)?;
-        let app = optional(&request.app)?.or_else(|| task.as_ref().map(TaskName::app));
+        let endpoint = optional::<EndpointName>(&request.endpoint)?;
+        let app =
+            optional(&request.app)?.or(task.as_ref().map(TaskName::app)).or(endpoint.as_ref().map(EndpointName::app));
         app.iter().try_for_each(|app| self.node.check_app(app))?;
         let zone = optional(&request.zone)?.unwrap_or_else(|| self.node.settings().zone.clone());
         let first_at = |field: &str, text: &str| {
@@ -114,6 +117,7 @@ impl Api {
         Ok(RunFilter {
             app,
             task,
+            endpoint,
             state: (!request.state.is_empty()).then(|| parse_state(&request.state)).transpose()?,
             key: Some(request.key.clone()).filter(|key| !key.is_empty()),
             from: first_at("since", &request.since)?,
@@ -121,6 +125,15 @@ impl Api {
             page: optional(&request.page)?,
         })
     }
+}
+
+fn has_error(run: &pb::Run, lower_case: &str) -> bool {
+    let failed = run.attempts.last().filter(|attempt| !attempt.error.is_empty());
+    failed.is_some_and(|attempt| {
+        [&*attempt.error, &String::from_utf8_lossy(&attempt.reply)]
+            .iter()
+            .any(|text| text.to_lowercase().contains(lower_case))
+    })
 }
 
 fn parse_state(text: &str) -> Result<State, Refusal> {

@@ -12,7 +12,7 @@ impl Tasks for Api {
     async fn create_task(&self, request: Request<pb::CreateTaskRequest>) -> Reply<pb::Task> {
         let (caller, request) = open(request)?;
         let app = TaskName::of(&request.spec)?.app();
-        Ok(Response::new(match request.force {
+        Ok(Response::new(match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
             true => self.node.ask_or_create(&app, &caller, request).await?,
             false => self.node.ask(&app, &caller, request).await?,
         }))

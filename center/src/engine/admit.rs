@@ -6,13 +6,17 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 
 use super::{Engine, TURN_WEIGHT};
-use crate::model::{AttemptState, Overlap, Run, RunId, Signature, State, WorkerId, instant, limits};
+use crate::model::{
+    AttemptState, EndpointName, Overlap, Run, RunId, Signature, State, Target, WorkerId, instant, limits,
+};
 
 /// Workers enforce timeouts. The center asks this much later, in case a handler has not let go.
 pub const TIMEOUT_GRACE: Duration = Duration::from_millis(250);
 
-pub struct Placement {
-    worker: WorkerId,
+pub enum Placement {
+    Worker(WorkerId),
+    /// The node makes the request itself.
+    Endpoint,
 }
 
 pub enum WaitReason {
@@ -22,6 +26,11 @@ pub enum WaitReason {
     NoWorker(Signature),
     WorkersUnreachable(Signature),
     WorkersBusy(Signature),
+    Subject { first: Option<(RunId, State)> },
+    EndpointPaused(EndpointName),
+    EndpointBusy(EndpointName),
+    EndpointUnreadable(EndpointName),
+    Stopping,
 }
 
 impl Engine {
@@ -29,6 +38,10 @@ impl Engine {
     pub(super) fn admit(&self, run: &Run) -> Result<Placement, WaitReason> {
         if let Some(attempt) = run.held_attempt() {
             return Err(WaitReason::Lingering { attempt: attempt.number });
+        }
+        if run.is_behind() {
+            let first = self.first_of_subject(run).and_then(|id| self.runs.get(id));
+            return Err(WaitReason::Subject { first: first.map(|first| (first.id, first.state)) });
         }
         if run.due_at > self.now {
             return Err(WaitReason::NotDue { until: run.due_at, attempt: next_attempt(run) });
@@ -39,11 +52,27 @@ impl Engine {
         {
             return Err(WaitReason::Overlap { behind });
         }
-        let handler = &run.target.handler;
+        match &run.target {
+            Target::Handler(binding) => self.choose_worker(&binding.handler),
+            Target::Http(http) => self.check_endpoint(&http.endpoint),
+        }
+    }
+
+    fn check_endpoint(&self, name: &EndpointName) -> Result<Placement, WaitReason> {
+        match self.endpoints.by_name.get(name) {
+            None => Err(WaitReason::EndpointUnreadable(name.clone())),
+            Some(endpoint) if endpoint.paused => Err(WaitReason::EndpointPaused(name.clone())),
+            Some(endpoint) if !self.endpoints.has_room(endpoint) => Err(WaitReason::EndpointBusy(name.clone())),
+            Some(_) if self.is_stopping => Err(WaitReason::Stopping),
+            Some(_) => Ok(Placement::Endpoint),
+        }
+    }
+
+    fn choose_worker(&self, handler: &Signature) -> Result<Placement, WaitReason> {
         let answering = || self.workers.offering(handler).filter(|(_, worker)| worker.is_answering(self.uptime));
         let with_room = answering().filter(|(_, worker)| worker.has_room(self.uptime));
         match with_room.min_by(|(_, a), (_, b)| a.load().total_cmp(&b.load())) {
-            Some((id, _)) => Ok(Placement { worker: id.clone() }),
+            Some((id, _)) => Ok(Placement::Worker(id.clone())),
             None if answering().next().is_some() => Err(WaitReason::WorkersBusy(handler.clone())),
             None if self.workers.offer(handler) => Err(WaitReason::WorkersUnreachable(handler.clone())),
             None => Err(WaitReason::NoWorker(handler.clone())),
@@ -75,12 +104,13 @@ impl Engine {
     }
 
     fn start(&mut self, id: RunId, placement: Placement) {
+        let worker = if let Placement::Worker(worker) = &placement { worker.as_str() } else { "" };
         let (started_at, mut timeout) = (instant::to_proto(self.now), None);
         self.update_run(id, |run| {
             let attempt = pb::Attempt {
                 number: next_attempt(run),
                 state: AttemptState::Running.into(),
-                worker: placement.worker.as_str().to_owned(),
+                worker: worker.to_owned(),
                 started_at,
                 ..Default::default()
             };
@@ -91,7 +121,9 @@ impl Engine {
             run.attempts.push(attempt);
             (run.state, timeout) = (State::Running, run.timeout);
         });
-        let Some(worker) = self.workers.by_id.get_mut(&placement.worker) else { return };
+        let Some(worker) = self.workers.by_id.get_mut(worker) else {
+            return self.turn.deliveries.extend(self.delivery(id));
+        };
         worker.outbox.starts.push_back(id);
         if let Some(timeout) = timeout {
             worker.sync_by(self.uptime + timeout + TIMEOUT_GRACE);
@@ -110,6 +142,17 @@ impl fmt::Display for WaitReason {
             Self::NotDue { until, attempt } => write!(f, "attempt {attempt} is due at {until:.0}"),
             Self::Lingering { attempt } => write!(f, "the handler of attempt {attempt} has not returned"),
             Self::Overlap { behind } => write!(f, "it is queued behind run {behind} of the same task"),
+            Self::Subject { first: Some((id, State::Parked)) } => {
+                write!(f, "it is behind run {id} of the same subject, which is parked; retry or resolve that one")
+            }
+            Self::Subject { first: Some((id, _)) } => write!(f, "it is behind run {id} of the same subject"),
+            Self::Subject { first: None } => write!(f, "it is taking its turn in its subject"),
+            Self::EndpointPaused(name) => write!(f, "endpoint `{name}` is paused"),
+            Self::EndpointBusy(name) => write!(f, "endpoint `{name}` has as many requests under way as it may"),
+            Self::EndpointUnreadable(name) => {
+                write!(f, "the record of endpoint `{name}` cannot be read; create it again")
+            }
+            Self::Stopping => write!(f, "the center is stopping"),
             Self::NoWorker(handler) => write!(f, "no live worker offers `{handler}`"),
             Self::WorkersUnreachable(handler) => write!(f, "no worker that offers `{handler}` is answering"),
             Self::WorkersBusy(handler) => write!(f, "every worker that offers `{handler}` is at its capacity"),

@@ -3,7 +3,7 @@
 use tierce_proto as pb;
 
 use super::{Engine, TURN_WEIGHT, workers::InFlight};
-use crate::model::{AppName, Run, RunId, State, WorkerId, instant};
+use crate::model::{AppName, Binding, Run, RunId, State, Target, WorkerId, instant};
 
 /// A call to make once the turn is committed. It must get exactly one [`super::Answer`].
 #[derive(Clone, Debug)]
@@ -63,14 +63,14 @@ impl Engine {
         while weight < TURN_WEIGHT
             && let Some(id) = self.workers.by_id.get_mut(worker).and_then(|worker| worker.outbox.starts.pop_front())
         {
-            let Some(run) = self.runs.get(id) else { continue };
+            let Some(run @ Run { target: Target::Handler(binding), .. }) = self.runs.get(id) else { continue };
             let Some(attempt) = run.held_attempt().filter(|attempt| attempt.worker == worker.as_str()) else {
                 continue;
             };
             if run.state == State::Running {
                 weight += run.weight();
                 starts.push((id, attempt.number));
-                invocations.push(invocation(&self.app, run, attempt.number));
+                invocations.push(invocation(&self.app, run, binding, attempt.number));
             } else {
                 // It was cancelled before it could be sent. That may free a place, so look again soon.
                 self.withdraw_attempt(id);
@@ -81,8 +81,7 @@ impl Engine {
     }
 }
 
-fn invocation(app: &AppName, run: &Run, attempt: u32) -> pb::Invocation {
-    let handler = &run.target.handler;
+fn invocation(app: &AppName, run: &Run, Binding { handler, args }: &Binding, attempt: u32) -> pb::Invocation {
     pb::Invocation {
         run_id: run.id.to_string(),
         attempt,
@@ -90,7 +89,7 @@ fn invocation(app: &AppName, run: &Run, attempt: u32) -> pb::Invocation {
         bean_name: handler.bean().to_owned(),
         method_name: handler.method().to_owned(),
         parameter_types: handler.types().map(str::to_owned).collect(),
-        args: run.target.args.clone(),
+        args: args.clone(),
         scheduled_at: instant::to_proto(run.scheduled_at),
         timeout: run.timeout.and_then(instant::duration_to_proto),
     }

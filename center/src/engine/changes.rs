@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 
 use super::Mark;
-use crate::model::{Map, RunId, Shelf, Signature, State, TaskName, WorkerId};
+use crate::model::{EndpointName, EntryKey, EntryState, Map, RunId, Shelf, Signature, State, TaskName, WorkerId};
 
 /// What one turn asks the store to write, all or none.
 #[derive(Default)]
@@ -17,6 +17,10 @@ pub struct Changes {
     /// `None` deletes the worker.
     pub workers: Map<WorkerId, Option<pb::RegisterRequest>>,
     pub handlers: Map<Signature, pb::OfferedHandler>,
+    pub endpoints: Map<EndpointName, pb::StoredEndpoint>,
+    /// `None` deletes the entry.
+    pub entries: Vec<(EntryKey, Option<EntryChange>)>,
+    pub skips: Option<pb::Skips>,
 }
 
 /// A run as it now is.
@@ -24,6 +28,7 @@ pub struct RunChange {
     pub id: RunId,
     pub number: u64,
     pub task: Option<TaskName>,
+    pub endpoint: Option<EndpointName>,
     pub state: State,
     pub due_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -39,10 +44,25 @@ pub struct KeyChange {
     pub expires_at: Option<Timestamp>,
 }
 
+/// A ledger entry as it now is.
+pub struct EntryChange {
+    pub state: EntryState,
+    /// Since when nothing has depended on it.
+    pub settled_at: Option<Timestamp>,
+    pub body: Vec<u8>,
+}
+
 impl Changes {
     /// The rows to write, with a large run counting for several. The mark only moves together with one.
     pub fn weight(&self) -> usize {
         let runs: usize = self.runs.iter().map(|run| 1 + run.body.len() / 1024).sum();
-        runs + self.keys.len() + self.tasks.len() + self.revisions.len() + self.workers.len() + self.handlers.len()
+        let definitions = self.endpoints.len() + usize::from(self.skips.is_some());
+        runs + definitions
+            + self.entries.len()
+            + self.keys.len()
+            + self.tasks.len()
+            + self.revisions.len()
+            + self.workers.len()
+            + self.handlers.len()
     }
 }

@@ -61,11 +61,11 @@ impl Engine {
             }
             Kind::TimedOut => {
                 self.close_attempt(id, AttemptState::TimedOut, self.timeout_error(id), took, |_| {});
-                self.follow_tiers(id);
+                self.follow_tiers(id, Duration::ZERO);
             }
             Kind::Failed | Kind::Cancelled | Kind::Unspecified => {
                 self.close_attempt(id, AttemptState::Failed, error(), took, |_| {});
-                self.follow_tiers(id);
+                self.follow_tiers(id, Duration::ZERO);
             }
         }
     }
@@ -73,7 +73,7 @@ impl Engine {
     /// Times out an attempt whose handler is still going.
     pub(super) fn time_out(&mut self, id: RunId) {
         self.stop_attempt(id, AttemptState::TimedOut, self.timeout_error(id));
-        self.follow_tiers(id);
+        self.follow_tiers(id, Duration::ZERO);
     }
 
     /// Ends the running attempt and tells its worker so. It keeps its place until its handler has returned.
@@ -89,7 +89,7 @@ impl Engine {
     pub(super) fn lose_attempt(&mut self, id: RunId, why: &str) {
         if self.runs.get(id).is_some_and(|run| run.state == State::Running) {
             self.close_attempt(id, AttemptState::Lost, why.to_owned(), None, |_| {});
-            self.follow_tiers(id);
+            self.follow_tiers(id, Duration::ZERO);
         } else {
             self.update_run(id, |run| linger(run, false));
         }
@@ -121,18 +121,27 @@ impl Engine {
         });
     }
 
-    fn follow_tiers(&mut self, id: RunId) {
-        let Some(wait) = self.runs.get(id).and_then(|run| run.tiers.wait_after(run.tiers_spent)) else {
+    pub(super) fn follow_tiers(&mut self, id: RunId, at_least: Duration) {
+        let Some(run) = self.runs.get(id) else { return };
+        let Some(wait) = run.tiers.wait_after(run.tiers_spent).map(|wait| wait.max(at_least)) else {
             return self.give_up(id, "it has used up its tiers");
         };
-        let due_at = instant::after(self.now, wait);
+        // Up to a tenth more, so that callbacks which failed together do not all come back together.
+        let jitter = if run.target.http().is_some() {
+            wait / 10_000 * (self.entropy.number() % 1001) as u32
+        } else {
+            Duration::ZERO
+        };
+        let due_at = instant::after(self.now, wait + jitter);
         self.wait_again(id, |run| (run.due_at, run.tiers_spent) = (due_at, run.tiers_spent + 1));
     }
 
-    fn give_up(&mut self, id: RunId, why: &str) {
-        match self.runs.get(id).is_some_and(|run| run.tiers.is_none()) {
-            true => self.end_run(id, State::Failed, String::new()),
-            false => self.end_run(id, State::Parked, why.to_owned()),
+    pub(super) fn give_up(&mut self, id: RunId, why: &str) {
+        match self.runs.get(id) {
+            Some(run) if run.tiers.is_none() => self.end_run(id, State::Failed, String::new()),
+            // Nobody wants it any more, so it need not wait for a person.
+            Some(run) if run.last_attempt => self.wait_again(id, |_| {}),
+            _ => self.end_run(id, State::Parked, why.to_owned()),
         }
     }
 

@@ -7,12 +7,14 @@ impl Engine {
         let now = self.now;
         self.update_run(id, |run| {
             (run.state, run.reason, run.ended_at, run.last_attempt) = (state, reason, Some(now), false);
+            run.set_behind(false);
         });
     }
 
     /// Has a run whose attempt is over wait for the next, unless that attempt was to be its last.
     pub(super) fn wait_again(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
         match self.runs.get(id).filter(|run| run.last_attempt) {
+            Some(run) if run.subject.is_some() => self.end_run(id, State::Skipped, run.reason.clone()),
             Some(run) => self.end_run(id, State::Cancelled, run.reason.clone()),
             None => self.update_run(id, |run| {
                 run.state = State::Waiting;

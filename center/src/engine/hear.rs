@@ -76,7 +76,10 @@ impl Engine {
                 Verdict::Busy => worker.busy_until = self.uptime + REST,
                 Verdict::Draining => worker.draining = true,
                 Verdict::UnknownHandler => {
-                    self.runs.get(start.0).map(|run| worker.offers.remove(&run.target.handler));
+                    self.runs
+                        .get(start.0)
+                        .and_then(|run| run.target.handler())
+                        .map(|handler| worker.offers.remove(handler));
                 }
                 Verdict::Unspecified => return self.doubt(id, "it gave no answer for an attempt".into()),
             }

@@ -2,21 +2,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{Page, TURN_WEIGHT};
-use crate::model::{Run, RunId, Signature};
+use super::{Page, TURN_WEIGHT, WantedPage};
+use crate::model::{LaneName, Run, RunId};
 
 /// A run's place in its lane: the earliest due goes first, then the oldest.
 pub type Place = (Timestamp, RunId);
 
-/// How much one page of a lane holds, in units of [`Run::weight`]. Memory holds at most two.
-pub const WINDOW_WEIGHT: usize = TURN_WEIGHT;
+/// The weight that one page of each lane comes to, all together. Memory holds at most two pages of each.
+const PAGES_WEIGHT: usize = 8 * TURN_WEIGHT;
+/// Each is a few queries, and a load may find thousands of lanes.
+const PAGES_PER_TURN: usize = 64;
 
 const START: Place = (Timestamp::UNIX_EPOCH, RunId::MIN);
 
-/// The runs that want a worker, by handler, so that a blocked handler holds up no other.
+/// The runs that are waiting to start, by handler or endpoint, so that one which is blocked holds up no other.
 #[derive(Default)]
 pub struct Lanes {
-    lanes: BTreeMap<Signature, Lane>,
+    lanes: BTreeMap<LaneName, Lane>,
     /// Rotates, so that the lanes take turns at scarce workers.
     first: usize,
 }
@@ -40,14 +42,14 @@ fn place(run: &Run) -> Place {
 
 impl Lanes {
     /// Notes that the database holds `length` runs of a lane.
-    pub fn open(&mut self, handler: Signature, length: u64) {
-        let lane = self.lanes.entry(handler).or_default();
+    pub fn open(&mut self, name: LaneName, length: u64) {
+        let lane = self.lanes.entry(name).or_default();
         (lane.horizon, lane.length) = (Some(START), length);
     }
 
     /// Entering a task's run twice is harmless.
     pub fn enter(&mut self, run: &Run) {
-        let lane = self.lanes.entry(run.target.handler.clone()).or_default();
+        let lane = self.lanes.entry(run.target.lane()).or_default();
         if run.task.is_some() {
             lane.resident.insert(place(run));
             return;
@@ -59,7 +61,7 @@ impl Lanes {
     }
 
     pub fn leave(&mut self, run: &Run) {
-        let Some(lane) = self.lanes.get_mut(&run.target.handler) else { return };
+        let Some(lane) = self.lanes.get_mut(&run.target.lane()) else { return };
         if run.task.is_some() {
             lane.resident.remove(&place(run));
             return;
@@ -68,8 +70,8 @@ impl Lanes {
         lane.window_weight -= lane.window.remove(&place(run)).unwrap_or(0);
     }
 
-    pub fn front(&self, handler: &Signature) -> Option<Place> {
-        self.lanes.get(handler)?.front()
+    pub fn front(&self, name: &LaneName) -> Option<Place> {
+        self.lanes.get(name)?.front()
     }
 
     /// When the first run that is not due at `now`, and has none in front of it, will be.
@@ -78,20 +80,30 @@ impl Lanes {
     }
 
     /// Every lane, starting one further on each time.
-    pub fn in_turn(&mut self) -> Vec<Signature> {
-        let mut handlers: Vec<_> = self.lanes.keys().cloned().collect();
-        self.first = (self.first + 1) % handlers.len().max(1);
-        handlers.rotate_left(self.first);
-        handlers
+    pub fn in_turn(&mut self) -> Vec<LaneName> {
+        let mut names: Vec<_> = self.lanes.keys().cloned().collect();
+        self.first = (self.first + 1) % names.len().max(1);
+        names.rotate_left(self.first);
+        names
     }
 
     pub fn in_window(&self, run: &Run) -> bool {
-        self.lanes.get(&run.target.handler).is_some_and(|lane| lane.window.contains_key(&place(run)))
+        self.lanes.get(&run.target.lane()).is_some_and(|lane| lane.window.contains_key(&place(run)))
     }
 
-    pub fn wanted_pages(&self) -> impl Iterator<Item = (Signature, Place)> {
-        let low = self.lanes.iter().filter(|(_, lane)| lane.window_weight < WINDOW_WEIGHT / 2);
-        low.filter_map(|(handler, lane)| Some((handler.clone(), lane.horizon?)))
+    pub fn len(&self, name: &LaneName) -> u64 {
+        self.lanes.get(name).map_or(0, |lane| lane.length + lane.resident.len() as u64)
+    }
+
+    fn page_weight(&self) -> usize {
+        (PAGES_WEIGHT / self.lanes.len().max(1)).clamp(2, TURN_WEIGHT)
+    }
+
+    pub fn wanted_pages(&self) -> impl Iterator<Item = WantedPage> {
+        let weight = self.page_weight();
+        let low = self.lanes.iter().filter(move |(_, lane)| lane.window_weight < weight / 2);
+        low.filter_map(move |(name, lane)| Some(WantedPage { lane: name.clone(), after: lane.horizon?, weight }))
+            .take(PAGES_PER_TURN)
     }
 
     pub fn extend(&mut self, page: &Page) {
@@ -102,9 +114,11 @@ impl Lanes {
 
     /// Shortens each window to its bound, and returns the runs that memory no longer needs.
     pub fn trim(&mut self) -> Vec<RunId> {
-        let mut dropped = Vec::new();
+        let (mut dropped, most) = (Vec::new(), 2 * self.page_weight());
         self.lanes.retain(|_, lane| {
-            while lane.window_weight > 2 * WINDOW_WEIGHT
+            // Enough stays that a page is not wanted again at once, however heavy a run is.
+            while lane.window_weight > most
+                && lane.window.last_key_value().is_some_and(|(_, last)| lane.window_weight - last >= most / 4)
                 && let Some(((_, id), weight)) = lane.window.pop_last()
             {
                 lane.window_weight -= weight;
@@ -117,8 +131,8 @@ impl Lanes {
     }
 
     /// Each lane's runs that belong to no task: how many there are, and the first of them.
-    pub fn submitted(&self) -> impl Iterator<Item = (&Signature, u64, impl Iterator<Item = RunId>)> {
-        self.lanes.iter().map(|(handler, lane)| (handler, lane.length, lane.window.keys().map(|&(_, id)| id)))
+    pub fn submitted(&self) -> impl Iterator<Item = (&LaneName, u64, impl Iterator<Item = RunId>)> {
+        self.lanes.iter().map(|(name, lane)| (name, lane.length, lane.window.keys().map(|&(_, id)| id)))
     }
 }
 

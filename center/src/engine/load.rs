@@ -2,8 +2,10 @@ use std::time::Duration;
 
 use tierce_proto as pb;
 
-use super::{Engine, Mark, Now, Settings, Turn, fire::ON_TIME, timetable::Timetable, workers::Worker};
-use crate::model::{AppName, Catalogue, Offer, Run, RunIds, Signature, StoredTask, instant};
+use super::{
+    Engine, Mark, Now, Settings, Turn, entropy::Entropy, fire::ON_TIME, timetable::Timetable, workers::Worker,
+};
+use crate::model::{AppName, Catalogue, Endpoint, Entry, EntryKey, LaneName, Offer, Run, RunIds, StoredTask, instant};
 
 /// What the database holds of an app, read just after raising its epoch.
 pub struct Snapshot {
@@ -14,9 +16,14 @@ pub struct Snapshot {
     pub tasks: Vec<StoredTask>,
     pub handlers: Vec<Offer>,
     pub workers: Vec<pb::RegisterRequest>,
+    pub endpoints: Vec<Endpoint>,
+    /// The ledger entries that tickets hold.
+    pub entries: Vec<(EntryKey, Entry)>,
+    pub skips: Vec<String>,
     pub resident_runs: Vec<Run>,
     /// The length of each lane that is not empty.
-    pub lanes: Vec<(Signature, u64)>,
+    pub lanes: Vec<(LaneName, u64)>,
+    pub runs_behind: u64,
     pub parked_runs: u64,
 }
 
@@ -31,16 +38,21 @@ impl Snapshot {
             tasks: Vec::new(),
             handlers: Vec::new(),
             workers: Vec::new(),
+            endpoints: Vec::new(),
+            entries: Vec::new(),
+            skips: Vec::new(),
             resident_runs: Vec::new(),
             lanes: Vec::new(),
+            runs_behind: 0,
             parked_runs: 0,
         }
     }
 }
 
 impl Engine {
-    /// `seed` makes the random part of run ids.
-    pub fn load(snapshot: Snapshot, settings: Settings, now: Now, seed: u64) -> Self {
+    /// Secrets, tickets and run ids all come from `seed`, so it must be random and kept from everyone.
+    pub fn load(snapshot: Snapshot, settings: Settings, now: Now, seed: [u8; 32]) -> Self {
+        let mut entropy = Entropy::new(seed);
         let mut engine = Self {
             catalogue: Catalogue::new(snapshot.app.clone()),
             app: snapshot.app,
@@ -55,7 +67,11 @@ impl Engine {
             runs: Default::default(),
             lanes: Default::default(),
             lines: Default::default(),
-            ids: RunIds::new(seed),
+            endpoints: Default::default(),
+            ledger: Default::default(),
+            ids: RunIds::new(entropy.number()),
+            entropy,
+            is_stopping: false,
             runs_made: snapshot.runs_made,
             turn: Turn { cut_short: true, ..Default::default() },
         };
@@ -66,10 +82,17 @@ impl Engine {
                 engine.workers.by_id.insert(id, worker);
             }
         }
-        engine.runs.counts.parked = snapshot.parked_runs;
-        for (handler, length) in snapshot.lanes {
+        let endpoints = snapshot.endpoints.into_iter().map(|endpoint| (endpoint.name.clone(), endpoint.into()));
+        engine.endpoints.by_name.extend(endpoints);
+        engine.ledger.skips = snapshot.skips;
+        for (key, entry) in snapshot.entries {
+            engine.ledger.lease(&key, Some(entry.lease));
+            engine.ledger.entries.insert(key, entry);
+        }
+        (engine.runs.counts.waiting, engine.runs.counts.parked) = (snapshot.runs_behind, snapshot.parked_runs);
+        for (lane, length) in snapshot.lanes {
             engine.runs.counts.waiting += length;
-            engine.lanes.open(handler, length);
+            engine.lanes.open(lane, length);
         }
         for run in snapshot.resident_runs {
             if run.held_attempt().is_some_and(|attempt| !engine.workers.by_id.contains_key(&*attempt.worker)) {

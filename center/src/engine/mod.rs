@@ -1,8 +1,10 @@
 //! One app's decisions. An [`Engine`] does no I/O and reads no clock; its driver repeats a turn:
 //!
 //! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and load them;
-//! 2. [`Engine::begin`], then [`Engine::hear`] each answer and [`Command::decide`] each command;
-//! 3. [`Engine::finish`], commit its [`Changes`], and only then make its [`Call`]s and give the replies.
+//! 2. [`Engine::begin`], and [`Engine::take_in`] the rows that those name in turn, [`Command::further_needs`];
+//! 3. [`Engine::hear`] each answer and [`Command::decide`] each command;
+//! 4. [`Engine::advance_subjects`], taking in what it needs;
+//! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests and give the replies.
 //!
 //! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
 
@@ -10,34 +12,43 @@ mod admit;
 mod call;
 mod changes;
 mod commands;
+mod deliver;
 mod end_attempt;
 mod end_run;
+mod endpoints;
+mod entropy;
 mod fire;
 mod hear;
 mod lanes;
+mod ledger;
 mod lines;
 mod load;
 mod needs;
 mod runs;
+mod subjects;
 mod timetable;
 mod turn;
 mod workers;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
 pub use call::{Call, Request};
-pub use changes::{Changes, KeyChange, RunChange};
-pub use commands::{Command, DeleteTask, Explain, PauseTask, ResumeTask};
+pub use changes::{Changes, EntryChange, KeyChange, RunChange};
+pub use commands::{
+    Command, DeleteTask, Explain, FinishTicket, GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint, PauseTask,
+    ReleaseEntry, RenewTicket, ResumeTask,
+};
+pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
-pub use lanes::{Place, WINDOW_WEIGHT};
+pub use lanes::Place;
 pub use load::Snapshot;
-pub use needs::{Loaded, Needs, Page};
+pub use needs::{Loaded, Needs, Page, WantedPage};
 pub use timetable::Mark;
 
 use crate::{
-    model::{AppName, Catalogue, Map, RunId, RunIds, TaskName},
+    model::{AppName, Catalogue, EntryKey, Map, RunId, RunIds, Set, TaskName},
     schedule::Zone,
 };
 
@@ -72,11 +83,15 @@ pub struct Engine {
     timetable: timetable::Timetable,
     catalogue: Catalogue,
     workers: workers::Workers,
+    endpoints: endpoints::Endpoints,
+    ledger: ledger::Ledger,
     runs: runs::Runs,
     lanes: lanes::Lanes,
     lines: lines::Lines,
     ids: RunIds,
     runs_made: u64,
+    entropy: entropy::Entropy,
+    is_stopping: bool,
 
     turn: Turn,
 }
@@ -85,6 +100,10 @@ pub struct Engine {
 #[derive(Default)]
 struct Turn {
     changes: Changes,
+    deliveries: Vec<Delivery>,
+    subjects: BTreeMap<EntryKey, subjects::Unfinished>,
+    /// Runs that have been looked for, and so need not be again.
+    sought_runs: Set<RunId>,
     keys: Map<String, RunId>,
     last_revisions: Map<TaskName, u32>,
     /// Runs that were loaded with an attempt on no known worker. They must not change before the lanes are read.

@@ -1,5 +1,5 @@
 use super::Place;
-use crate::model::{Map, Run, RunId, Signature, TaskName};
+use crate::model::{Entry, EntryKey, LaneName, Map, Run, RunId, TaskName};
 
 /// The rows that a turn's events name and the engine does not keep.
 #[derive(Default)]
@@ -8,13 +8,24 @@ pub struct Needs {
     pub keys: Vec<String>,
     /// Tasks whose last revision number is wanted, as it outlasts a deletion.
     pub revisions: Vec<TaskName>,
-    /// Lanes whose next runs are wanted, each after a place.
-    pub pages: Vec<(Signature, Place)>,
+    pub entries: Vec<EntryKey>,
+    pub pages: Vec<WantedPage>,
+}
+
+/// The next runs of a lane, up to about `weight`.
+pub struct WantedPage {
+    pub lane: LaneName,
+    pub after: Place,
+    pub weight: usize,
 }
 
 impl Needs {
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty() && self.keys.is_empty() && self.revisions.is_empty() && self.pages.is_empty()
+        self.runs.is_empty()
+            && self.keys.is_empty()
+            && self.revisions.is_empty()
+            && self.entries.is_empty()
+            && self.pages.is_empty()
     }
 }
 
@@ -22,6 +33,10 @@ impl Needs {
 #[derive(Default)]
 pub struct Loaded {
     pub runs: Vec<Run>,
+    /// All that were asked for, found or not.
+    pub sought_runs: Vec<RunId>,
+    /// A blank one for each that does not exist.
+    pub entries: Map<EntryKey, Entry>,
     /// Keys that have not expired.
     pub keys: Map<String, RunId>,
     pub revisions: Map<TaskName, u32>,
@@ -30,7 +45,7 @@ pub struct Loaded {
 
 /// The next runs of a lane, in order.
 pub struct Page {
-    pub lane: Signature,
+    pub lane: LaneName,
     pub runs: Vec<Run>,
     /// The place of the last row that was read, if there may be more.
     pub more_after: Option<Place>,

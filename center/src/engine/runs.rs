@@ -1,4 +1,4 @@
-//! The runs in memory. Lanes, lines, workers and counts all follow from the runs' own fields, and are kept in step
+//! The runs in memory. Lanes, lines, workers, endpoints and counts all follow from the runs' own fields, and are kept in step
 //! here alone, so a verb only has to change the run.
 
 use super::{Engine, KeyChange, RunChange};
@@ -87,12 +87,18 @@ impl Engine {
     /// The only way to change a run.
     pub(super) fn update_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
         let Some(mut entry) = self.runs.entries.remove(&id) else { return };
-        let was_active = entry.run.is_active();
+        let (was_active, was_live) = (entry.run.is_active(), entry.run.is_live());
         self.unindex(&entry.run);
         change(&mut entry.run);
         self.index(&entry.run);
         if !std::mem::replace(&mut entry.changed, true) {
             self.runs.touched.push(id);
+        }
+        if was_live
+            && !entry.run.is_live()
+            && let Some(subject) = entry.run.subject_key()
+        {
+            self.turn.subjects.entry(subject).or_default().ended.push(id);
         }
         let task = entry.run.task.clone().filter(|_| was_active);
         self.runs.entries.insert(id, entry);
@@ -116,6 +122,9 @@ impl Engine {
         if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
             worker.runs.insert(run.id);
         }
+        if let Some(endpoint) = run.target.endpoint().filter(|_| run.held_attempt().is_some()) {
+            self.endpoints.count_request(endpoint, 1);
+        }
         if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
             self.lines.join(task, run);
         }
@@ -128,6 +137,9 @@ impl Engine {
         self.runs.counts.add(run.state, -1);
         if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
             worker.runs.remove(&run.id);
+        }
+        if let Some(endpoint) = run.target.endpoint().filter(|_| run.held_attempt().is_some()) {
+            self.endpoints.count_request(endpoint, -1);
         }
         if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
             self.lines.leave(task, run);
@@ -154,6 +166,7 @@ impl Engine {
                     id,
                     number: run.number,
                     task: run.task.clone(),
+                    endpoint: run.target.endpoint().cloned(),
                     state: run.state,
                     due_at: run.due_at,
                     ended_at: run.ended_at,

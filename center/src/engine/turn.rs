@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Call, Changes, Engine, Loaded, Needs, Now};
+use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now};
 use crate::model::{AppName, RunId, WorkerId, instant};
 
 impl Engine {
@@ -23,34 +23,59 @@ impl Engine {
 
     /// Adds the run to `needs`, unless it is in memory or `id` is malformed.
     pub(super) fn need_run(&self, id: &str, needs: &mut Needs) {
-        needs.runs.extend(id.parse::<RunId>().ok().filter(|&id| self.runs.get(id).is_none()));
+        if let Ok(id) = id.parse() {
+            self.need_run_by_id(id, needs);
+        }
+    }
+
+    /// Says whether it has to be loaded.
+    pub(super) fn need_run_by_id(&self, id: RunId, needs: &mut Needs) -> bool {
+        let is_needed = self.runs.get(id).is_none() && !self.turn.sought_runs.contains(&id);
+        needs.runs.extend(is_needed.then_some(id));
+        is_needed
     }
 
     pub fn begin(&mut self, now: Now, loaded: Loaded) {
         // A turn comes at least every pulse, so a longer gap is this node's own stall.
         self.uptime += now.monotonic.saturating_sub(self.monotonic).min(2 * self.pulse());
         (self.now, self.monotonic) = (now.wall, now.monotonic);
+        (self.turn.keys, self.turn.last_revisions, self.turn.sought_runs, self.turn.cut_short) = Default::default();
+        self.take_in(loaded);
+        for id in std::mem::take(&mut self.turn.orphans) {
+            match self.runs.get(id).is_some_and(|run| run.target.http().is_some()) {
+                true => self.forget_request(id),
+                false => self.lose_attempt(id, "its worker's registration cannot be read"),
+            }
+        }
+        self.expire_tickets();
+    }
+
+    pub fn take_in(&mut self, loaded: Loaded) {
         for page in loaded.pages {
             self.lanes.extend(&page);
             page.runs.into_iter().for_each(|run| self.runs.keep(run));
         }
         loaded.runs.into_iter().for_each(|run| self.runs.borrow(run));
-        (self.turn.keys, self.turn.last_revisions) = (loaded.keys, loaded.revisions);
-        self.turn.cut_short = false;
-        for id in std::mem::take(&mut self.turn.orphans) {
-            self.lose_attempt(id, "its worker's registration cannot be read");
-        }
+        loaded.entries.into_iter().for_each(|(key, entry)| self.ledger.borrow(key, entry));
+        self.turn.sought_runs.extend(loaded.sought_runs);
+        self.turn.keys.extend(loaded.keys);
+        self.turn.last_revisions.extend(loaded.revisions);
     }
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
-    pub fn finish(&mut self) -> (Changes, Vec<Call>) {
+    pub fn finish(&mut self) -> (Changes, Vec<Call>, Vec<Delivery>) {
         self.lose_absent_workers();
         self.fire_due_slots();
         self.start_due_runs();
         let calls = self.make_calls();
         self.shelve_runs();
+        self.shelve_entries();
         let changes = std::mem::take(&mut self.turn.changes);
-        (Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes }, calls)
+        (
+            Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes },
+            calls,
+            std::mem::take(&mut self.turn.deliveries),
+        )
     }
 
     /// How long from `now` the next turn can wait if no event comes.
@@ -64,8 +89,9 @@ impl Engine {
             worker.sync_at.into_iter().chain(Some(worker.busy_until).filter(|&until| until > self.uptime))
         });
         let uptime = self.uptime + now.monotonic.saturating_sub(self.monotonic);
-        let waits =
-            due.map(|at| instant::between(now.wall, at)).chain(worker_times.map(|at| at.saturating_sub(uptime)));
+        let waits = due
+            .map(|at| instant::between(now.wall, at))
+            .chain(worker_times.chain(self.ledger.next_expiry()).map(|at| at.saturating_sub(uptime)));
         waits.fold(self.pulse(), Duration::min)
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 
 use super::{
-    AppName, Reading, Refusal, Signature, Target,
+    AppName, Binding, Reading, Refusal, Signature,
     argument::{Fit, Schema},
     instant, limits,
 };
@@ -78,8 +78,8 @@ fn fit_all<'a>(
     schemas.iter().zip(args).enumerate().map(fit).collect()
 }
 
-fn target(handler: &Signature, fits: Vec<Fit>) -> Target {
-    Target { handler: handler.clone(), args: fits.into_iter().map(|fit| fit.json).collect() }
+fn binding(handler: &Signature, fits: Vec<Fit>) -> Binding {
+    Binding { handler: handler.clone(), args: fits.into_iter().map(|fit| fit.json).collect() }
 }
 
 pub struct Catalogue {
@@ -132,7 +132,7 @@ impl Catalogue {
         args: &[String],
         reading: Reading,
         is_live: impl Fn(&Signature) -> bool,
-    ) -> Result<Target, Refusal> {
+    ) -> Result<Binding, Refusal> {
         limits::check_arguments(args)?;
         let (mut fitting, mut misfits) = (Vec::new(), Vec::new());
         for offer in current(self.find(call)?, is_live) {
@@ -148,21 +148,21 @@ impl Catalogue {
             let candidates = listed(fitting.iter().map(|(offer, _)| *offer));
             return Err(Refusal::Invalid(format!("`{call}` is ambiguous: {candidates} fit; choose one with --types")));
         }
-        fitting.pop().map(|(offer, fits)| target(&offer.signature, fits)).ok_or_else(|| {
+        fitting.pop().map(|(offer, fits)| binding(&offer.signature, fits)).ok_or_else(|| {
             let (causes, app, name) = (misfits.join("; "), &self.app, call.name());
             Refusal::Invalid(format!("{causes}; see `tierce handler show {app}/{name}`"))
         })
     }
 
     /// Binds a task to a handler that is yet to be deployed. Without types, the choice is left until it is.
-    pub fn bind_ahead(call: &Signature, args: &[String]) -> Result<Target, Refusal> {
+    pub fn bind_ahead(call: &Signature, args: &[String]) -> Result<Binding, Refusal> {
         let handler = call.neutral()?;
         if !handler.is_exact() {
-            return Ok(Target { handler, args: args.to_vec() });
+            return Ok(Binding { handler, args: args.to_vec() });
         }
         let schemas: Vec<_> = handler.types().map(Schema::of_type).collect();
         let fits = fit_all(&handler, &schemas, args, Reading::Template, |_| "").map_err(Refusal::Invalid)?;
-        Ok(target(&handler, fits))
+        Ok(binding(&handler, fits))
     }
 
     fn unknown(&self, call: &Signature) -> Refusal {

@@ -1,6 +1,6 @@
-//! The bounds on what users send. `docs/concepts.md` states each of them.
+//! The bounds on what users send. The manual states each of them.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use super::Refusal;
 
@@ -25,6 +25,25 @@ pub const CAUGHT_UP_SLOTS: u64 = 500;
 pub const SNOOZE: Duration = Duration::from_secs(365 * DAY);
 /// How long an idempotency key outlasts its run.
 pub const KEY_LIFE: Duration = Duration::from_secs(7 * DAY);
+
+pub const BODY_BYTES: usize = 256 * KIB;
+pub const HEADER_BYTES: usize = 16 * KIB;
+pub const URL_BYTES: usize = 8 * KIB;
+/// How much of a reply an attempt keeps, and how much is read to hold it against an expectation.
+pub const REPLY_BYTES: usize = 2 * KIB;
+pub const JUDGED_REPLY_BYTES: usize = KIB * KIB;
+pub const EXCHANGE: Duration = Duration::from_secs(10 * 60);
+pub const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
+pub const ENDPOINT_CONCURRENCY: u32 = 1000;
+pub const ENDPOINTS_PER_APP: usize = 100_000;
+pub const OLD_SECRETS: usize = 4;
+/// A subject's entry lists them, and is written again whenever one ends.
+pub const CALLBACKS_PER_SUBJECT: usize = 10_000;
+
+/// A URI, a key or a subject.
+pub const LEDGER_NAME_BYTES: usize = 500;
+pub const LEASE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(DAY);
+pub const SKIP_PATTERNS: usize = 100;
 
 /// Refuses `what` if it takes more than `limit` bytes.
 pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Result<(), Refusal> {

@@ -2,7 +2,13 @@
 
 mod argument;
 mod catalogue;
+pub mod credentials;
+mod edit;
+mod endpoint;
+mod expectation;
+mod http;
 pub mod instant;
+pub mod ledger;
 pub mod limits;
 mod name;
 mod policy;
@@ -11,21 +17,30 @@ mod run;
 mod run_id;
 mod signature;
 mod stored_task;
+mod target;
 mod task;
 mod task_edit;
+mod task_target;
 mod type_name;
 
+pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
 pub use argument::Reading;
 pub use catalogue::{Catalogue, Offer};
-pub use name::{AppName, Caller, TaskName, WorkerId};
+pub use edit::with_fields;
+pub use endpoint::{Endpoint, SigningKey};
+pub use expectation::Expectation;
+pub use ledger::{Decision, Entry, EntryKey, EntryState, Ticket};
+pub use name::{AppName, Caller, EndpointName, TaskName, WorkerId};
 pub use policy::{CatchUp, Overlap, parse_timeout};
 pub use refusal::Refusal;
-pub use run::{Run, Shelf, Target};
+pub use run::{Run, Shelf};
 pub use run_id::{RunId, RunIds};
 pub use signature::Signature;
 pub use stored_task::StoredTask;
+pub use target::{Binding, LaneName, Target};
 pub use task::{Task, Timing};
 pub use task_edit::edited_spec;
+pub use task_target::TaskTarget;
 pub use tierce_proto::attempt::State as AttemptState;
 pub use tierce_proto::run::{Origin, State};
 

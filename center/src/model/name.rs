@@ -2,7 +2,9 @@
 
 use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
 
-use super::Refusal;
+use url::Url;
+
+use super::{Refusal, limits, parse_url};
 use crate::schedule::quoted;
 
 macro_rules! name {
@@ -35,6 +37,10 @@ name!(AppName);
 name!(
     /// `app/name`.
     TaskName
+);
+name!(
+    /// `app/name`, or for one that the center made, `app/https://origin`.
+    EndpointName
 );
 name!(WorkerId);
 name!(
@@ -93,8 +99,44 @@ impl TaskName {
     }
 
     pub fn app(&self) -> AppName {
-        AppName(self.0.split('/').next().unwrap_or_default().into())
+        app_of(&self.0)
     }
+}
+
+impl FromStr for EndpointName {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let unnamed = || Refusal::Invalid("an endpoint is named APP/NAME, such as `shop/erp`; write it so".into());
+        let (app, name) = text.split_once('/').filter(|(app, _)| !app.contains(':')).ok_or_else(unnamed)?;
+        if name.contains(':') {
+            return Self::of_origin(&app.parse()?, &parse_url(name)?);
+        }
+        check("app name", app, 64)?;
+        check("endpoint name", name, 128)?;
+        Ok(Self(text.into()))
+    }
+}
+
+impl EndpointName {
+    pub fn of_origin(app: &AppName, url: &Url) -> Result<Self, Refusal> {
+        let origin = url.origin().ascii_serialization();
+        limits::check_size("the URL's origin", origin.len(), 190, "create an endpoint for it")?;
+        Ok(Self(format!("{app}/{origin}").into()))
+    }
+
+    /// For an endpoint that the center made, the origin that it stands for.
+    pub fn origin(&self) -> Option<&str> {
+        self.0.split_once('/').map(|(_, name)| name).filter(|name| name.contains(':'))
+    }
+
+    pub fn app(&self) -> AppName {
+        app_of(&self.0)
+    }
+}
+
+fn app_of(name: &str) -> AppName {
+    AppName(name.split('/').next().unwrap_or_default().into())
 }
 
 impl Caller {

@@ -1,19 +1,14 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use prost::Message;
 use tierce_proto as pb;
 
-use super::{AppName, AttemptState, Caller, Origin, Refusal, RunId, Signature, State, TaskName, WorkerId, instant};
+use super::{
+    AppName, AttemptState, Binding, Caller, EntryKey, HttpTarget, LaneName, Origin, Refusal, RunId, Signature, State,
+    Target, TaskName, WorkerId, instant,
+};
 use crate::schedule::Tiers;
-
-/// What a run calls.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Target {
-    pub handler: Signature,
-    /// One JSON text each.
-    pub args: Vec<String>,
-}
 
 /// One piece of work. `runs.proto` explains the fields.
 #[derive(Clone, Debug)]
@@ -26,6 +21,8 @@ pub struct Run {
     pub created_by: Option<Caller>,
     pub key: String,
     pub target: Target,
+    pub subject: Option<Box<pb::Subject>>,
+    pub note: String,
     pub tiers: Tiers,
     pub tiers_spent: u32,
     pub timeout: Option<Duration>,
@@ -48,8 +45,10 @@ pub struct Run {
 pub enum Shelf {
     /// Live and always in memory: it has a place on a worker, or under its task's overlap policy.
     Resident,
-    /// Live, and in memory only while it is near the front of its handler's lane.
-    Lane(Signature),
+    /// Live, and in memory only while it is near the front of its lane.
+    Lane(LaneName),
+    /// Live, and in no lane until the earlier callbacks of its subject have ended.
+    Behind,
     /// Live, which keeps it from being pruned.
     Parked,
     History,
@@ -67,6 +66,8 @@ impl Run {
             created_by: None,
             key: String::new(),
             target,
+            subject: None,
+            note: String::new(),
             tiers: Tiers::none(),
             tiers_spent: 0,
             timeout: None,
@@ -99,16 +100,38 @@ impl Run {
         matches!(self.state, State::Waiting | State::Running) || self.held_attempt().is_some()
     }
 
-    /// Whether it wants a worker, now or later.
+    /// Whether anything more may come of it without a retry of an ended run.
+    pub fn is_live(&self) -> bool {
+        self.is_active() || self.state == State::Parked
+    }
+
+    /// Whether it belongs in a lane.
     pub fn is_queued(&self) -> bool {
-        self.state == State::Waiting && self.held_attempt().is_none()
+        self.state == State::Waiting && self.held_attempt().is_none() && !self.is_behind()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.subject.as_ref().is_some_and(|subject| subject.is_behind)
+    }
+
+    pub fn set_behind(&mut self, is_behind: bool) {
+        self.subject.iter_mut().for_each(|subject| subject.is_behind = is_behind);
+    }
+
+    pub fn subject_key(&self) -> Option<EntryKey> {
+        self.subject.as_deref().map(EntryKey::of_subject)
+    }
+
+    pub fn subject_timestamp(&self) -> Option<Timestamp> {
+        instant::from_proto(self.subject.as_ref()?.timestamp)
     }
 
     pub fn shelf(&self) -> Shelf {
         match self.state {
             _ if self.held_attempt().is_some() => Shelf::Resident,
             State::Waiting if self.task.is_some() => Shelf::Resident,
-            State::Waiting => Shelf::Lane(self.target.handler.clone()),
+            State::Waiting if self.is_behind() => Shelf::Behind,
+            State::Waiting => Shelf::Lane(self.target.lane()),
             State::Parked => Shelf::Parked,
             _ => Shelf::History,
         }
@@ -116,14 +139,13 @@ impl Run {
 
     /// What it costs to hold or store: one for the run, and one for each KiB of its texts.
     pub fn weight(&self) -> usize {
-        let args: usize = self.target.args.iter().map(String::len).sum();
-        let attempts: usize = self.attempts.iter().map(|attempt| 100 + attempt.error.len()).sum();
-        1 + (args + attempts) / 1024
+        let attempts: usize = self.attempts.iter().map(|attempt| 100 + attempt.error.len() + attempt.reply.len()).sum();
+        1 + (self.target.bytes() + attempts) / 1024
     }
 
     /// The run as stored, without what its row's columns hold.
     pub fn encode(&self) -> Vec<u8> {
-        self.record().encode_to_vec()
+        pb::Run { request: self.target.http().map(|http| http.request.clone()), ..self.record() }.encode_to_vec()
     }
 
     pub fn describe(&self, app: &AppName) -> pb::Run {
@@ -132,6 +154,7 @@ impl Run {
             app: app.to_string(),
             task: self.task.as_ref().map(TaskName::to_string).unwrap_or_default(),
             progress: self.progress,
+            request: self.target.http().map(|http| http.describe()),
             ..self.record()
         }
     }
@@ -143,8 +166,11 @@ impl Run {
             revision: self.revision,
             created_by: self.created_by.as_ref().map_or("", Caller::as_str).to_owned(),
             key: self.key.clone(),
-            handler: self.target.handler.as_str().to_owned(),
-            args: self.target.args.clone(),
+            handler: self.target.handler().map_or("", Signature::as_str).to_owned(),
+            args: self.target.binding().map(|binding| binding.args.clone()).unwrap_or_default(),
+            endpoint: self.target.endpoint().map(ToString::to_string).unwrap_or_default(),
+            subject: self.subject.as_deref().cloned(),
+            note: self.note.clone(),
             tiers: self.tiers.as_str().to_owned(),
             tiers_spent: self.tiers_spent,
             timeout: self.timeout.and_then(instant::duration_to_proto),
@@ -175,7 +201,14 @@ impl Run {
             revision: record.revision,
             created_by: (!record.created_by.is_empty()).then(|| Caller::new(&record.created_by)),
             key: record.key,
-            target: Target { handler: Signature::parse(&record.handler, &[])?, args: record.args },
+            target: match record.request {
+                Some(request) => Target::Http(Arc::new(HttpTarget { endpoint: record.endpoint.parse()?, request })),
+                None => {
+                    Target::Handler(Binding { handler: Signature::parse(&record.handler, &[])?, args: record.args })
+                }
+            },
+            subject: record.subject.map(Box::new),
+            note: record.note,
             tiers: if record.tiers.is_empty() { Tiers::none() } else { record.tiers.parse()? },
             tiers_spent: record.tiers_spent,
             timeout: instant::duration_from_proto(record.timeout),

@@ -22,8 +22,12 @@ impl RunId {
         Refusal::NotFound(format!("there is no run {self}; it may have been pruned, see `tierce run list`"))
     }
 
+    pub fn to_array(self) -> [u8; 16] {
+        self.0.to_be_bytes()
+    }
+
     pub fn to_bytes(self) -> Vec<u8> {
-        self.0.to_be_bytes().to_vec()
+        self.to_array().to_vec()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {

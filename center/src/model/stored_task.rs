@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use prost::Message;
 use tierce_proto as pb;
 
-use super::{Refusal, Task, TaskName, Timing, instant};
+use super::{Refusal, Task, TaskName, Timing, credentials, instant};
 use crate::schedule::{Schedule, Zone};
 
 /// A task's current revision, and where its schedule stands.
@@ -62,9 +62,12 @@ impl StoredTask {
 
     /// The record, and what follows from it at `now`.
     pub fn describe(&self, now: Timestamp) -> pb::Task {
+        let (http, headers) =
+            (credentials::hide_in_url(&self.spec.http), credentials::hide_in_headers(&self.spec.headers));
+        let shown = pb::Task { spec: Some(pb::TaskSpec { http, headers, ..self.spec.clone() }), ..self.record() };
         let task = match &self.task {
             Ok(task) => task,
-            Err(cause) => return pb::Task { error: cause.to_string(), ..self.record() },
+            Err(cause) => return pb::Task { error: cause.to_string(), ..shown },
         };
         let schedule = self.schedule();
         let first = schedule.next_after(now.max(self.settled_through));
@@ -73,7 +76,7 @@ impl StoredTask {
             next_slots: slots.take(3).filter_map(instant::to_proto).collect(),
             overlap: task.overlap.to_string(),
             catch_up: task.catch_up.to_string(),
-            ..self.record()
+            ..shown
         }
     }
 

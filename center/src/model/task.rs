@@ -3,13 +3,12 @@ use std::{str::FromStr, time::Duration};
 use jiff::Timestamp;
 use tierce_proto::TaskSpec;
 
-use super::{CatchUp, Overlap, Refusal, Signature, Target, instant, limits, parse_timeout};
-use crate::schedule::{Cron, Schedule, SlotTemplate, Tiers, Zone, format_duration, parse_duration, parse_time};
+use super::{CatchUp, Overlap, Refusal, Target, TaskTarget, instant, limits, parse_exchange_timeout, parse_timeout};
+use crate::schedule::{Cron, Schedule, Tiers, Zone, format_duration, parse_duration, parse_time};
 
 /// A task's definition, understood.
 pub struct Task {
-    pub handler: Signature,
-    args: Vec<SlotTemplate>,
+    pub target: TaskTarget,
     pub zone: Zone,
     pub timing: Timing,
     pub tiers: Tiers,
@@ -32,19 +31,14 @@ impl Task {
     /// Parses `spec`, and writes back what was inferred (zone, dialect, instant), so that it keeps its meaning.
     pub fn parse(spec: &mut TaskSpec, default_zone: &Zone) -> Result<Self, Refusal> {
         limits::check_size("the description", spec.description.len(), limits::NOTE_BYTES, "shorten it")?;
-        limits::check_arguments(&spec.args)?;
-        if spec.call.is_empty() {
-            return Err(Refusal::Invalid("the task calls nothing; name its handler with --call BEAN.METHOD".into()));
-        }
-        let handler = Signature::parse(&spec.call, &std::mem::take(&mut spec.types))?;
-        let args = templates(&spec.args)?;
+        let target = TaskTarget::parse(spec)?;
         let zone = optional(&spec.zone)?.unwrap_or_else(|| default_zone.clone());
         let tiers = optional(&spec.tiers)?.unwrap_or_else(Tiers::none);
         let timing = Timing::parse(spec, &zone, &tiers)?;
-        let timeout = parse_timeout(&spec.timeout)?;
+        let timeout =
+            if spec.http.is_empty() { parse_timeout(&spec.timeout) } else { parse_exchange_timeout(&spec.timeout) }?;
         let (overlap, catch_up) = (optional::<Overlap>(&spec.overlap)?, optional::<CatchUp>(&spec.catch_up)?);
 
-        spec.call = handler.to_string();
         spec.zone = zone.name().to_owned();
         spec.tiers = tiers.as_str().to_owned();
         spec.timeout = timeout.map(format_duration).unwrap_or_default();
@@ -52,26 +46,15 @@ impl Task {
         spec.catch_up = catch_up.map(|policy| policy.to_string()).unwrap_or_default();
 
         // Arguments that name the slot make each slot different work, so by default none is dropped.
-        let each_slot_matters = args.iter().any(SlotTemplate::names_slot);
+        let each_slot_matters = target.names_slot();
         let overlap = overlap.unwrap_or(if each_slot_matters { Overlap::Queue } else { Overlap::Skip });
         let catch_up = catch_up.unwrap_or(if each_slot_matters { CatchUp::All } else { CatchUp::Latest });
-        Ok(Self { handler, args, zone, timing, tiers, timeout, overlap, catch_up })
-    }
-
-    /// Makes it, and `spec`, call the overload that was chosen, with arguments that are templates of JSON.
-    pub fn retarget(&mut self, spec: &mut TaskSpec, target: Target) -> Result<(), Refusal> {
-        limits::check_arguments(&target.args)?;
-        self.args = templates(&target.args)?;
-        (spec.call, spec.args, self.handler) = (target.handler.to_string(), target.args, target.handler);
-        Ok(())
+        Ok(Self { target, zone, timing, tiers, timeout, overlap, catch_up })
     }
 
     /// What the run for `slot` calls.
     pub fn target(&self, slot: Timestamp) -> Target {
-        Target {
-            handler: self.handler.clone(),
-            args: self.args.iter().map(|arg| arg.render(slot, &self.zone)).collect(),
-        }
+        self.target.for_slot(slot, &self.zone)
     }
 
     /// The task's slots. A fixed delay has one at a time, since its anchor moves whenever a run ends.
@@ -119,10 +102,6 @@ impl Timing {
             _ => Err(Refusal::Invalid(format!("a task has one schedule, not --{}; keep one", given.join(" and --")))),
         }
     }
-}
-
-fn templates(args: &[String]) -> Result<Vec<SlotTemplate>, Refusal> {
-    args.iter().map(|arg| Ok(SlotTemplate::parse(arg)?)).collect()
 }
 
 fn period(field: &str, text: &mut String) -> Result<Duration, Refusal> {

@@ -6,24 +6,28 @@ use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
-    time::sleep,
+    time::{Instant, sleep},
 };
 
-use super::{Committer, Error, Job, Shared, Turn};
+use super::{Committer, Error, Job, Shared, Turn, job};
 use crate::{
     dispatch::WorkerLinks,
-    engine::{Answer, Engine, TURN_WEIGHT},
-    model::AppName,
+    engine::{Answer, Delivered, Engine, TURN_WEIGHT},
+    model::{AppName, Caller},
     store,
 };
 
 const RELOAD_PAUSE: Duration = Duration::from_millis(250);
+/// How long a node that is stopping waits for the HTTP requests under way.
+const REQUESTS_GRACE: Duration = Duration::from_secs(2);
 
 /// Why an app is not being scheduled, if it is not.
 pub type Health = Result<(), String>;
 
 pub struct AppLoop {
     pub app: AppName,
+    /// Signs the commands that the node gives itself.
+    pub caller: Caller,
     pub shared: Arc<Shared>,
     pub committer: Committer,
     pub inbox: mpsc::Receiver<Box<dyn Job>>,
@@ -56,10 +60,19 @@ impl AppLoop {
     async fn take_turns(&mut self) -> Result<(), store::Error> {
         let shared = self.shared.clone();
         let snapshot = shared.store.load_app(&self.app).await.inspect_err(|error| self.refuse_waiting(error))?;
-        let mut engine = Engine::load(snapshot, shared.settings.clone(), shared.clock.now(), fastrand::u64(..));
-        let (mut links, mut calls) = (WorkerLinks::default(), JoinSet::<Answer>::new());
+        let mut engine = Engine::load(snapshot, shared.settings.clone(), shared.clock.now(), seed());
+        let (mut links, mut calls, mut requests) =
+            (WorkerLinks::default(), JoinSet::<Answer>::new(), JoinSet::<Delivered>::new());
+        let mut stop_by = None;
         loop {
-            let (mut answers, mut jobs) = (Vec::new(), Vec::new());
+            if shared.stop.is_cancelled() {
+                engine.stop_delivering();
+                // A request that is cut off is made again at the next start, so its receiver may see it twice.
+                if requests.is_empty() || *stop_by.get_or_insert(Instant::now() + REQUESTS_GRACE) <= Instant::now() {
+                    return Ok(());
+                }
+            }
+            let (mut answers, mut delivered, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
             let idle = engine.idle_for(shared.clock.now());
             if idle.is_zero() || !self.suspects.is_empty() {
                 tokio::task::yield_now().await;
@@ -67,13 +80,15 @@ impl AppLoop {
                 tokio::select! {
                     Some(job) = self.inbox.recv() => jobs.push(job),
                     Some(answer) = calls.join_next() => answers.push(answer),
+                    Some(one) = requests.join_next() => delivered.push(one),
                     () = sleep(idle) => {}
-                    () = shared.stop.cancelled() => {}
+                    () = shared.stop.cancelled(), if stop_by.is_none() => continue,
                 }
             }
-            if shared.stop.is_cancelled() {
-                return Ok(());
-            }
+            delivered.extend(std::iter::from_fn(|| requests.try_join_next()));
+            jobs.extend(
+                delivered.into_iter().map(|one| job(self.caller.clone(), one.expect("a request does not panic")).0),
+            );
             answers.extend(std::iter::from_fn(|| calls.try_join_next()));
             let answers: Vec<_> = answers.into_iter().map(|answer| answer.expect("a call does not panic")).collect();
             answers.iter().for_each(|answer| links.note(answer));
@@ -84,10 +99,16 @@ impl AppLoop {
                 if let Some(commit) = turn.commit {
                     self.committer.commit(commit).await?;
                 }
-                Ok(turn.calls)
+                Ok((turn.calls, turn.deliveries))
             };
-            for call in committed.await.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))? {
+            let (new_calls, deliveries) =
+                committed.await.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))?;
+            for call in new_calls {
                 calls.spawn(links.call(call));
+            }
+            for delivery in deliveries {
+                let shared = shared.clone();
+                requests.spawn(async move { shared.courier.deliver(delivery).await });
             }
             self.mark_healthy();
             jobs.into_iter().for_each(|job| job.answer(Ok(())));
@@ -128,4 +149,10 @@ impl AppLoop {
             tracing::info!(app = %self.app, "scheduling has resumed");
         }
     }
+}
+
+fn seed() -> [u8; 32] {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).expect("the system has a source of random bytes");
+    seed
 }

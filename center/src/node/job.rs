@@ -9,6 +9,7 @@ use crate::{
 /// A command of any type, with its caller and the way back to them.
 pub trait Job: Send + Sync {
     fn needs(&self, engine: &Engine, needs: &mut Needs);
+    fn further_needs(&self, engine: &Engine, needs: &mut Needs);
     fn weight(&self) -> usize;
     /// Decides, and keeps the reply. Says whether that must wait for a commit. It can be done again on a new engine.
     fn decide(&mut self, engine: &mut Engine) -> bool;
@@ -33,6 +34,10 @@ pub fn job<C: Command>(caller: Caller, command: C) -> (Box<dyn Job>, Receiver<C>
 impl<C: Command> Job for Asked<C> {
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
         self.command.needs(engine, needs);
+    }
+
+    fn further_needs(&self, engine: &Engine, needs: &mut Needs) {
+        self.command.further_needs(engine, needs);
     }
 
     fn weight(&self) -> usize {

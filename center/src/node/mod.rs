@@ -20,9 +20,12 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use clock::{Clock, StepFilter};
 pub use error::Error;
 pub use job::{Job, Receiver, job};
+pub use retention::Retention;
 pub use turn::Turn;
 
+pub use crate::dispatch::Guard;
 use crate::{
+    dispatch::Courier,
     engine::{Command, Engine, Settings, Snapshot},
     model::{AppName, Caller, Refusal},
     store::{self, Store},
@@ -46,6 +49,7 @@ pub struct Node {
 struct Shared {
     store: Arc<Store>,
     clock: Clock,
+    courier: Courier,
     settings: Settings,
     stop: CancellationToken,
 }
@@ -58,10 +62,21 @@ struct App {
 
 impl Node {
     /// Returns once each app has taken its first turn, or failed to.
-    pub async fn start(store: Store, settings: Settings, retention: Duration) -> Result<Self, store::Error> {
+    pub async fn start(
+        store: Store,
+        settings: Settings,
+        retention: Retention,
+        for_bare_urls: Guard,
+    ) -> Result<Self, store::Error> {
         let (store, (commits, committed)) = (Arc::new(store), watch::channel(()));
         let (committer, run_committer) = Committer::new(store.clone(), commits);
-        let shared = Arc::new(Shared { store, clock: Clock::default(), settings, stop: CancellationToken::new() });
+        let shared = Arc::new(Shared {
+            store,
+            clock: Clock::default(),
+            courier: Courier::new(for_bare_urls),
+            settings,
+            stop: CancellationToken::new(),
+        });
         let node = Self { shared, committer, committed, apps: RwLock::default(), loops: TaskTracker::new() };
         let apps: Vec<_> = node.store().apps().await?.into_iter().map(|name| node.own(name)).collect();
         // It outlives the loops, to finish their last commits, and ends with the node.
@@ -99,7 +114,8 @@ impl Node {
         command: C,
     ) -> Result<C::Reply, Error> {
         if !self.apps().contains_key(app) {
-            let mut trial = Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), 0);
+            let mut trial =
+                Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
             command.decide(&mut trial, caller)?;
             self.own(app.clone());
         }
@@ -160,8 +176,15 @@ impl Node {
         let app = apps.entry(name).or_insert_with_key(|name| {
             let ((sender, inbox), (health, watched)) = (mpsc::channel(INBOX), watch::channel(None));
             let (shared, committer) = (self.shared.clone(), self.committer.clone());
-            let app_loop =
-                AppLoop { app: name.clone(), shared, committer, inbox, health, suspects: Default::default() };
+            let app_loop = AppLoop {
+                app: name.clone(),
+                caller: Caller::new("tierce"),
+                shared,
+                committer,
+                inbox,
+                health,
+                suspects: Default::default(),
+            };
             self.loops.spawn(app_loop.run());
             App { inbox: sender, health: watched }
         });

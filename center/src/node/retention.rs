@@ -10,25 +10,37 @@ use crate::{
 
 const LONGEST_REST: Duration = Duration::from_secs(60);
 
-/// Prunes runs that ended more than `retention` ago, and expired keys, until the node stops.
-pub async fn run(shared: Arc<Shared>, retention: Duration) {
+/// How long things are kept.
+#[derive(Clone, Copy)]
+pub struct Retention {
+    pub runs: Duration,
+    /// By default for ever, since forgetting an entry lets a duplicate through.
+    pub ledger: Option<Duration>,
+}
+
+/// Prunes what has aged out, until the node stops.
+pub async fn run(shared: Arc<Shared>, retention: Retention) {
+    let rest = retention.ledger.into_iter().fold(retention.runs.min(LONGEST_REST), Duration::min);
     // Resting first gives a clock that is wrong at boot the time to be corrected.
-    while shared.stop.run_until_cancelled(sleep(retention.min(LONGEST_REST))).await.is_some() {
+    while shared.stop.run_until_cancelled(sleep(rest)).await.is_some() {
         if let Err(error) = prune(&shared, retention).await {
             tracing::warn!("history was not pruned: {error}");
         }
     }
 }
 
-async fn prune(shared: &Shared, retention: Duration) -> Result<(), store::Error> {
+async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error> {
     let now = shared.clock.now().wall;
-    let (mut history, mut keys) = (Some(RunId::MIN), true);
-    while (history.is_some() || keys) && !shared.stop.is_cancelled() {
+    let (mut history, mut keys, mut ledger) = (Some(RunId::MIN), true, retention.ledger);
+    while (history.is_some() || keys || ledger.is_some()) && !shared.stop.is_cancelled() {
         let began = Instant::now();
         if let Some(after) = history {
-            history = shared.store.prune_history(after, instant::before(now, retention)).await?;
+            history = shared.store.prune_history(after, instant::before(now, retention.runs)).await?;
         }
         keys = keys && shared.store.prune_keys(now).await?;
+        if let Some(age) = ledger {
+            ledger = shared.store.prune_entries(instant::before(now, age)).await?.then_some(age);
+        }
         // Leaves the writer to turns at least half of the time.
         sleep(began.elapsed()).await;
     }

@@ -1,6 +1,6 @@
 use super::Job;
 use crate::{
-    engine::{Answer, Call, Engine, Now},
+    engine::{Answer, Call, Delivery, Engine, Needs, Now},
     store::{self, Commit, Store},
 };
 
@@ -9,6 +9,7 @@ pub struct Turn {
     /// `None` if nothing changed and nothing was promised.
     pub commit: Option<Commit>,
     pub calls: Vec<Call>,
+    pub deliveries: Vec<Delivery>,
 }
 
 impl Turn {
@@ -23,20 +24,38 @@ impl Turn {
         let mut needs = engine.needs();
         answers.iter().for_each(|answer| answer.needs(engine, &mut needs));
         jobs.iter().for_each(|job| job.needs(engine, &mut needs));
-        let loaded = store.load(engine.app(), needs, now.wall).await?;
+        engine.begin(now, store.load(engine.app(), needs, now.wall).await?);
+        load_until_met(engine, store, now, |engine| {
+            let mut needs = Needs::default();
+            jobs.iter().for_each(|job| job.further_needs(engine, &mut needs));
+            needs
+        })
+        .await?;
 
-        engine.begin(now, loaded);
         answers.into_iter().for_each(|answer| engine.hear(answer));
         let mut is_binding = false;
         for job in jobs {
             is_binding |= job.decide(engine);
         }
-        let (changes, calls) = engine.finish();
+        load_until_met(engine, store, now, Engine::advance_subjects).await?;
+        let (changes, calls, deliveries) = engine.finish();
         let commit = (is_binding || changes.weight() > 0).then(|| Commit {
             app: engine.app().clone(),
             epoch: engine.epoch(),
             changes,
         });
-        Ok(Self { commit, calls })
+        Ok(Self { commit, calls, deliveries })
     }
+}
+
+async fn load_until_met(
+    engine: &mut Engine,
+    store: &Store,
+    now: Now,
+    needs: impl Fn(&mut Engine) -> Needs,
+) -> Result<(), store::Error> {
+    while let Some(needs) = Some(needs(engine)).filter(|needs| !needs.is_empty()) {
+        engine.take_in(store.load(engine.app(), needs, now.wall).await?);
+    }
+    Ok(())
 }

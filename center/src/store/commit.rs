@@ -3,7 +3,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTr
 
 use super::{
     Error, Store, bulk,
-    entities::{app, handler, history, live_run, revision, run_key, task, worker},
+    entities::{app, endpoint, entry, handler, history, live_run, revision, run_key, task, worker},
     rows,
 };
 use crate::{
@@ -43,7 +43,7 @@ impl Store {
                     results.push(Err(Error::EpochLost));
                     continue;
                 }
-                delete_tasks_and_workers(db, commit).await?;
+                delete_rows(db, commit).await?;
                 rows.add(commit);
                 results.push(Ok(()));
             }
@@ -62,11 +62,15 @@ async fn advance_app(db: &DatabaseTransaction, Commit { app, epoch, changes }: &
         .col_expr(app::Column::RunsMade, Expr::value(changes.runs_made as i64))
         .filter(app::Column::Name.eq(app.as_str()))
         .filter(app::Column::Epoch.eq(*epoch as i64));
+    let update = changes
+        .skips
+        .iter()
+        .fold(update, |update, skips| update.col_expr(app::Column::LedgerSkips, Expr::value(skips.encode_to_vec())));
     // sqlx asks MySQL for the rows that matched, not those that changed.
     Ok(update.exec(db).await?.rows_affected == 1)
 }
 
-async fn delete_tasks_and_workers(db: &DatabaseTransaction, Commit { app, changes, .. }: &Commit) -> Result<(), DbErr> {
+async fn delete_rows(db: &DatabaseTransaction, Commit { app, changes, .. }: &Commit) -> Result<(), DbErr> {
     let tasks = changes.tasks.iter().filter(|(_, task)| task.is_none()).map(|(name, _)| name.as_str());
     for named in bulk::among(db.get_database_backend(), task::Column::Name, tasks) {
         task::Entity::delete_many().filter(task::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
@@ -74,6 +78,10 @@ async fn delete_tasks_and_workers(db: &DatabaseTransaction, Commit { app, change
     let workers = changes.workers.iter().filter(|(_, worker)| worker.is_none()).map(|(id, _)| id.as_str());
     for named in bulk::among(db.get_database_backend(), worker::Column::Id, workers) {
         worker::Entity::delete_many().filter(worker::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
+    }
+    let entries = changes.entries.iter().filter(|(_, entry)| entry.is_none()).map(|(key, _)| key.as_bytes());
+    for named in bulk::among(db.get_database_backend(), entry::Column::EntryKey, entries) {
+        entry::Entity::delete_many().filter(entry::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
     }
     Ok(())
 }
@@ -90,6 +98,8 @@ struct Rows {
     revisions: Vec<revision::Model>,
     workers: Vec<worker::Model>,
     handlers: Vec<handler::Model>,
+    endpoints: Vec<endpoint::Model>,
+    entries: Vec<entry::Model>,
 }
 
 impl Rows {
@@ -124,24 +134,40 @@ impl Rows {
             signature: signature.to_string(),
             body: handler.encode_to_vec(),
         }));
+        self.endpoints.extend(changes.endpoints.iter().map(|(name, endpoint)| endpoint::Model {
+            app: app(),
+            name: name.to_string(),
+            body: endpoint.encode_to_vec(),
+        }));
+        self.entries.extend(changes.entries.iter().filter_map(|(key, change)| {
+            change.as_ref().map(|change| entry::Model {
+                app: app(),
+                entry_key: key.as_bytes().into(),
+                state: change.state.into(),
+                settled_at: change.settled_at.map_or(i64::MAX, |at| at.as_microsecond()),
+                body: change.body.clone(),
+            })
+        }));
     }
 
     fn add_run(&mut self, app: String, run: &RunChange) {
         let (id, task, state, body) = (run.id.to_bytes(), task_column(&run.task), run.state.into(), run.body.clone());
+        let endpoint = run.endpoint.as_ref().map(ToString::to_string).unwrap_or_default();
         let lane = match &run.shelf {
             Shelf::Resident => rows::RESIDENT,
             Shelf::Parked => rows::PARKED,
-            Shelf::Lane(handler) => handler.as_str(),
+            Shelf::Behind => rows::BEHIND,
+            Shelf::Lane(lane) => lane.as_str(),
             Shelf::History => {
                 self.left_live.extend((run.was_in_history == Some(false)).then(|| id.clone()));
                 let (bucket, ended_at) =
                     (rows::bucket(run.number), run.ended_at.unwrap_or(run.due_at).as_microsecond());
-                return self.history.push(history::Model { id, app, task, state, bucket, ended_at, body });
+                return self.history.push(history::Model { id, app, task, endpoint, state, bucket, ended_at, body });
             }
         };
         self.left_history.extend((run.was_in_history == Some(true)).then(|| id.clone()));
         let (lane, due_at) = (lane.to_owned(), run.due_at.as_microsecond());
-        self.live.push(live_run::Model { id, app, task, state, lane, due_at, body });
+        self.live.push(live_run::Model { id, app, task, endpoint, state, lane, due_at, body });
     }
 
     async fn write(self, db: &DatabaseTransaction) -> Result<(), DbErr> {
@@ -157,6 +183,8 @@ impl Rows {
         bulk::upsert::<task::Entity>(db, self.tasks).await?;
         bulk::upsert::<revision::Entity>(db, self.revisions).await?;
         bulk::upsert::<worker::Entity>(db, self.workers).await?;
+        bulk::upsert::<endpoint::Entity>(db, self.endpoints).await?;
+        bulk::upsert::<entry::Entity>(db, self.entries).await?;
         bulk::upsert::<handler::Entity>(db, self.handlers).await
     }
 }

@@ -35,6 +35,8 @@ entity! {
     pub fired_at: i64,
     pub fired_task: String,
     pub runs_made: i64,
+    /// A `Skips`.
+    pub ledger_skips: Vec<u8>,
 }
 
 entity! {
@@ -67,8 +69,9 @@ entity! {
     live_run = "tierce_live_runs", key { id: Vec<u8> },
     pub app: String,
     pub task: String,
+    pub endpoint: String,
     pub state: i32,
-    /// A handler's signature, or one of the two names in `rows.rs`.
+    /// A handler's signature, an endpoint's name, or one of the names in `rows.rs`.
     pub lane: String,
     pub due_at: i64,
     pub body: Vec<u8>,
@@ -79,6 +82,7 @@ entity! {
     history = "tierce_history", key { id: Vec<u8> },
     pub app: String,
     pub task: String,
+    pub endpoint: String,
     pub state: i32,
     /// See `rows::bucket`.
     pub bucket: i64,
@@ -92,4 +96,19 @@ entity! {
     pub run_id: Vec<u8>,
     /// `i64::MAX` while the run is live.
     pub expires_at: i64,
+}
+
+entity! {
+    /// The body is a `StoredEndpoint`.
+    endpoint = "tierce_endpoints", key { app: String, name: String },
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// The ledger, and the subjects of callbacks. The body is a `StoredEntry`.
+    entry = "tierce_ledger", key { app: String, entry_key: Vec<u8> },
+    pub state: i32,
+    /// `i64::MAX` while a ticket or a callback depends on it.
+    pub settled_at: i64,
+    pub body: Vec<u8>,
 }

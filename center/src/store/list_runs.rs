@@ -13,7 +13,7 @@ use super::{
     entities::{app, history, live_run, run_key},
     rows::{self, Budget, RunRow},
 };
-use crate::model::{AppName, Refusal, RunId, State, TaskName};
+use crate::model::{AppName, EndpointName, Refusal, RunId, State, TaskName};
 
 /// With the text that describing adds, a page stays under gRPC's usual 4 MiB. No one row is this large.
 pub const PAGE_BYTES: usize = 3 << 20;
@@ -23,6 +23,8 @@ pub struct RunFilter {
     pub app: Option<AppName>,
     /// Needs `app` too.
     pub task: Option<TaskName>,
+    /// Needs `app` too.
+    pub endpoint: Option<EndpointName>,
     pub state: Option<State>,
     pub key: Option<String>,
     pub from: Option<RunId>,
@@ -89,6 +91,7 @@ async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Resul
     let before = [filter.before, filter.page.map(|page| page.last)].into_iter().flatten().min();
     let mut conditions = Condition::all()
         .add_option(filter.task.as_ref().map(|task| Expr::col("task").eq(task.as_str())))
+        .add_option(filter.endpoint.as_ref().map(|endpoint| Expr::col("endpoint").eq(endpoint.as_str())))
         .add_option(filter.state.map(|state| Expr::col("state").eq(i32::from(state))))
         .add_option(filter.from.map(|from| Expr::col("id").gte(from.to_bytes())))
         .add_option(before.map(|before| Expr::col("id").lt(before.to_bytes())));

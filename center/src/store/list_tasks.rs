@@ -1,11 +1,9 @@
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::{
     Error, Store,
     entities::task::{Column, Entity},
-    list_runs::PAGE_BYTES,
-    load::stored_task,
-    rows::Budget,
+    load_app::stored_task,
 };
 use crate::model::{AppName, StoredTask, TaskName};
 
@@ -30,19 +28,8 @@ impl Store {
         after: Option<&TaskName>,
         limit: usize,
     ) -> Result<(Vec<StoredTask>, bool), Error> {
-        let (after_app, after_name) = after.map(|name| (name.app().to_string(), name.as_str())).unwrap_or_default();
-        let rest_of = |app: &str| Entity::find().filter(Column::App.eq(app)).filter(Column::Name.gt(after_name));
-        let ranges = match app {
-            Some(app) => vec![rest_of(app.as_str())],
-            None => vec![rest_of(&after_app), Entity::find().filter(Column::App.gt(&after_app))],
-        };
-        let (mut budget, mut rows) = (Budget { rows: limit + 1, bytes: PAGE_BYTES }, Vec::new());
-        for range in ranges {
-            let range = range.order_by_asc(Column::App).order_by_asc(Column::Name);
-            rows.extend(self.lister.run(async |db| budget.read(db, range).await).await?);
-        }
-        // The row that spent the budget shows that there is more, and starts the next page.
-        let more = budget.is_spent() && rows.pop().is_some();
+        let after = after.map(|name| (name.app(), name.as_str().into()));
+        let (rows, more) = self.page_by_app(Entity::find(), Column::Name, app, after, limit).await?;
         Ok((rows.into_iter().filter_map(stored_task).collect(), more))
     }
 }

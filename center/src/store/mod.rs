@@ -5,17 +5,21 @@ mod commit;
 mod entities;
 mod error;
 mod link;
+mod list_entries;
 mod list_runs;
 mod list_tasks;
-mod load;
+mod load_app;
+mod load_turn;
 mod open;
+mod page_by_app;
 mod prune;
 mod rows;
 mod tokens;
 
 pub use commit::Commit;
 pub use error::Error;
-pub use list_runs::{RunFilter, RunPage};
+pub use list_entries::EntryFilter;
+pub use list_runs::{PAGE_BYTES, RunFilter, RunPage};
 pub use open::Location;
 
 use sea_orm::DbBackend;

@@ -5,7 +5,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
     Error, Store,
-    entities::{history, run_key},
+    entities::{entry, history, run_key},
 };
 use crate::model::RunId;
 
@@ -27,12 +27,19 @@ impl Store {
 
     /// Deletes some idempotency keys that have expired, and says whether it found any.
     pub async fn prune_keys(&self, now: Timestamp) -> Result<bool, Error> {
-        use run_key::Column::ExpiresAt;
-        let expired = run_key::Entity::find().filter(ExpiresAt.lte(now.as_microsecond()));
-        let expired =
-            expired.select_only().column(ExpiresAt).order_by_asc(ExpiresAt).limit(STEP_ROWS).into_tuple::<i64>();
-        let Some(last) = self.lister.run(async |db| Ok(expired.all(db).await?)).await?.pop() else { return Ok(false) };
-        self.write(async |db| Ok(run_key::Entity::delete_many().filter(ExpiresAt.lte(last)).exec(db).await?)).await?;
+        self.prune_earliest::<run_key::Entity>(run_key::Column::ExpiresAt, now).await
+    }
+
+    /// Deletes some ledger entries that have been settled since `cutoff`, and says whether it found any.
+    pub async fn prune_entries(&self, cutoff: Timestamp) -> Result<bool, Error> {
+        self.prune_earliest::<entry::Entity>(entry::Column::SettledAt, cutoff).await
+    }
+
+    async fn prune_earliest<E: EntityTrait>(&self, instant: E::Column, cutoff: Timestamp) -> Result<bool, Error> {
+        let old = E::find().filter(instant.lte(cutoff.as_microsecond())).select_only().column(instant);
+        let old = old.order_by_asc(instant).limit(STEP_ROWS).into_tuple::<i64>();
+        let Some(last) = self.lister.run(async |db| Ok(old.all(db).await?)).await?.pop() else { return Ok(false) };
+        self.write(async |db| Ok(E::delete_many().filter(instant.lte(last)).exec(db).await?)).await?;
         Ok(true)
     }
 }

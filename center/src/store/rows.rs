@@ -9,8 +9,9 @@ use super::{
 };
 use crate::model::{Refusal, Run, RunId};
 
-/// The `lane` of the live runs that are in none. Every signature has a dot, so these cannot clash with one.
+/// The `lane` of the live runs that are in none. A lane's name has a dot or a slash, so these cannot clash with one.
 pub const RESIDENT: &str = "";
+pub const BEHIND: &str = "behind";
 pub const PARKED: &str = "parked";
 
 /// Groups an app's runs in the order that they were made. It stands before the task in history's index, so that

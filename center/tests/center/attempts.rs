@@ -113,7 +113,7 @@ async fn a_parked_run_waits_for_a_person() {
 
     let resolve = |id: &String| pb::ResolveRunRequest { id: id.clone(), note: "paid by hand".into(), failed: false };
     assert_eq!(world.ask(resolve(&resolved)).await.unwrap().reason, "resolved by tester: paid by hand");
-    assert!(world.ask(resolve(&resolved)).await.unwrap_err().ends_with("only a parked run can be resolved"));
+    assert!(world.ask(resolve(&resolved)).await.unwrap_err().ends_with("only a parked or waiting run can be resolved"));
     world
         .ask(pb::RetryRunRequest {
             args: vec!["0s fail;;0s fail; 0s ok".into()],

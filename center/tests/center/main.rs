@@ -1,11 +1,14 @@
 //! The real engine and store, driven on virtual time.
 
 mod attempts;
+mod callbacks;
 mod catch_up;
 mod cron_cases;
 mod definitions;
+mod ledger;
 mod overlap;
 mod rejected_data;
 mod simulation;
 mod store_suite;
+mod subjects;
 mod world;

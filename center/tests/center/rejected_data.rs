@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use tierce_center::{
     engine::Settings,
     model::Caller,
-    node::Node,
+    node::{Guard, Node, Retention},
     schedule::Zone,
     store::{Location, Store},
 };
@@ -22,7 +22,14 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
     store.close().await;
     drop(store);
     let store = Store::open(&Location::File(folder.path().join("tierce.db"))).await.unwrap();
-    let node = Node::start(store, Settings { zone: Zone::utc(), worker_lease: LEASE }, LEASE).await.unwrap();
+    let node = Node::start(
+        store,
+        Settings { zone: Zone::utc(), worker_lease: LEASE },
+        Retention { runs: LEASE, ledger: None },
+        Guard::default(),
+    )
+    .await
+    .unwrap();
 
     // On one thread, all of these are queued before the first turn that takes any.
     let names: Vec<_> = (0..40).map(|i| format!("{}/t{}", ["shop", "bank"][i % 2], i / 2)).collect();

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use tierce_center::{
-    engine::{DeleteTask, PauseTask},
-    model::{RunId, State, instant},
-    store::{Error, Location, RunFilter, Store},
+    engine::{DeleteTask, FinishTicket, PauseTask},
+    model::{Decision, EntryState, RunId, State, instant},
+    store::{EntryFilter, Error, Location, RunFilter, Store},
 };
 use tierce_proto as pb;
 use tierce_rig::Database;
@@ -38,6 +38,8 @@ on_each_database!(
     large_runs_are_stored_and_listed_whole,
     keys_are_bytes_and_outlast_history,
     pruning_takes_only_what_ended_long_ago,
+    ledger_keys_are_bytes_and_only_settled_entries_are_pruned,
+    callbacks_keep_their_bytes_endpoint_and_subject,
     a_corrupt_row_stops_nothing_else,
     a_broken_constraint_is_told_from_a_failure
 );
@@ -196,4 +198,62 @@ async fn a_broken_constraint_is_told_from_a_failure(mut world: World, url: Optio
     assert!(matches!(world.store.add_token("b", b"same").await, Err(Error::Rejected(_))));
     world.tamper(url, "DROP TABLE tierce_revisions").await;
     assert!(matches!(world.stale_turn(&mut engine, create("t", "manual=yes")).await, Err(Error::Failed(_))));
+}
+
+async fn ledger_keys_are_bytes_and_only_settled_entries_are_pruned(mut world: World, _: Option<&str>) {
+    let longest = "é".repeat(250);
+    let keys = ["K", "k", "k\0", "k ", &longest, "ķ"];
+    for (i, key) in keys.into_iter().enumerate() {
+        let granted = world.ask(prepare(key, 1)).await.unwrap();
+        assert_eq!(granted.decision(), Decision::Granted, "{key:?}");
+        if i > 0 {
+            world.ask(FinishTicket(granted.ticket.parse().unwrap(), EntryState::Completed)).await.unwrap();
+        }
+    }
+    world.ask(pb::PrepareRequest { uri: "z".repeat(500), ..prepare(&longest, 1) }).await.unwrap();
+    let listed = async |world: &World, state| {
+        let (mut filter, mut keys) =
+            (EntryFilter { uri_prefix: "erp:".into(), state, ..Default::default() }, Vec::new());
+        loop {
+            let (entries, more) = world.store.list_entries(&filter, 4).await.unwrap();
+            keys.extend(entries.iter().map(|(_, key, _)| key.parts().1.to_owned()));
+            filter.after = entries.last().map(|(app, key, _)| (app.clone(), key.clone()));
+            if !more {
+                return keys;
+            }
+        }
+    };
+    assert_eq!(listed(&world, None).await, keys);
+    assert_eq!(listed(&world, Some(EntryState::Processing)).await, ["K"]);
+
+    world.away("1h").await;
+    assert_eq!(world.ask(prepare("k", 1)).await.unwrap().decision(), Decision::Duplicate);
+    let now = world.now().wall;
+    assert!(!world.store.prune_entries(instant::before(START, instant::TICK)).await.unwrap());
+    assert!(world.store.prune_entries(now).await.unwrap());
+    assert_eq!(listed(&world, None).await, ["K"]);
+    world.wait("10s").await;
+    assert_eq!(listed(&world, Some(EntryState::Unknown)).await, ["K"]);
+}
+
+async fn callbacks_keep_their_bytes_endpoint_and_subject(mut world: World, _: Option<&str>) {
+    let mut first =
+        pb::Callback { subject: "o'7 😀".into(), tiers: "1h".into(), ..callback(HOOK, "0s 500; 0s 200;") };
+    first.request.as_mut().unwrap().body.extend(0..=255);
+    let runs = world
+        .ask(send([first.clone(), first.clone(), callback("https://other.example", "0s 200")]))
+        .await
+        .unwrap()
+        .runs;
+    world.away("2h").await;
+    assert_eq!(world.requested(), [0, 2, 0, 1].map(|i| &*runs[i].id));
+
+    let filter = RunFilter {
+        app: Some(world.app.clone()),
+        endpoint: "shop/https://erp.example".parse().ok(),
+        ..Default::default()
+    };
+    let listed = world.list(filter, 1).await;
+    assert_eq!(listed.iter().map(story).collect::<Vec<_>>(), ["succeeded: failed succeeded", "waiting: failed"]);
+    assert_eq!(listed[0].request.as_ref().unwrap().body, first.request.unwrap().body);
 }

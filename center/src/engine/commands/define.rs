@@ -8,7 +8,10 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::{Engine, Needs},
-    model::{Caller, Catalogue, Reading, Refusal, StoredTask, Task, TaskName, Timing, edited_spec, instant},
+    model::{
+        Caller, Catalogue, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget, Timing, edited_spec,
+        instant,
+    },
 };
 
 /// `--at` may be this far in the past, as "now" is by the time that it arrives. Any more is likely a mistake.
@@ -29,6 +32,7 @@ impl Command for pb::CreateTaskRequest {
         let mut spec = self.spec.clone().unwrap_or_default();
         let task = engine.parse_and_bind(&mut spec, self.force)?;
         engine.check_not_past(&task)?;
+        engine.provide_endpoints(task.target.endpoint())?;
         let revision = engine.turn.last_revisions.get(&name).copied().unwrap_or(0);
         engine.timetable.insert(StoredTask::undefined(name.clone(), revision, self.paused));
         engine.revise(&name, spec, task, caller);
@@ -52,6 +56,7 @@ impl Command for pb::EditTaskRequest {
             engine.check_not_past(&task)?;
         }
         if spec != old.spec || old.task.is_err() {
+            engine.provide_endpoints(task.target.endpoint())?;
             engine.revise(&name, spec, task, caller);
         }
         engine.describe_task(&name)
@@ -65,8 +70,10 @@ impl Engine {
 
     /// Chooses the overload of each task that was defined ahead of its handler, if it now has one.
     pub(super) fn bind_waiting_tasks(&mut self, caller: &Caller) {
-        let unbound =
-            self.timetable.tasks().filter(|stored| stored.task.as_ref().is_ok_and(|task| !task.handler.is_exact()));
+        let unbound = self
+            .timetable
+            .tasks()
+            .filter(|stored| stored.task.as_ref().is_ok_and(|task| is_unchosen(task.target.handler())));
         for (name, mut spec) in unbound.map(|stored| (stored.name.clone(), stored.spec.clone())).collect::<Vec<_>>() {
             if let Ok(task) = self.parse_and_bind(&mut spec, false) {
                 self.revise(&name, spec, task, caller);
@@ -77,11 +84,13 @@ impl Engine {
     /// Parses `spec`, and writes into it the signature that was chosen and the arguments as JSON.
     fn parse_and_bind(&self, spec: &mut pb::TaskSpec, force: bool) -> Result<Task, Refusal> {
         let mut task = Task::parse(spec, &self.settings.zone)?;
-        let target = match self.bind(&task.handler, &spec.args, Reading::Template) {
-            Err(_) if force => Catalogue::bind_ahead(&task.handler, &spec.args)?,
-            bound => bound?,
-        };
-        task.retarget(spec, target)?;
+        if let Some(handler) = task.target.handler() {
+            let binding = match self.bind(handler, &spec.args, Reading::Template) {
+                Err(_) if force => Catalogue::bind_ahead(handler, &spec.args)?,
+                bound => bound?,
+            };
+            task.target = TaskTarget::bound(binding, spec)?;
+        }
         Ok(task)
     }
 
@@ -129,7 +138,7 @@ impl Engine {
         for id in self.lines.runs(name) {
             // The overlap policy may have changed.
             self.return_to_lane(id);
-            if let Some(run) = self.runs.get(id).filter(|run| !run.target.handler.is_exact())
+            if let Some(run) = self.runs.get(id).filter(|run| is_unchosen(run.target.handler()))
                 && let Some(StoredTask { task: Ok(task), revision, .. }) = self.timetable.get(name)
             {
                 let (target, revision) = (task.target(run.scheduled_at), *revision);
@@ -137,4 +146,8 @@ impl Engine {
             }
         }
     }
+}
+
+fn is_unchosen(handler: Option<&Signature>) -> bool {
+    handler.is_some_and(|handler| !handler.is_exact())
 }

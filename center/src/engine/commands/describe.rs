@@ -7,7 +7,7 @@ use tierce_proto::{self as pb, worker::State as WorkerState};
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Offer, Refusal, Signature, instant},
+    model::{Caller, LaneName, Offer, Refusal, Signature, instant},
 };
 
 const NAMED_STRANDED: usize = 20;
@@ -49,20 +49,22 @@ fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
     let mut by_handler = BTreeMap::<&Signature, Work<_, _>>::new();
     let is_stranded = |handler: &Signature| !engine.workers.offer(handler);
     for stored in engine.timetable.tasks() {
-        if let Some(task) = stored.task.as_ref().ok().filter(|task| is_stranded(&task.handler)) {
-            by_handler.entry(&task.handler).or_default().tasks.push(stored.name.as_str());
+        let handler = stored.task.as_ref().ok().and_then(|task| task.target.handler());
+        if let Some(handler) = handler.filter(|handler| is_stranded(handler)) {
+            by_handler.entry(handler).or_default().tasks.push(stored.name.as_str());
         }
     }
-    for run in
-        engine.runs.iter().filter(|run| run.task.is_some() && run.is_queued() && is_stranded(&run.target.handler))
-    {
-        let work = by_handler.entry(&run.target.handler).or_default();
+    for run in engine.runs.iter().filter(|run| run.task.is_some() && run.is_queued()) {
+        let Some(handler) = run.target.handler().filter(|handler| is_stranded(handler)) else { continue };
+        let work = by_handler.entry(handler).or_default();
         work.runs.push(run.id);
         work.run_count += 1;
     }
-    for (handler, length, front) in
-        engine.lanes.submitted().filter(|(handler, length, _)| *length > 0 && is_stranded(handler))
-    {
+    for (lane, length, front) in engine.lanes.submitted().filter(|(_, length, _)| *length > 0) {
+        let LaneName::Handler(handler) = lane else { continue };
+        if !is_stranded(handler) {
+            continue;
+        }
         let work = by_handler.entry(handler).or_default();
         work.runs.extend(front.take(NAMED_STRANDED));
         work.run_count += length;

@@ -16,6 +16,10 @@ impl Command for Explain {
         self.0.iter().for_each(|id| engine.need_run(id, needs));
     }
 
+    fn further_needs(&self, engine: &Engine, needs: &mut Needs) {
+        self.0.iter().for_each(|id| engine.need_subject_of(id, needs));
+    }
+
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
         Ok(self.0.iter().filter_map(|id| engine.describe_run(id.parse().ok()?).ok()).collect())
     }
@@ -30,6 +34,15 @@ impl Command for Explain {
 }
 
 impl Engine {
+    /// The entry of the run's subject, and once that is there, the first run in its line.
+    pub(super) fn need_subject_of(&self, id: &str, needs: &mut Needs) {
+        let Some(run) = id.parse().ok().and_then(|id| self.runs.get(id)) else { return };
+        run.subject_key().into_iter().for_each(|subject| self.ledger.need(subject, needs));
+        if let Some(first) = self.first_of_subject(run) {
+            self.need_run_by_id(first, needs);
+        }
+    }
+
     pub(super) fn describe_run(&self, id: RunId) -> Result<pb::Run, Refusal> {
         let run = self.runs.find(id)?;
         let mut described = run.describe(&self.app);

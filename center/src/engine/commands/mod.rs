@@ -1,24 +1,32 @@
 //! What callers can ask of an app, one verb to a file.
 
+mod batch;
 mod cancel;
 mod define;
 mod delete;
 mod describe;
+mod endpoint;
 mod explain;
 mod pause;
+mod prepare;
 mod register;
 mod report;
 mod resolve;
 mod retry;
+mod send;
+mod skips;
 mod submit;
+mod ticket;
 mod trigger;
 
 pub use delete::DeleteTask;
+pub use endpoint::{GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint};
 pub use explain::Explain;
 pub use pause::{PauseTask, ResumeTask};
+pub use ticket::{FinishTicket, ReleaseEntry, RenewTicket};
 
 use super::{Engine, Needs};
-use crate::model::{Caller, Reading, Refusal, Run, Signature, Target, limits};
+use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, limits};
 
 /// A request to one app. Most are the API's own messages.
 pub trait Command: Send + Sync + 'static {
@@ -26,6 +34,9 @@ pub trait Command: Send + Sync + 'static {
 
     /// Names the rows that [`Self::decide`] will look at.
     fn needs(&self, _: &Engine, _: &mut Needs) {}
+
+    /// Names the rows that those in turn name. It is asked again after each load, until it needs nothing.
+    fn further_needs(&self, _: &Engine, _: &mut Needs) {}
 
     /// Either refuses before changing anything, or does all of it.
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal>;
@@ -43,7 +54,7 @@ pub trait Command: Send + Sync + 'static {
 }
 
 impl Engine {
-    fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Target, Refusal> {
+    fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
         self.catalogue.bind(call, args, reading, |handler| self.workers.offer(handler))
     }
 }

@@ -16,8 +16,8 @@ impl Command for pb::ResolveRunRequest {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Run, Refusal> {
         let (id, reason) = (self.id.parse()?, signed("resolved", caller, &self.note)?);
         let run = engine.runs.find(id)?;
-        if run.state != State::Parked {
-            return Err(wrong_state(run, "only a parked run can be resolved"));
+        if !matches!(run.state, State::Parked | State::Waiting) {
+            return Err(wrong_state(run, "only a parked or waiting run can be resolved"));
         }
         engine.end_run(id, if self.failed { State::Failed } else { State::Succeeded }, reason);
         engine.describe_run(id)

@@ -13,6 +13,7 @@ pub fn all(history: &History) {
     what_was_acknowledged_survives(history);
     each_attempt_is_entered_at_most_once_and_shows_its_true_outcome(history);
     only_a_lost_worker_runs_beside_another_attempt(history);
+    a_subjects_changes_arrive_in_order_and_the_newest_is_tried(history);
     every_run_ends(history);
 }
 
@@ -60,7 +61,7 @@ fn each_attempt_is_entered_at_most_once_and_shows_its_true_outcome(history: &His
         );
         assert_eq!(instant::to_proto(entry.slot), run.scheduled_at);
     }
-    for run in &history.runs {
+    for run in history.runs.iter().filter(|run| run.request.is_none()) {
         for attempt in &run.attempts {
             let kind = entered.get(&(&*run.id, attempt.number)).map(|entry| entry.kind);
             let is_true = match attempt.state() {
@@ -95,6 +96,38 @@ fn only_a_lost_worker_runs_beside_another_attempt(history: &History) {
         for pair in entries.windows(2) {
             assert!(pair[0].ends <= pair[1].began, "two handlers of {name} were active at {:?}", pair[1].began);
         }
+    }
+}
+
+fn a_subjects_changes_arrive_in_order_and_the_newest_is_tried(history: &History) {
+    let (runs, requests) = (by_id(history), &history.world.receiver.journal);
+    let subject = |id: &str| runs[id].subject.as_ref().map(|subject| &*subject.name);
+    for name in history.runs.iter().filter_map(|run| subject(&run.id)).collect::<BTreeSet<_>>() {
+        let requests: Vec<_> = requests.iter().filter(|request| subject(&request.run) == Some(name)).collect();
+        for pair in requests.windows(2).filter(|pair| pair[0].run != pair[1].run) {
+            let (earlier, later) = (runs[&*pair[0].run], runs[&*pair[1].run]);
+            assert!(earlier.number < later.number, "{name}: run {} overtook {}", earlier.id, later.id);
+            assert!(pair[0].timestamp <= pair[1].timestamp, "{name}: outdated run {} was sent", later.id);
+            assert!(
+                pair[0].timestamp < pair[1].timestamp || earlier.state() != State::Succeeded,
+                "{name}: duplicate {} was sent",
+                later.id
+            );
+        }
+        let stored = history.runs.iter().filter(|run| subject(&run.id) == Some(name));
+        let newest = stored.map(|run| instant::from_proto(run.subject.as_ref()?.timestamp)).max();
+        assert_eq!(
+            requests.last().map(|request| request.timestamp),
+            newest,
+            "{name}: its newest change was never sent"
+        );
+    }
+    for run in history.runs.iter().filter(|run| run.request.is_some() && run.state() == State::Succeeded) {
+        assert!(
+            requests.iter().any(|request| request.run == run.id && request.status == 200),
+            "run {} was not delivered",
+            run.id
+        );
     }
 }
 

@@ -5,9 +5,9 @@ use std::{collections::BTreeSet, time::Duration};
 use jiff::Timestamp;
 use tierce_center::{
     engine::{DeleteTask, PauseTask, ResumeTask},
-    model::instant,
+    model::{State, instant},
     node::Receiver,
-    store::Error,
+    store::{Error, RunFilter},
 };
 use tierce_proto as pb;
 
@@ -25,6 +25,7 @@ pub const TASKS: [(&str, Option<i64>, &str); 8] = [
     ("delayed", None, "delay=2s | script=1s ok"),
 ];
 const SCRIPTS: [&str; 6] = ["0s ok", "3s ok", "20s ok", "1s fail; 0s ok", "0s snooze; 2s ok", "500ms fail"];
+const REPLIES: [&str; 4] = ["0s 200", "2s 200", "0s 503; 1s 200", "1s 503"];
 const STEPS: usize = 150;
 
 /// What was seen from outside the center, and what the center stored.
@@ -90,6 +91,17 @@ impl History {
                 world.pass(away).await;
             }
             72..75 => self.take_over().await,
+            75..95 => {
+                let (random, step) = (&mut world.random, self.submits.len());
+                let change = pb::Callback {
+                    subject: format!("order-{}", random.u8(..3)),
+                    timestamp: format!("2027-01-01T00:00:00.{:06}Z", step / 8 + random.usize(..3)),
+                    latest: random.u8(..4) == 0,
+                    tiers: ["1s*2", "none"][random.usize(..2)].into(),
+                    ..callback(HOOK, REPLIES[random.usize(..REPLIES.len())])
+                };
+                self.submits.push((String::new(), world.send(send([change]))));
+            }
             _ => {}
         }
         let world = &mut self.world;
@@ -157,6 +169,10 @@ impl History {
         }
         for _ in 0..100 {
             world.wait("1m").await;
+            let parked = world.list(RunFilter { state: Some(State::Parked), ..Default::default() }, 100).await;
+            for run in parked.into_iter().filter(|run| run.subject.is_some()) {
+                world.ask(pb::ResolveRunRequest { id: run.id, note: String::new(), failed: true }).await.unwrap();
+            }
             self.app = world.ask(pb::GetAppRequest::default()).await.unwrap();
             if self.app.waiting_runs + self.app.running_runs == 0 {
                 break;

@@ -1,6 +1,7 @@
 //! One app's real engine and store, with scripted workers and a network, all on virtual time.
 
 mod network;
+mod receiver;
 mod shorthand;
 mod worker;
 
@@ -36,6 +37,7 @@ pub struct World {
     pub random: fastrand::Rng,
     pub network: Network,
     pub workers: Vec<Worker>,
+    pub receiver: receiver::Receiver,
     /// The chance that the center dies in a turn that writes, before or after its commit.
     pub crash_rate: f64,
     answers: Vec<Answer>,
@@ -62,6 +64,7 @@ impl World {
             random: fastrand::Rng::with_seed(seed),
             network: Network::new(seed),
             workers: Vec::new(),
+            receiver: Default::default(),
             crash_rate: 0.0,
             answers: Vec::new(),
             jobs: Vec::new(),
@@ -81,6 +84,7 @@ impl World {
         self.answers.clear();
         self.jobs.clear();
         self.network.center_crashed();
+        self.receiver.center_crashed();
         self.filter = StepFilter::default();
         self.engine.take()
     }
@@ -89,7 +93,7 @@ impl World {
         self.crash();
         let snapshot = self.store.load_app(&self.app).await.unwrap();
         let settings = Settings { zone: Zone::utc(), worker_lease: LEASE };
-        self.engine = Some(Engine::load(snapshot, settings, self.now(), self.random.u64(..)));
+        self.engine = Some(Engine::load(snapshot, settings, self.now(), std::array::from_fn(|_| self.random.u8(..))));
     }
 
     /// Queues a command for the next turn. The receiver fails if the center dies first.
@@ -120,7 +124,12 @@ impl World {
             }
             let wakes = idle.map(|idle| self.elapsed + idle);
             let workers = self.workers.iter().filter_map(Worker::next_event);
-            let next = workers.chain(wakes).chain(self.network.next_delivery()).min().filter(|&next| next <= end);
+            let next = workers
+                .chain(wakes)
+                .chain(self.network.next_delivery())
+                .chain(self.receiver.next_reply())
+                .min()
+                .filter(|&next| next <= end);
             self.elapsed = next.unwrap_or(end).max(self.elapsed);
             if next.is_none() {
                 return;
@@ -148,6 +157,7 @@ impl World {
             }
         }
         turn.calls.into_iter().for_each(|call| self.network.call(self.elapsed, call));
+        turn.deliveries.into_iter().for_each(|delivery| self.receiver.receive(self.elapsed, delivery));
         jobs.into_iter().for_each(|job| job.answer(Ok(())));
     }
 

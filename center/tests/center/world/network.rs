@@ -98,6 +98,9 @@ impl World {
     pub(super) fn deliver(&mut self) {
         self.take_replies();
         let now = self.elapsed;
+        for delivered in self.receiver.take_replies(now) {
+            self.send(delivered);
+        }
         for (i, worker) in self.workers.iter_mut().enumerate() {
             match worker.act(now) {
                 Some(_) if !worker.is_registered => self.network.post(now, Message::Register(i)),

@@ -72,6 +72,26 @@ pub fn submit(runs: impl IntoIterator<Item = pb::Submission>) -> pb::SubmitReque
     pb::SubmitRequest { app: "shop".into(), runs: runs.into_iter().collect(), bare_strings: true, zone: String::new() }
 }
 
+pub const HOOK: &str = "https://erp.example/hook";
+pub const URI: &str = "erp://orders/status";
+
+pub fn callback(to: &str, script: &str) -> pb::Callback {
+    pb::Callback {
+        request: Some(pb::HttpRequest { to: to.into(), body: script.into(), ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+pub fn send(callbacks: impl IntoIterator<Item = pb::Callback>) -> pb::SendRequest {
+    pb::SendRequest { app: "shop".into(), callbacks: callbacks.into_iter().collect(), zone: String::new() }
+}
+
+/// With a lease of 10 s.
+pub fn prepare(key: &str, microsecond: u32) -> pb::PrepareRequest {
+    let timestamp = format!("2027-01-01T00:00:00.{microsecond:06}Z");
+    pb::PrepareRequest { uri: URI.into(), key: key.into(), timestamp, lease: "10s".into(), ..Default::default() }
+}
+
 pub fn cancel(id: &str) -> pb::CancelRunRequest {
     pb::CancelRunRequest { id: id.into(), note: String::new() }
 }
@@ -110,6 +130,15 @@ impl World {
 
     pub async fn submit_one(&mut self, submission: pb::Submission) -> String {
         self.ask(submit([submission])).await.unwrap().runs.remove(0).id
+    }
+
+    pub async fn send_one(&mut self, callback: pb::Callback) -> String {
+        self.ask(send([callback])).await.unwrap().runs.remove(0).id
+    }
+
+    /// The run of each HTTP request so far.
+    pub fn requested(&self) -> Vec<&str> {
+        self.receiver.journal.iter().map(|request| &*request.run).collect()
     }
 
     pub async fn run(&mut self, id: &str) -> pb::Run {

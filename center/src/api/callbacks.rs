@@ -1,0 +1,84 @@
+use prost::Message;
+use tierce_proto::{self as pb, callbacks_server::Callbacks};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, access::open, optional, page_size};
+use crate::{
+    engine::{Command, GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint},
+    model::{AppName, EndpointName, Refusal},
+    store::PAGE_BYTES,
+};
+
+#[tonic::async_trait]
+impl Callbacks for Api {
+    async fn send(&self, request: Request<pb::SendRequest>) -> Reply<pb::SubmitResponse> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask_or_create(&request.app.parse()?, &caller, request).await?))
+    }
+
+    async fn create_endpoint(&self, request: Request<pb::CreateEndpointRequest>) -> Reply<pb::Endpoint> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask_or_create(&app_of(&request.spec)?, &caller, request).await?))
+    }
+
+    async fn edit_endpoint(&self, request: Request<pb::EditEndpointRequest>) -> Reply<pb::Endpoint> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask(&app_of(&request.spec)?, &caller, request).await?))
+    }
+
+    async fn get_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
+        self.ask_of_endpoint(request, GetEndpoint).await
+    }
+
+    async fn pause_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
+        self.ask_of_endpoint(request, |name| PauseEndpoint { name, paused: true }).await
+    }
+
+    async fn resume_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
+        self.ask_of_endpoint(request, |name| PauseEndpoint { name, paused: false }).await
+    }
+
+    async fn get_secret(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Secret> {
+        self.ask_of_endpoint(request, GetSecret).await
+    }
+
+    async fn rotate_secret(&self, request: Request<pb::RotateSecretRequest>) -> Reply<pb::Secret> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask(&request.name.parse::<EndpointName>()?.app(), &caller, request).await?))
+    }
+
+    async fn list_endpoints(&self, request: Request<pb::ListEndpointsRequest>) -> Reply<pb::ListEndpointsResponse> {
+        let (caller, request) = open(request)?;
+        let (after, limit) = (optional::<EndpointName>(&request.page)?, page_size(request.limit, 100)?);
+        let apps = optional(&request.app)?.map_or_else(|| self.node.app_names(), |app| vec![app]);
+        let (mut endpoints, mut bytes) = (Vec::<pb::Endpoint>::new(), 0);
+        for app in apps.iter().filter(|&app| after.as_ref().is_none_or(|after| *app >= after.app())) {
+            let list = ListEndpoints { after: after.clone().filter(|after| after.app() == *app), limit: limit + 1 };
+            for endpoint in self.node.ask(app, &caller, list).await? {
+                if endpoints.len() == limit || bytes > PAGE_BYTES {
+                    let next_page = endpoints.last().and_then(|last| last.spec.clone()).unwrap_or_default().name;
+                    return Ok(Response::new(pb::ListEndpointsResponse { endpoints, next_page }));
+                }
+                bytes += endpoint.encoded_len();
+                endpoints.push(endpoint);
+            }
+        }
+        Ok(Response::new(pb::ListEndpointsResponse { endpoints, next_page: String::new() }))
+    }
+}
+
+impl Api {
+    async fn ask_of_endpoint<C: Command>(
+        &self,
+        request: Request<pb::EndpointRequest>,
+        command: fn(EndpointName) -> C,
+    ) -> Reply<C::Reply> {
+        let (caller, request) = open(request)?;
+        let name: EndpointName = request.name.parse()?;
+        Ok(Response::new(self.node.ask(&name.app(), &caller, command(name)).await?))
+    }
+}
+
+fn app_of(spec: &Option<pb::EndpointSpec>) -> Result<AppName, Refusal> {
+    Ok(spec.as_ref().map_or("", |spec| &spec.name).parse::<EndpointName>()?.app())
+}

@@ -1,0 +1,104 @@
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use tierce_proto::{self as pb, ledger_server::Ledger};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, access::open, optional, page_size};
+use crate::{
+    engine::{Command, FinishTicket, ReleaseEntry, RenewTicket},
+    model::{AppName, EntryKey, EntryState, Refusal, Ticket},
+    schedule::quoted,
+    store::EntryFilter,
+};
+
+#[tonic::async_trait]
+impl Ledger for Api {
+    async fn prepare(&self, request: Request<pb::PrepareRequest>) -> Reply<pb::PrepareResponse> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask_or_create(&request.app.parse()?, &caller, request).await?))
+    }
+
+    async fn complete(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
+        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Completed)).await
+    }
+
+    async fn fail(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
+        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Failed)).await
+    }
+
+    async fn abandon(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
+        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Unknown)).await
+    }
+
+    async fn renew(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
+        self.ask_of_ticket(request, RenewTicket).await
+    }
+
+    async fn release(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
+        let (caller, request) = open(request)?;
+        let release = ReleaseEntry(EntryKey::parse(&request.uri, &request.key)?);
+        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, release).await?))
+    }
+
+    async fn get_entry(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
+        let (_, request) = open(request)?;
+        let (app, key) = (request.app.parse()?, EntryKey::parse(&request.uri, &request.key)?);
+        self.node.check_app(&app)?;
+        let entry = self.node.store().entry(&app, &key).await?.filter(|entry| entry.state != EntryState::Unspecified);
+        Ok(Response::new(entry.ok_or_else(|| key.unknown())?.describe(&app, &key)))
+    }
+
+    async fn list_entries(&self, request: Request<pb::ListEntriesRequest>) -> Reply<pb::ListEntriesResponse> {
+        let (_, request) = open(request)?;
+        let filter = EntryFilter {
+            app: optional(&request.app)?,
+            uri_prefix: request.uri,
+            state: (!request.state.is_empty()).then(|| parse_state(&request.state)).transpose()?,
+            after: (!request.page.is_empty()).then(|| parse_page(&request.page)).transpose()?,
+        };
+        filter.app.iter().try_for_each(|app| self.node.check_app(app))?;
+        let (entries, more) = self.node.store().list_entries(&filter, page_size(request.limit, 100)?).await?;
+        let page =
+            |(app, key, _): &(AppName, EntryKey, _)| format!("{app}/{}", BASE64_URL_SAFE_NO_PAD.encode(key.as_bytes()));
+        Ok(Response::new(pb::ListEntriesResponse {
+            next_page: entries.last().filter(|_| more).map(page).unwrap_or_default(),
+            entries: entries.iter().map(|(app, key, entry)| entry.describe(app, key)).collect(),
+        }))
+    }
+
+    async fn edit_skips(&self, request: Request<pb::EditSkipsRequest>) -> Reply<pb::Skips> {
+        let (caller, request) = open(request)?;
+        // A misspelt app must not look as if its calls were switched off.
+        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, request).await?))
+    }
+}
+
+impl Api {
+    async fn ask_of_ticket<C: Command>(
+        &self,
+        request: Request<pb::TicketRequest>,
+        command: fn(Ticket) -> C,
+    ) -> Reply<C::Reply> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, command(request.ticket.parse()?)).await?))
+    }
+}
+
+fn parse_state(text: &str) -> Result<EntryState, Refusal> {
+    let state =
+        EntryState::from_str_name(&text.trim().to_ascii_lowercase()).filter(|&state| state != EntryState::Unspecified);
+    state.ok_or_else(|| {
+        Refusal::Invalid(format!(
+            "{} is not an entry's state; use one of processing, completed, failed, unknown",
+            quoted(text)
+        ))
+    })
+}
+
+fn parse_page(text: &str) -> Result<(AppName, EntryKey), Refusal> {
+    let page = text
+        .split_once('/')
+        .and_then(|(app, key)| app.parse().ok().zip(EntryKey::from_bytes(&BASE64_URL_SAFE_NO_PAD.decode(key).ok()?)));
+    page.ok_or_else(|| {
+        Refusal::Invalid("`page` is not the `next_page` of a list of entries; leave it out to start again".into())
+    })
+}

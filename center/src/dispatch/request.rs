@@ -1,0 +1,42 @@
+//! The request of one delivery, signed as Standard Webhooks specifies.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, KeyInit, Mac};
+use http::{HeaderMap, HeaderValue, Method, header};
+use sha2::Sha256;
+
+use crate::{
+    engine::Delivery,
+    model::{SigningKey, parse_header},
+};
+
+pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
+    let (request, mut headers) = (&delivery.target.request, HeaderMap::with_capacity(8));
+    if !request.body.is_empty() || ![Method::GET, Method::HEAD].contains(method) {
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    }
+    // Each layer replaces the headers that it names, and keeps its own repeats.
+    for layer in [&delivery.endpoint.spec.headers, &request.headers] {
+        headers.extend(layer.iter().filter_map(|header| parse_header(header).ok()).collect::<HeaderMap>());
+    }
+    let (id, seconds) = (delivery.run.to_string(), delivery.sent_at.as_second().to_string());
+    let signatures =
+        delivery.endpoint.signing_keys(delivery.sent_at).map(|key| sign(key, &id, &seconds, &request.body));
+    let own = [
+        ("webhook-signature", Some(signatures.collect::<Vec<_>>().join(" "))),
+        ("webhook-id", Some(id)),
+        ("webhook-timestamp", Some(seconds)),
+        ("tierce-attempt", Some(delivery.attempt.to_string())),
+        ("tierce-timestamp", delivery.subject_timestamp.map(|at| format!("{at:.6}"))),
+    ];
+    for (name, value) in own {
+        headers.extend(value.and_then(|value| Some((header::HeaderName::from_static(name), value.try_into().ok()?))));
+    }
+    headers
+}
+
+fn sign(key: &SigningKey, id: &str, seconds: &str, body: &[u8]) -> String {
+    let mut mac = Hmac::<Sha256>::new_from_slice(&key.0).expect("HMAC takes a key of any length");
+    [id.as_bytes(), b".", seconds.as_bytes(), b".", body].into_iter().for_each(|part| mac.update(part));
+    format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
+}

@@ -1,0 +1,131 @@
+//! Defines and describes endpoints.
+
+use std::{ops::Bound, time::Duration};
+
+use tierce_proto as pb;
+
+use super::Command;
+use crate::{
+    engine::Engine,
+    model::{Caller, Endpoint, EndpointName, LaneName, Refusal, instant, with_fields},
+    schedule::parse_duration,
+};
+
+const DEFAULT_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct GetEndpoint(pub EndpointName);
+pub struct GetSecret(pub EndpointName);
+
+pub struct PauseEndpoint {
+    pub name: EndpointName,
+    pub paused: bool,
+}
+
+pub struct ListEndpoints {
+    pub after: Option<EndpointName>,
+    pub limit: usize,
+}
+
+impl Command for pb::CreateEndpointRequest {
+    type Reply = pb::Endpoint;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
+        let endpoint =
+            Endpoint::parse(self.spec.clone().unwrap_or_default(), engine.signing_key(&self.secret)?, engine.now)?;
+        let name = &endpoint.name;
+        if engine.endpoints.by_name.contains_key(name) {
+            return Err(Refusal::Exists(format!(
+                "endpoint `{name}` exists; change it with `tierce endpoint edit {name}`"
+            )));
+        }
+        engine.endpoints.check_room_for(1)?;
+        Ok(engine.put_endpoint(Endpoint { paused: self.paused, ..endpoint }))
+    }
+}
+
+impl Command for pb::EditEndpointRequest {
+    type Reply = pb::Endpoint;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
+        let new = self.spec.clone().unwrap_or_default();
+        let old = engine.endpoints.find(&new.name.parse()?)?.clone();
+        let edited = Endpoint::parse(
+            with_fields("EndpointSpec", &old.spec, &new, &self.fields)?,
+            old.secret.clone(),
+            old.created_at,
+        )?;
+        Ok(engine.put_endpoint(Endpoint { paused: old.paused, old_secrets: old.old_secrets.clone(), ..edited }))
+    }
+}
+
+impl Command for PauseEndpoint {
+    type Reply = pb::Endpoint;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
+        let endpoint = Endpoint::clone(engine.endpoints.find(&self.name)?);
+        Ok(engine.put_endpoint(Endpoint { paused: self.paused, ..endpoint }))
+    }
+}
+
+impl Command for pb::RotateSecretRequest {
+    type Reply = pb::Secret;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Secret, Refusal> {
+        let mut endpoint = Endpoint::clone(engine.endpoints.find(&self.name.parse()?)?);
+        let grace = if self.grace.is_empty() { DEFAULT_GRACE } else { parse_duration(&self.grace)? };
+        endpoint.rotate(engine.signing_key(&self.secret)?, engine.now, instant::after(engine.now, grace))?;
+        let secret = endpoint.secret.reveal();
+        engine.store_endpoint(endpoint);
+        Ok(secret)
+    }
+}
+
+impl Command for GetSecret {
+    type Reply = pb::Secret;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Secret, Refusal> {
+        Ok(engine.endpoints.find(&self.0)?.secret.reveal())
+    }
+}
+
+impl Command for GetEndpoint {
+    type Reply = pb::Endpoint;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
+        Ok(engine.describe_endpoint(engine.endpoints.find(&self.0)?))
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+}
+
+impl Command for ListEndpoints {
+    type Reply = Vec<pb::Endpoint>;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        let from = self.after.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
+        let endpoints = engine.endpoints.by_name.range::<EndpointName, _>((from, Bound::Unbounded)).take(self.limit);
+        Ok(endpoints.map(|(_, endpoint)| engine.describe_endpoint(endpoint)).collect())
+    }
+
+    fn is_binding(&self) -> bool {
+        false
+    }
+}
+
+impl Engine {
+    fn put_endpoint(&mut self, endpoint: Endpoint) -> pb::Endpoint {
+        let described = self.describe_endpoint(&endpoint);
+        self.store_endpoint(endpoint);
+        described
+    }
+
+    fn describe_endpoint(&self, endpoint: &Endpoint) -> pb::Endpoint {
+        pb::Endpoint {
+            waiting_runs: self.lanes.len(&LaneName::Endpoint(endpoint.name.clone())),
+            running_runs: self.endpoints.requests(&endpoint.name) as u32,
+            ..endpoint.describe(self.now)
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What the holder of a ticket, or a person in their place, can say of a call.
+
+use tierce_proto as pb;
+
+use super::Command;
+use crate::{
+    engine::{Engine, Needs},
+    model::{Caller, Entry, EntryKey, EntryState, Refusal, Ticket},
+};
+
+/// Puts the ticket's entry in a state: completed, failed or unknown.
+pub struct FinishTicket(pub Ticket, pub EntryState);
+pub struct RenewTicket(pub Ticket);
+pub struct ReleaseEntry(pub EntryKey);
+
+impl Command for FinishTicket {
+    type Reply = pb::LedgerEntry;
+
+    fn needs(&self, engine: &Engine, needs: &mut Needs) {
+        engine.ledger.need(self.0.key.clone(), needs);
+    }
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        let Self(ticket, wanted) = self;
+        match engine.entry_of(ticket)?.state {
+            state if state == *wanted => {}
+            EntryState::Processing | EntryState::Unknown => {
+                engine.update_entry(&ticket.key, |entry| entry.state = *wanted)
+            }
+            _ if *wanted == EntryState::Unknown => {}
+            state => return Err(already(state, "prepare the call again")),
+        }
+        engine.describe_entry(&ticket.key)
+    }
+}
+
+impl Command for RenewTicket {
+    type Reply = pb::LedgerEntry;
+
+    fn needs(&self, engine: &Engine, needs: &mut Needs) {
+        engine.ledger.need(self.0.key.clone(), needs);
+    }
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        let &Entry { state, lease, .. } = engine.entry_of(&self.0)?;
+        if state != EntryState::Processing {
+            return Err(already(state, "it has no lease to renew"));
+        }
+        // Nothing is written, since a load starts every lease again.
+        engine.ledger.lease(&self.0.key, Some(engine.uptime + lease));
+        engine.describe_entry(&self.0.key)
+    }
+}
+
+impl Command for ReleaseEntry {
+    type Reply = pb::LedgerEntry;
+
+    fn needs(&self, engine: &Engine, needs: &mut Needs) {
+        engine.ledger.need(self.0.clone(), needs);
+    }
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
+        match engine.describe_entry(&self.0)?.state() {
+            EntryState::Processing => engine.update_entry(&self.0, |entry| entry.state = EntryState::Unknown),
+            EntryState::Unknown => {}
+            state => return Err(already(state, "no ticket holds it")),
+        }
+        engine.describe_entry(&self.0)
+    }
+}
+
+impl Engine {
+    fn entry_of(&self, ticket: &Ticket) -> Result<&Entry, Refusal> {
+        let entry = self.ledger.entries.get(&ticket.key).filter(|entry| entry.state != EntryState::Unspecified);
+        entry.filter(|entry| entry.ticket == ticket.number).ok_or_else(|| {
+            Refusal::Conflict(format!(
+                "this ticket is not current in app `{}`; see `tierce ledger show` for its entry",
+                self.app
+            ))
+        })
+    }
+
+    fn describe_entry(&self, key: &EntryKey) -> Result<pb::LedgerEntry, Refusal> {
+        let entry = self.ledger.entries.get(key).filter(|entry| entry.state != EntryState::Unspecified);
+        Ok(entry.ok_or_else(|| key.unknown())?.describe(&self.app, key))
+    }
+}
+
+fn already(state: EntryState, advice: &str) -> Refusal {
+    Refusal::Conflict(format!("the entry is already `{}`; {advice}", state.as_str_name()))
+}

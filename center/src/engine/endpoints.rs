@@ -1,0 +1,82 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use tierce_proto as pb;
+
+use super::Engine;
+use crate::model::{Endpoint, EndpointName, Refusal, Set, SigningKey, limits};
+
+/// Past this many requests under way, an app's endpoints get one at a time each: those that hang can then neither use
+/// up the node's sockets nor shut the others out.
+const REQUESTS_PER_APP: usize = 4096;
+
+/// An app's endpoints, and the requests under way to each.
+#[derive(Default)]
+pub struct Endpoints {
+    pub by_name: BTreeMap<EndpointName, Arc<Endpoint>>,
+    requests: crate::model::Map<EndpointName, usize>,
+    all_requests: usize,
+}
+
+impl Endpoints {
+    pub fn find(&self, name: &EndpointName) -> Result<&Arc<Endpoint>, Refusal> {
+        self.by_name.get(name).ok_or_else(|| {
+            let (known, advice) =
+                (self.by_name.keys().map(EndpointName::as_str), "create it, or give a URL that starts with https://");
+            Refusal::unknown(format!("there is no endpoint `{name}`"), name.as_str(), known, advice)
+        })
+    }
+
+    pub fn requests(&self, name: &EndpointName) -> usize {
+        self.requests.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn count_request(&mut self, name: &EndpointName, change: isize) {
+        let requests = self.requests.entry(name.clone()).or_default();
+        *requests = requests.saturating_add_signed(change);
+        self.all_requests = self.all_requests.saturating_add_signed(change);
+    }
+
+    pub fn has_room(&self, endpoint: &Endpoint) -> bool {
+        let requests = self.requests(&endpoint.name);
+        requests == 0 || requests < endpoint.spec.concurrency as usize && self.all_requests < REQUESTS_PER_APP
+    }
+
+    pub fn check_room_for(&self, more: usize) -> Result<(), Refusal> {
+        let most = limits::ENDPOINTS_PER_APP;
+        if self.by_name.len() + more > most {
+            return Err(Refusal::Conflict(format!(
+                "an app may have {most} endpoints, one for each origin; use another app"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Makes the endpoints for origins that have none yet. It makes none if it refuses, so call it after all other checks.
+    pub(super) fn provide_endpoints<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a EndpointName>,
+    ) -> Result<(), Refusal> {
+        let missing: Set<_> = names.into_iter().filter(|&name| !self.endpoints.by_name.contains_key(name)).collect();
+        self.endpoints.check_room_for(missing.len())?;
+        let mut made = Vec::new();
+        for name in missing {
+            let Some(origin) = name.origin() else { return self.endpoints.find(name).map(drop) };
+            let spec = pb::EndpointSpec { name: name.to_string(), url: origin.to_owned(), ..Default::default() };
+            made.push(Endpoint::parse(spec, self.signing_key("")?, self.now)?);
+        }
+        made.into_iter().for_each(|endpoint| self.store_endpoint(endpoint));
+        Ok(())
+    }
+
+    pub(super) fn store_endpoint(&mut self, endpoint: Endpoint) {
+        self.turn.changes.endpoints.insert(endpoint.name.clone(), endpoint.record());
+        self.endpoints.by_name.insert(endpoint.name.clone(), Arc::new(endpoint));
+    }
+
+    /// The secret that was given, or else a new one.
+    pub(super) fn signing_key(&mut self, given: &str) -> Result<SigningKey, Refusal> {
+        if given.is_empty() { Ok(SigningKey(self.entropy.bytes().into())) } else { SigningKey::parse(given) }
+    }
+}

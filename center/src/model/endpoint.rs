@@ -1,0 +1,134 @@
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use tierce_proto as pb;
+use url::Url;
+
+use super::{EndpointName, Expectation, Refusal, credentials, http, instant, limits};
+use crate::schedule::format_duration;
+
+const DEFAULT_CONCURRENCY: u32 = 32;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A receiver of callbacks. It has no `Debug`, as it holds secrets.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub name: EndpointName,
+    pub spec: pb::EndpointSpec,
+    pub url: Url,
+    pub timeout: Duration,
+    pub paused: bool,
+    pub created_at: Timestamp,
+    pub secret: SigningKey,
+    /// Each with the instant at which it stops signing.
+    pub old_secrets: Vec<(SigningKey, Timestamp)>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SigningKey(pub Vec<u8>);
+
+impl Endpoint {
+    pub fn parse(mut spec: pb::EndpointSpec, secret: SigningKey, created_at: Timestamp) -> Result<Self, Refusal> {
+        let (name, url) = (spec.name.parse::<EndpointName>()?, http::parse_url(&spec.url)?);
+        if name.origin().is_some_and(|origin| Url::parse(origin).as_ref() != Ok(&url)) {
+            return Err(Refusal::Invalid(format!(
+                "`{name}` stands for its origin, so its URL is fixed; create an endpoint with a name"
+            )));
+        }
+        http::check_headers(&spec.headers)?;
+        Expectation::parse(&spec.expect_text, &spec.expect_json)?;
+        let timeout = http::parse_exchange_timeout(&spec.timeout)?.unwrap_or(DEFAULT_TIMEOUT);
+        if spec.concurrency > limits::ENDPOINT_CONCURRENCY {
+            let most = limits::ENDPOINT_CONCURRENCY;
+            return Err(Refusal::Invalid(format!(
+                "a concurrency of {} is out of range; use 1 to {most}",
+                spec.concurrency
+            )));
+        }
+        spec.concurrency = if spec.concurrency == 0 { DEFAULT_CONCURRENCY } else { spec.concurrency };
+        (spec.url, spec.timeout) = (url.to_string(), format_duration(timeout));
+        Ok(Self { name, spec, url, timeout, paused: false, created_at, secret, old_secrets: Vec::new() })
+    }
+
+    pub fn from_record(record: pb::StoredEndpoint) -> Option<Self> {
+        let (stored, (current, old)) = (record.endpoint?, record.secrets.split_first()?);
+        let key = |secret: &pb::Secret| SigningKey::parse(&secret.secret).ok();
+        let endpoint = Self::parse(stored.spec?, key(current)?, instant::from_proto(stored.created_at)?).ok()?;
+        let old_secrets =
+            old.iter().filter_map(|secret| key(secret).zip(instant::from_proto(secret.expires_at))).collect();
+        Some(Self { paused: stored.paused, old_secrets, ..endpoint })
+    }
+
+    pub fn record(&self) -> pb::StoredEndpoint {
+        let old = self
+            .old_secrets
+            .iter()
+            .map(|(key, until)| pb::Secret { expires_at: instant::to_proto(*until), ..key.reveal() });
+        let (spec, created_at) = (Some(self.spec.clone()), instant::to_proto(self.created_at));
+        pb::StoredEndpoint {
+            endpoint: Some(pb::Endpoint { spec, paused: self.paused, created_at, ..Default::default() }),
+            secrets: [self.secret.reveal()].into_iter().chain(old).collect(),
+        }
+    }
+
+    pub fn describe(&self, now: Timestamp) -> pb::Endpoint {
+        let (url, headers) =
+            (credentials::hide_in_url(&self.spec.url), credentials::hide_in_headers(&self.spec.headers));
+        pb::Endpoint {
+            spec: Some(pb::EndpointSpec { url, headers, ..self.spec.clone() }),
+            paused: self.paused,
+            automatic: self.name.origin().is_some(),
+            created_at: instant::to_proto(self.created_at),
+            old_secret_until: self
+                .old_secrets
+                .iter()
+                .map(|(_, until)| *until)
+                .filter(|&until| until > now)
+                .max()
+                .and_then(instant::to_proto),
+            ..Default::default()
+        }
+    }
+
+    pub fn signing_keys(&self, now: Timestamp) -> impl Iterator<Item = &SigningKey> {
+        [&self.secret]
+            .into_iter()
+            .chain(self.old_secrets.iter().filter(move |(_, until)| *until > now).map(|(key, _)| key))
+    }
+
+    /// No earlier secret signs after `until`.
+    pub fn rotate(&mut self, secret: SigningKey, now: Timestamp, until: Timestamp) -> Result<(), Refusal> {
+        let old = self
+            .old_secrets
+            .iter()
+            .cloned()
+            .chain([(self.secret.clone(), until)])
+            .map(|(key, own)| (key, own.min(until)));
+        let old: Vec<_> = old.filter(|(key, until)| *until > now && *key != secret).collect();
+        if old.len() > limits::OLD_SECRETS {
+            let most = limits::OLD_SECRETS;
+            return Err(Refusal::Conflict(format!(
+                "{most} earlier secrets are still signing; wait, or drop them with --grace 0s"
+            )));
+        }
+        (self.secret, self.old_secrets) = (secret, old);
+        Ok(())
+    }
+}
+
+impl SigningKey {
+    pub fn parse(text: &str) -> Result<Self, Refusal> {
+        let text = text.trim();
+        let key = BASE64_STANDARD.decode(text.strip_prefix("whsec_").unwrap_or(text)).ok();
+        key.filter(|key| (24..=64).contains(&key.len())).map(Self).ok_or_else(|| {
+            Refusal::Invalid(
+                "a secret is `whsec_` and then 24 to 64 bytes in base64; leave it out to have one made".into(),
+            )
+        })
+    }
+
+    pub fn reveal(&self) -> pb::Secret {
+        pb::Secret { secret: format!("whsec_{}", BASE64_STANDARD.encode(&self.0)), expires_at: None }
+    }
+}
