@@ -34,6 +34,8 @@ struct Lane {
     horizon: Option<Place>,
     /// How many runs there are in the window and behind it.
     length: u64,
+    /// This turn changed what lies after the horizon, so the database does not have that right until it is committed.
+    is_stirred: bool,
 }
 
 fn place(run: &Run) -> Place {
@@ -55,7 +57,9 @@ impl Lanes {
             return;
         }
         lane.length += 1;
-        if lane.horizon.is_none_or(|horizon| place(run) <= horizon) {
+        if lane.is_past_horizon(run) {
+            lane.is_stirred = true;
+        } else {
             lane.show(run);
         }
     }
@@ -67,6 +71,7 @@ impl Lanes {
             return;
         }
         lane.length = lane.length.saturating_sub(1);
+        lane.is_stirred |= lane.is_past_horizon(run);
         lane.window_weight -= lane.window.remove(&place(run)).unwrap_or(0);
     }
 
@@ -106,6 +111,13 @@ impl Lanes {
             .take(PAGES_PER_TURN)
     }
 
+    /// Those of the wanted pages that are the same before and after this turn's commit.
+    pub fn pages_ahead(&mut self) -> Vec<WantedPage> {
+        let pages = self.wanted_pages().filter(|page| !self.lanes[&page.lane].is_stirred).collect();
+        self.lanes.values_mut().for_each(|lane| lane.is_stirred = false);
+        pages
+    }
+
     pub fn extend(&mut self, page: &Page) {
         let lane = self.lanes.entry(page.lane.clone()).or_default();
         lane.horizon = page.more_after;
@@ -123,6 +135,7 @@ impl Lanes {
             {
                 lane.window_weight -= weight;
                 lane.horizon = Some(lane.window.last_key_value().map_or(START, |(place, _)| *place));
+                lane.is_stirred = true;
                 dropped.push(id);
             }
             lane.horizon.is_some() || lane.front().is_some()
@@ -137,6 +150,10 @@ impl Lanes {
 }
 
 impl Lane {
+    fn is_past_horizon(&self, run: &Run) -> bool {
+        self.horizon.is_some_and(|horizon| place(run) > horizon)
+    }
+
     fn show(&mut self, run: &Run) {
         self.window_weight += run.weight();
         self.window.insert(place(run), run.weight());

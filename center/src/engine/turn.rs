@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now};
+use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn};
 use crate::model::{AppName, RunId, WorkerId, instant};
 
 impl Engine {
@@ -39,7 +39,6 @@ impl Engine {
         // A turn comes at least every pulse, so a longer gap is this node's own stall.
         self.uptime += now.monotonic.saturating_sub(self.monotonic).min(2 * self.pulse());
         (self.now, self.monotonic) = (now.wall, now.monotonic);
-        (self.turn.keys, self.turn.last_revisions, self.turn.sought_runs, self.turn.cut_short) = Default::default();
         self.take_in(loaded);
         for id in std::mem::take(&mut self.turn.orphans) {
             match self.runs.get(id).is_some_and(|run| run.target.http().is_some()) {
@@ -51,6 +50,7 @@ impl Engine {
     }
 
     pub fn take_in(&mut self, loaded: Loaded) {
+        self.turn.cut_short |= !loaded.pages.is_empty();
         for page in loaded.pages {
             self.lanes.extend(&page);
             page.runs.into_iter().for_each(|run| self.runs.keep(run));
@@ -64,18 +64,21 @@ impl Engine {
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
     pub fn finish(&mut self) -> (Changes, Vec<Call>, Vec<Delivery>) {
+        self.turn.cut_short = false;
         self.lose_absent_workers();
         self.fire_due_slots();
         self.start_due_runs();
         let calls = self.make_calls();
         self.shelve_runs();
         self.shelve_entries();
-        let changes = std::mem::take(&mut self.turn.changes);
-        (
-            Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes },
-            calls,
-            std::mem::take(&mut self.turn.deliveries),
-        )
+        let next = Turn { cut_short: self.turn.cut_short, ..Default::default() };
+        let Turn { changes, deliveries, .. } = std::mem::replace(&mut self.turn, next);
+        (Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes }, calls, deliveries)
+    }
+
+    /// What the next turn will need that can be read while this one is being committed.
+    pub fn needs_ahead(&mut self) -> Needs {
+        Needs { pages: self.lanes.pages_ahead(), ..Default::default() }
     }
 
     /// How long from `now` the next turn can wait if no event comes.

@@ -95,9 +95,10 @@ impl AppLoop {
             self.fill(&mut jobs);
 
             let committed = async {
-                let turn = Turn::decide(&mut engine, &shared.store, shared.clock.now(), answers, &mut jobs).await?;
+                let now = shared.clock.now();
+                let turn = Turn::decide(&mut engine, &shared.store, now, answers, &mut jobs).await?;
                 if let Some(commit) = turn.commit {
-                    self.committer.commit(commit).await?;
+                    Turn::reading_ahead(&mut engine, &shared.store, now, self.committer.commit(commit)).await?;
                 }
                 Ok((turn.calls, turn.deliveries))
             };

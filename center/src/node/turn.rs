@@ -46,6 +46,15 @@ impl Turn {
         });
         Ok(Self { commit, calls, deliveries })
     }
+
+    /// Waits for `commit`, and meanwhile reads the lanes' next pages, which would otherwise start the next turn.
+    pub async fn reading_ahead<T>(engine: &mut Engine, store: &Store, now: Now, commit: impl Future<Output = T>) -> T {
+        let needs = engine.needs_ahead();
+        let (committed, ahead) = tokio::join!(commit, store.load(engine.app(), needs, now.wall));
+        // After a failure the next turn asks again.
+        engine.take_in(ahead.unwrap_or_default());
+        committed
+    }
 }
 
 async fn load_until_met(

@@ -159,3 +159,21 @@ async fn a_worker_that_reports_but_cannot_be_called_does_not_keep_a_run_for_ever
     world.pass(LEASE).await;
     assert_eq!(story(&world.run(&id).await), "failed: lost");
 }
+
+#[tokio::test]
+async fn runs_that_join_or_leave_a_long_lane_while_it_is_being_read_are_neither_lost_nor_run() {
+    let mut world = World::new().await;
+    let batch = |count| submit(vec![submission("1s ok", "none"); count]);
+    let mut waiting = world.ask(batch(4500)).await.unwrap().runs;
+    // In every turn that starts runs, and so in the one that reads the next page, one run joins and one leaves.
+    for _ in 0..40 {
+        world.elapsed += Duration::from_secs(1);
+        let (joined, _left) = (world.send(batch(1)), world.send(cancel(&waiting.pop().unwrap().id)));
+        world.pass(Duration::ZERO).await;
+        waiting.insert(0, joined.await.unwrap().unwrap().runs.remove(0));
+    }
+    world.wait("1m").await;
+    let mut expected: Vec<_> = waiting.iter().map(|run| &*run.id).collect();
+    expected.sort_unstable();
+    assert!(world.entries().map(|entry| &*entry.run).eq(expected));
+}

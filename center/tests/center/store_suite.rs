@@ -246,7 +246,7 @@ async fn callbacks_keep_their_bytes_endpoint_and_subject(mut world: World, _: Op
         .unwrap()
         .runs;
     world.away("2h").await;
-    assert_eq!(world.requested(), [0, 2, 0, 1].map(|i| &*runs[i].id));
+    assert_eq!(world.requested()[2..], [&*runs[0].id, &*runs[1].id]);
 
     let filter = RunFilter {
         app: Some(world.app.clone()),

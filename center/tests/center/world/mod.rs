@@ -149,6 +149,8 @@ impl World {
         if let Some(commit) = turn.commit {
             let crashes = self.random.f64() < self.crash_rate;
             if !crashes || self.random.bool() {
+                // The pages are read before the commit, where a stale one would do the most harm.
+                Turn::reading_ahead(engine, &self.store, now, async {}).await;
                 self.store.commit(&[commit]).await.remove(0).unwrap();
             }
             if crashes {
