@@ -1,19 +1,23 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use prost::Message;
-use tierce_proto::{SubmitRequest, runs_client::RunsClient};
+use tierce_proto::{
+    SendRequest, SubmitRequest, SubmitResponse, callbacks_client::CallbacksClient, runs_client::RunsClient,
+};
 use tokio::time::Instant;
+use tonic::{Response, Status};
 
-use crate::{Connection, Error, MAX_MESSAGE_BYTES, Submission, Submitted, backoff::Backoff};
+use crate::{Callback, Connection, Error, Ledger, MAX_MESSAGE_BYTES, Submission, Submitted, backoff::Backoff};
 
 const MAX_BATCH: usize = 10_000;
-const CALL_DEADLINE: Duration = Duration::from_secs(30);
+pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Submits runs of one app, with or without a worker in this process. Cheap to clone.
+/// Submits runs, sends callbacks and guards calls for one app, with or without a worker in this process. Cheap to
+/// clone.
 #[derive(Clone, Debug)]
 pub struct Client {
-    app: String,
-    connection: Connection,
+    pub(crate) app: Arc<str>,
+    pub(crate) connection: Connection,
     retry_for: Duration,
 }
 
@@ -25,10 +29,11 @@ impl Client {
 
     /// A client that uses this connection.
     pub fn with_connection(app: impl Into<String>, connection: Connection) -> Self {
-        Self { app: app.into(), connection, retry_for: Duration::from_secs(5) }
+        Self { app: app.into().into(), connection, retry_for: Duration::from_secs(5) }
     }
 
-    /// Sets how long a submit goes on trying, where that cannot double it: 5 s by default. Zero means one try.
+    /// Sets how long a call to the center goes on trying, where that can double nothing: 5 s by default. Zero means
+    /// one try.
     #[must_use]
     pub fn retry_for(self, retry_for: Duration) -> Self {
         Self { retry_for, ..self }
@@ -46,32 +51,56 @@ impl Client {
     /// only if every submission has a key.
     pub async fn submit_batch(&self, batch: impl IntoIterator<Item = Submission>) -> Result<Vec<Submitted>, Error> {
         let runs = batch.into_iter().take(MAX_BATCH + 1).map(Submission::into_message).collect::<Result<_, _>>()?;
-        let request = SubmitRequest { app: self.app.clone(), runs, ..Default::default() };
-        let asked = request.runs.len();
+        self.store(SubmitRequest { app: self.app.to_string(), runs, ..Default::default() }).await
+    }
+
+    /// Stores one callback, and returns without waiting for its receiver. It tries again as [`submit`](Self::submit)
+    /// does: a subject and a timestamp do not stand in for a key.
+    pub async fn callback(&self, callback: Callback) -> Result<Submitted, Error> {
+        Ok(self.callback_batch([callback]).await?.remove(0))
+    }
+
+    /// Stores up to 10,000 callbacks, as [`submit_batch`](Self::submit_batch) stores runs.
+    pub async fn callback_batch(&self, batch: impl IntoIterator<Item = Callback>) -> Result<Vec<Submitted>, Error> {
+        let callbacks = batch.into_iter().take(MAX_BATCH + 1).map(Callback::into_message).collect::<Result<_, _>>()?;
+        self.store(SendRequest { app: self.app.to_string(), callbacks, ..Default::default() }).await
+    }
+
+    /// The app's ledger, which stops duplicate and outdated calls to outside systems.
+    pub fn ledger(&self) -> Ledger {
+        Ledger::new(self.clone())
+    }
+
+    async fn store<B: Batch>(&self, batch: B) -> Result<Vec<Submitted>, Error> {
+        let asked = batch.keys().len();
         if asked == 0 {
             return Ok(Vec::new());
         }
         if asked > MAX_BATCH {
-            return Err(Error::Invalid("a batch holds at most 10,000 submissions; split it".to_owned()));
+            return Err(Error::Invalid(format!("a batch holds at most 10,000 {}; split it", B::ITEMS)));
         }
-        if request.encoded_len() > MAX_MESSAGE_BYTES {
-            let problem = "a submit holds at most 16 MiB; split the batch, or pass a reference to the data";
+        if batch.encoded_len() > MAX_MESSAGE_BYTES {
+            let problem = "a batch holds at most 16 MiB; split it, or pass a reference to the data";
             return Err(Error::Invalid(problem.to_owned()));
         }
-        let submitted = self.send(request).await?;
-        if submitted.len() != asked {
-            return Err(Error::OutcomeUnknown(format!("it named {} runs for {asked} submissions", submitted.len())));
+        let repeatable = batch.keys().all(|key| !key.is_empty());
+        let send = || self.connection.within(CALL_DEADLINE, batch.clone().send(self.connection.clone()));
+        let stored = self.retrying(repeatable, send).await?.runs;
+        if stored.len() != asked {
+            return Err(Error::OutcomeUnknown(format!("it named {} runs for {asked} {}", stored.len(), B::ITEMS)));
         }
-        Ok(submitted)
+        Ok(stored)
     }
 
-    async fn send(&self, request: SubmitRequest) -> Result<Vec<Submitted>, Error> {
-        let repeatable = request.runs.iter().all(|run| !run.key.is_empty());
-        let mut runs = RunsClient::new(self.connection.clone());
+    /// Tries a call again if it never connected, or if it got no clear answer and is `repeatable`.
+    pub(crate) async fn retrying<T, F>(&self, repeatable: bool, try_once: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
         let (began, mut backoff, mut in_doubt) = (Instant::now(), Backoff::new(), false);
         loop {
-            let error = match self.connection.within(CALL_DEADLINE, runs.submit(request.clone())).await {
-                Ok(response) => return Ok(response.runs),
+            let error = match try_once().await {
+                Ok(response) => return Ok(response),
                 Err(error) => error,
             };
             let unclear = matches!(error, Error::OutcomeUnknown(_));
@@ -83,5 +112,39 @@ impl Client {
             in_doubt |= unclear;
             backoff.wait().await;
         }
+    }
+}
+
+/// A request that stores runs, all or none.
+trait Batch: Message + Clone {
+    const ITEMS: &str;
+
+    /// Each item's idempotency key, which may be empty.
+    fn keys(&self) -> impl ExactSizeIterator<Item = &String>;
+
+    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status>;
+}
+
+impl Batch for SubmitRequest {
+    const ITEMS: &str = "submissions";
+
+    fn keys(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.runs.iter().map(|run| &run.key)
+    }
+
+    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status> {
+        RunsClient::new(connection).submit(self).await
+    }
+}
+
+impl Batch for SendRequest {
+    const ITEMS: &str = "callbacks";
+
+    fn keys(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.callbacks.iter().map(|callback| &callback.key)
+    }
+
+    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status> {
+        CallbacksClient::new(connection).send(self).await
     }
 }

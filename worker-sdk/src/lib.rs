@@ -1,5 +1,6 @@
 //! The Rust side of an app that uses Tierce: a [`Worker`] runs its handlers when the center calls, a [`Client`]
-//! submits runs, and the [test kit](testing) calls handlers with no center.
+//! submits runs, sends [`Callback`]s and guards calls with the [`Ledger`], and the [test kit](testing) calls handlers
+//! with no center.
 //!
 //! ```no_run
 //! use jiff::civil::Date;
@@ -26,26 +27,32 @@
 
 mod attempt;
 mod backoff;
+mod callback;
 mod client;
 mod connection;
 mod context;
 mod error;
 mod failure;
 mod handler;
+mod ledger;
 pub mod schema;
 mod settings;
 mod submission;
 pub mod testing;
+mod text;
 mod worker;
 
+pub use callback::Callback;
 pub use client::Client;
 pub use connection::{Connection, ConnectionBuilder};
 pub use context::Context;
 pub use error::Error;
 pub use failure::{Failure, Outcome};
 pub use handler::{Bean, Handler, HandlerFn, Parameter};
+pub use ledger::{Decision, Guard, Guarded, Ledger, Locked, Ticket};
 pub use settings::default_data_dir;
 pub use submission::Submission;
+pub use text::Time;
 pub use tierce_proto::{self as proto, Submitted};
 pub use tierce_sdk_macros::{bean, handler};
 pub use worker::{Dispatcher, MountedWorker, Worker, WorkerService};

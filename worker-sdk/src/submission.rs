@@ -1,8 +1,11 @@
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{Error, proto};
+use crate::{
+    Error, Time, proto,
+    text::{delay_text, duration_text, time_text},
+};
 
 /// One run for a [`Client`](crate::Client) to submit. The center checks it against the app's handlers.
 #[derive(Clone, Debug)]
@@ -58,15 +61,15 @@ impl Submission {
 
     /// Starts the run this long after the center stores it.
     pub fn delay(mut self, delay: Duration) -> Self {
-        self.message.delay = if delay.is_zero() { String::new() } else { duration_text(delay) };
+        self.message.delay = delay_text(delay);
         self
     }
 
     /// Starts the run at this time.
-    pub fn at(mut self, time: impl Into<SystemTime>) -> Self {
-        match jiff::Timestamp::try_from(time.into()) {
-            Ok(time) => self.message.at = time.to_string(),
-            Err(error) => drop(self.problem.get_or_insert(format!("its start is out of range: {error}"))),
+    pub fn at(mut self, time: impl Time) -> Self {
+        match time_text("its start", time) {
+            Ok(time) => self.message.at = time,
+            Err(problem) => drop(self.problem.get_or_insert(problem)),
         }
         self
     }
@@ -76,13 +79,5 @@ impl Submission {
             Some(problem) => Err(Error::Invalid(format!("cannot submit `{}`: {problem}", self.message.call))),
             None => Ok(self.message),
         }
-    }
-}
-
-/// Rounded up to a millisecond, so that nothing happens earlier than asked.
-fn duration_text(duration: Duration) -> String {
-    match duration.subsec_nanos() {
-        0 => format!("{}s", duration.as_secs()),
-        _ => format!("{}ms", duration.as_nanos().div_ceil(1_000_000)),
     }
 }
