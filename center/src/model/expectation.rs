@@ -38,12 +38,8 @@ impl<'a> Expectation<'a> {
         let Some((path, expected)) = self.field else { return Ok(()) };
         let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
         let reply: Value = serde_json::from_str(&text).map_err(|_| "its body is not JSON")?;
-        let step = |value, key: &str| match (value, key.parse::<usize>()) {
-            (&Value::Array(ref items), Ok(index)) => items.get(index),
-            (value, _) => Value::get(value, key),
-        };
         let found =
-            path.split('.').try_fold(&reply, step).ok_or_else(|| format!("its body has no field {}", quoted(path)))?;
+            path.split('.').try_fold(&reply, child).ok_or_else(|| format!("its body has no field {}", quoted(path)))?;
         // `code=0` takes 0 and "0", as receivers mix them; `code="0"` takes only the string.
         match found.as_str() == Some(expected)
             || serde_json::from_str(expected).is_ok_and(|value: Value| value == *found)
@@ -52,6 +48,10 @@ impl<'a> Expectation<'a> {
             false => Err(format!("its field {} is not {}", quoted(path), quoted(expected))),
         }
     }
+}
+
+fn child<'v>(parent: &'v Value, key: &str) -> Option<&'v Value> {
+    parent.get(key).or_else(|| parent.get(key.parse::<usize>().ok()?))
 }
 
 #[cfg(test)]

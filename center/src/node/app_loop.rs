@@ -5,14 +5,12 @@ use std::{collections::VecDeque, panic::AssertUnwindSafe, sync::Arc, time::Durat
 use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, watch},
-    task::JoinSet,
     time::{Instant, sleep},
 };
 
-use super::{Committer, Error, Job, Shared, Turn, job};
+use super::{Committer, Error, Job, Shared, Turn, job, outbound::Outbound};
 use crate::{
-    dispatch::WorkerLinks,
-    engine::{Answer, Delivered, Engine, TURN_WEIGHT},
+    engine::{Answer, Engine, TURN_WEIGHT},
     model::{AppName, Caller},
     store,
 };
@@ -61,60 +59,52 @@ impl AppLoop {
         let shared = self.shared.clone();
         let snapshot = shared.store.load_app(&self.app).await.inspect_err(|error| self.refuse_waiting(error))?;
         let mut engine = Engine::load(snapshot, shared.settings.clone(), shared.clock.now(), seed());
-        let (mut links, mut calls, mut requests) =
-            (WorkerLinks::default(), JoinSet::<Answer>::new(), JoinSet::<Delivered>::new());
-        let mut stop_by = None;
+        let (mut outbound, mut stop_by) = (Outbound::default(), None);
         loop {
             if shared.stop.is_cancelled() {
                 engine.stop_delivering();
                 // A request that is cut off is made again at the next start, so its receiver may see it twice.
-                if requests.is_empty() || *stop_by.get_or_insert(Instant::now() + REQUESTS_GRACE) <= Instant::now() {
+                if !outbound.has_requests() || *stop_by.get_or_insert(Instant::now() + REQUESTS_GRACE) <= Instant::now()
+                {
                     return Ok(());
                 }
             }
-            let (mut answers, mut delivered, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
-            let idle = engine.idle_for(shared.clock.now());
+            let (mut jobs, idle) = (Vec::new(), engine.idle_for(shared.clock.now()));
             if idle.is_zero() || !self.suspects.is_empty() {
                 tokio::task::yield_now().await;
             } else {
                 tokio::select! {
                     Some(job) = self.inbox.recv() => jobs.push(job),
-                    Some(answer) = calls.join_next() => answers.push(answer),
-                    Some(one) = requests.join_next() => delivered.push(one),
+                    () = outbound.one_ended() => {}
                     () = sleep(idle) => {}
                     () = shared.stop.cancelled(), if stop_by.is_none() => continue,
                 }
             }
-            delivered.extend(std::iter::from_fn(|| requests.try_join_next()));
-            jobs.extend(
-                delivered.into_iter().map(|one| job(self.caller.clone(), one.expect("a request does not panic")).0),
-            );
-            answers.extend(std::iter::from_fn(|| calls.try_join_next()));
-            let answers: Vec<_> = answers.into_iter().map(|answer| answer.expect("a call does not panic")).collect();
-            answers.iter().for_each(|answer| links.note(answer));
+            let (answers, delivered) = outbound.take_ended();
+            jobs.extend(delivered.into_iter().map(|one| job(self.caller.clone(), one).0));
             self.fill(&mut jobs);
 
-            let committed = async {
-                let now = shared.clock.now();
-                let turn = Turn::decide(&mut engine, &shared.store, now, answers, &mut jobs).await?;
-                if let Some(commit) = turn.commit {
-                    Turn::reading_ahead(&mut engine, &shared.store, now, self.committer.commit(commit)).await?;
-                }
-                Ok((turn.calls, turn.deliveries))
-            };
-            let (new_calls, deliveries) =
-                committed.await.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))?;
-            for call in new_calls {
-                calls.spawn(links.call(call));
-            }
-            for delivery in deliveries {
-                let shared = shared.clone();
-                requests.spawn(async move { shared.courier.deliver(delivery).await });
-            }
+            let committed = self.take_turn(&mut engine, answers, &mut jobs).await;
+            let turn = committed.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))?;
+            outbound.start(&shared, &engine, turn.calls, turn.deliveries);
             self.mark_healthy();
             jobs.into_iter().for_each(|job| job.answer(Ok(())));
-            links.retain(|worker| engine.has_worker(worker));
         }
+    }
+
+    /// Decides a turn and commits it.
+    async fn take_turn(
+        &self,
+        engine: &mut Engine,
+        answers: Vec<Answer>,
+        jobs: &mut [Box<dyn Job>],
+    ) -> Result<Turn, store::Error> {
+        let (store, now) = (&self.shared.store, self.shared.clock.now());
+        let mut turn = Turn::decide(engine, store, now, answers, jobs).await?;
+        if let Some(commit) = turn.commit.take() {
+            Turn::reading_ahead(engine, store, now, self.committer.commit(commit)).await?;
+        }
+        Ok(turn)
     }
 
     fn fill(&mut self, jobs: &mut Vec<Box<dyn Job>>) {

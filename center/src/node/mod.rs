@@ -5,6 +5,7 @@ mod clock;
 mod committer;
 mod error;
 mod job;
+mod outbound;
 mod retention;
 mod turn;
 
