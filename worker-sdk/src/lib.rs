@@ -69,6 +69,14 @@ pub mod __private {
 struct Manual;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/callbacks.md")]
+struct CallbacksManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/ledger.md")]
+struct LedgerManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
 

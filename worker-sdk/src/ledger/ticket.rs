@@ -6,15 +6,16 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::task::AbortOnDropHandle;
-use tonic::Code;
 
 use super::lease_of;
-use crate::{Client, Error, backoff::Backoff, client::CALL_DEADLINE};
+use crate::{Client, Connection, Error, backoff::Backoff, client::CALL_DEADLINE};
 
 /// How long a ticket that is gone goes on trying to tell the center what it knew.
 const PARTING: Duration = Duration::from_secs(10 * 60);
 /// The shortest lease that the center gives.
 const SHORTEST_LEASE: Duration = Duration::from_secs(1);
+/// Asking a center that is merely slow again any sooner would only add to its load.
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(5);
 
 /// The right to make one call, and the duty to say how it went.
 ///
@@ -110,7 +111,7 @@ struct Holder {
 }
 
 impl Holder {
-    fn call(&self) -> (LedgerClient<crate::Connection>, TicketRequest) {
+    fn call(&self) -> (LedgerClient<Connection>, TicketRequest) {
         let request = TicketRequest { app: self.client.app.to_string(), ticket: self.text.clone() };
         (LedgerClient::new(self.client.connection.clone()), request)
     }
@@ -132,11 +133,11 @@ impl Holder {
         self.client.connection.within(deadline, ledger.renew(request)).await
     }
 
-    /// Renews after a third of the lease, with a deadline that leaves time for another try, until it is refused.
+    /// Renews after each third of the lease, until it is refused.
     async fn keep_renewing(self: Arc<Self>, mut lease: Duration) {
         loop {
             sleep(lease / 3).await;
-            let deadline = (lease / 3).clamp(SHORTEST_LEASE, CALL_DEADLINE);
+            let deadline = (lease / 3).clamp(SHORTEST_DEADLINE, CALL_DEADLINE);
             // Boxed, since most tickets end before their first renewal, and need no room for one.
             match Box::pin(insist(|| self.renew(deadline))).await {
                 Ok(entry) => lease = lease_of(entry.lease).max(SHORTEST_LEASE),
@@ -158,11 +159,6 @@ async fn insist<F: Future<Output = Result<LedgerEntry, Error>>>(try_once: impl F
     }
 }
 
-/// A center that is out of room has said nothing about the ticket.
 fn is_final(answer: &Result<LedgerEntry, Error>) -> bool {
-    match answer {
-        Ok(_) => true,
-        Err(Error::Refused { code, .. }) => *code != Code::ResourceExhausted,
-        Err(_) => false,
-    }
+    matches!(answer, Ok(_) | Err(Error::Refused { .. }))
 }

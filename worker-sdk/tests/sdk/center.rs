@@ -1,10 +1,12 @@
-//! A mock of the center's Workers and Runs services. It hands each call to the test, which answers it.
+//! A mock of the center's services. It hands each call to the test, which answers it.
 
 use std::{net::SocketAddr, time::Duration};
 
 use tierce_sdk::{
     Connection,
     proto::{
+        callbacks_server::{Callbacks, CallbacksServer},
+        ledger_server::{Ledger, LedgerServer},
         runs_server::{Runs, RunsServer},
         workers_server::{Workers, WorkersServer},
         *,
@@ -79,14 +81,17 @@ impl ClosedPort {
     pub fn open(self) -> Center {
         let url = self.url();
         let ((register, registers), (report, reports), (submit, submits)) = (inbox(), inbox(), inbox());
-        let mock = Mock { register, report, submit };
+        let ((send, sends), (prepare, prepares), (ticket, tickets)) = (inbox(), inbox(), inbox());
+        let mock = Mock { register, report, submit, send, prepare, ticket };
         let incoming = TcpIncoming::from(self.0.listen(64).unwrap()).with_nodelay(Some(true));
         let server = Server::builder()
             .add_service(WorkersServer::new(mock.clone()))
+            .add_service(CallbacksServer::new(mock.clone()))
+            .add_service(LedgerServer::new(mock.clone()))
             .add_service(RunsServer::new(mock))
             .serve_with_incoming(incoming);
         let server = AbortOnDropHandle::new(tokio::spawn(async { server.await.unwrap() }));
-        Center { url, registers, reports, submits, _server: server }
+        Center { url, registers, reports, submits, sends, prepares, tickets, _server: server }
     }
 }
 
@@ -95,6 +100,10 @@ pub struct Center {
     pub registers: Inbox<RegisterRequest, RegisterResponse>,
     pub reports: Inbox<ReportRequest, ReportResponse>,
     pub submits: Inbox<SubmitRequest, SubmitResponse>,
+    pub sends: Inbox<SendRequest, SubmitResponse>,
+    pub prepares: Inbox<PrepareRequest, PrepareResponse>,
+    /// Every call that takes a ticket, as `VERB APP TICKET`.
+    pub tickets: Inbox<String, LedgerEntry>,
     _server: AbortOnDropHandle<()>,
 }
 
@@ -131,6 +140,15 @@ struct Mock {
     register: Outbox<RegisterRequest, RegisterResponse>,
     report: Outbox<ReportRequest, ReportResponse>,
     submit: Outbox<SubmitRequest, SubmitResponse>,
+    send: Outbox<SendRequest, SubmitResponse>,
+    prepare: Outbox<PrepareRequest, PrepareResponse>,
+    ticket: Outbox<String, LedgerEntry>,
+}
+
+impl Mock {
+    async fn relay_ticket(&self, verb: &str, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
+        relay(&self.ticket, request.map(|TicketRequest { app, ticket }| format!("{verb} {app} {ticket}"))).await
+    }
 }
 
 #[tonic::async_trait]
@@ -168,5 +186,86 @@ impl Runs for Mock {
 
     async fn resolve_run(&self, _: Request<ResolveRunRequest>) -> Result<Response<Run>, Status> {
         Err(Status::unimplemented("the SDK only submits"))
+    }
+}
+
+#[tonic::async_trait]
+impl Callbacks for Mock {
+    async fn send(&self, request: Request<SendRequest>) -> Result<Response<SubmitResponse>, Status> {
+        relay(&self.send, request).await
+    }
+
+    async fn create_endpoint(&self, _: Request<CreateEndpointRequest>) -> Result<Response<Endpoint>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn edit_endpoint(&self, _: Request<EditEndpointRequest>) -> Result<Response<Endpoint>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn get_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn list_endpoints(
+        &self,
+        _: Request<ListEndpointsRequest>,
+    ) -> Result<Response<ListEndpointsResponse>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn pause_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn resume_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn get_secret(&self, _: Request<EndpointRequest>) -> Result<Response<Secret>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn rotate_secret(&self, _: Request<RotateSecretRequest>) -> Result<Response<Secret>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+}
+
+#[tonic::async_trait]
+impl Ledger for Mock {
+    async fn prepare(&self, request: Request<PrepareRequest>) -> Result<Response<PrepareResponse>, Status> {
+        relay(&self.prepare, request).await
+    }
+
+    async fn complete(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
+        self.relay_ticket("complete", request).await
+    }
+
+    async fn fail(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
+        self.relay_ticket("fail", request).await
+    }
+
+    async fn abandon(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
+        self.relay_ticket("abandon", request).await
+    }
+
+    async fn renew(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
+        self.relay_ticket("renew", request).await
+    }
+
+    async fn release(&self, _: Request<EntryRequest>) -> Result<Response<LedgerEntry>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn get_entry(&self, _: Request<EntryRequest>) -> Result<Response<LedgerEntry>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn list_entries(&self, _: Request<ListEntriesRequest>) -> Result<Response<ListEntriesResponse>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
+    async fn edit_skips(&self, _: Request<EditSkipsRequest>) -> Result<Response<Skips>, Status> {
+        Err(Status::unimplemented("only operators call this"))
     }
 }

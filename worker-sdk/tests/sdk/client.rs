@@ -10,7 +10,7 @@ use tonic::{Code, Status};
 
 use crate::center::{Center, ClosedPort, connection_to, soon};
 
-fn client(url: &str) -> Client {
+pub fn client(url: &str) -> Client {
     Client::with_connection("shop", connection_to(url)).retry_for(Duration::from_secs(60))
 }
 
@@ -19,7 +19,7 @@ fn submit(client: Client, batch: impl Into<Vec<Submission>>) -> JoinHandle<Resul
     tokio::spawn(async move { soon(client.submit_batch(batch)).await })
 }
 
-fn stored(id: &str) -> proto::SubmitResponse {
+pub fn stored(id: &str) -> proto::SubmitResponse {
     proto::SubmitResponse { runs: vec![Submitted { id: id.into(), duplicate: false }] }
 }
 

@@ -1,12 +1,15 @@
 //! The SDK against a mock center.
 
 mod beans;
+mod callbacks;
 mod center;
 mod client;
 mod connection;
 mod dispatching;
 mod draining;
+mod guard;
 mod harness;
+mod ledger;
 mod misuse;
 #[cfg(unix)]
 mod process;
