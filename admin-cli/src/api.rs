@@ -2,7 +2,10 @@
 
 use std::{error::Error as _, iter, time::Duration};
 
-use tierce_proto::{apps_client::AppsClient, runs_client::RunsClient, tasks_client::TasksClient};
+use tierce_proto::{
+    apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient, runs_client::RunsClient,
+    tasks_client::TasksClient,
+};
 use tierce_sdk::Connection;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{Code, Response, Status};
@@ -18,6 +21,8 @@ const DEADLINE: Duration = Duration::from_secs(15);
 const LONG_POLL: Duration = Duration::from_secs(20);
 /// How long a live view waits for a center that has gone away.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// How long a call that is safe to repeat is repeated.
+const INSISTENCE: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 const ANSWER_LIMIT: usize = 256 << 20;
 /// The most that the center puts in one page of a list.
@@ -57,6 +62,14 @@ impl Api {
         AppsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
+    pub fn callbacks(&self) -> CallbacksClient<Connection> {
+        CallbacksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn ledger(&self) -> LedgerClient<Connection> {
+        LedgerClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
     pub fn runs(&self) -> RunsClient<Connection> {
         RunsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
@@ -76,17 +89,31 @@ impl Api {
         self.within(DEADLINE, call).await
     }
 
+    /// Makes a call that is safe to repeat, and repeats it for a short while if no answer comes.
+    pub async fn insist<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        self.repeat(INSISTENCE, async || self.ask(call()).await).await
+    }
+
     /// Makes a long poll, and repeats it through a restart of the center.
     pub async fn poll<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        self.patiently(async || self.within(LONG_POLL + DEADLINE, call()).await).await
+    }
+
+    /// Repeats a live view's `look` through a restart of the center.
+    pub async fn patiently<T>(&self, look: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+        self.repeat(PATIENCE, look).await
+    }
+
+    async fn repeat<T>(&self, patience: Duration, mut work: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         let mut away_since = None;
         loop {
-            match self.within(LONG_POLL + DEADLINE, call()).await {
+            match work().await {
                 Err(Error::Away(_)) if away_since.is_none() => {
                     away_since = Some(Instant::now());
                     let news = format!("The center at {} is away; waiting for it to return.", self.connection.url());
                     output::say(Line::toned(Tone::Warning, news));
                 }
-                Err(Error::Away(_)) if away_since.is_some_and(|since| since.elapsed() < PATIENCE) => {}
+                Err(Error::Away(_)) if away_since.is_some_and(|since| since.elapsed() < patience) => {}
                 outcome => return outcome,
             }
             sleep(RECONNECT_PAUSE).await;

@@ -10,7 +10,7 @@ use crate::{
     output::{self, Fields, Format, Line, Table, Tone},
 };
 
-pub const NONE: &str = "No apps yet. An app appears when its first worker registers.";
+pub const NONE: &str = "No apps yet. An app appears with its first worker, callback, endpoint or ledger entry.";
 
 /// Look at apps
 #[derive(Subcommand)]

@@ -24,12 +24,17 @@ pub fn notices(api: &Api, app: &App) -> Vec<Vec<Line>> {
     notices.extend(app.stranded.iter().map(|work| stranded(api, app, work)));
     if app.parked_runs > 0 {
         let mut lines = headline(Tone::Warning, &format!("{name}: {}", count(app.parked_runs, "parked run")));
-        let commands =
-            ["list", "retry", "resolve"].map(|verb| api.command(["run", verb, "--app", name, "--state", "parked"]));
-        lines.extend(step("Look, then retry or resolve:", commands));
+        lines.extend(mend_parked(api, ["--app", name]));
         notices.push(lines);
     }
     notices
+}
+
+/// The commands for the parked runs that a `filter`, which is a flag and its value, selects.
+pub fn mend_parked(api: &Api, [flag, value]: [&str; 2]) -> Vec<Line> {
+    let commands =
+        ["list", "retry", "resolve"].map(|verb| api.command(["run", verb, flag, value, "--state", "parked"]));
+    step("Look, then retry or resolve:", commands)
 }
 
 pub fn headline(tone: Tone, text: &str) -> Vec<Line> {

@@ -8,9 +8,9 @@ use tokio::runtime::Builder;
 
 use crate::{
     api::Api,
-    app, demo,
+    app, callback, demo, endpoint,
     error::{Error, Result},
-    handler, help,
+    handler, help, ledger,
     output::{self, Format},
     run, schedule, serve, status, submit, task, worker,
 };
@@ -24,6 +24,7 @@ use crate::{
     tierce task create shop/nightly --call billing.settle \\
         --arg '{{slot-1d}}' --cron '0 2 * * *' --zone Asia/Shanghai
     tierce call shop/billing.settle 2027-03-01
+    tierce callback send shop https://erp.example/orders --body @order.json
     tierce run list --state parked")]
 pub struct Cli {
     #[command(subcommand)]
@@ -60,6 +61,12 @@ enum Command {
     Task(Box<task::Command>),
     Call(submit::Call),
     Submit(submit::Submit),
+    #[command(subcommand)]
+    Callback(Box<callback::Command>),
+    #[command(subcommand)]
+    Endpoint(Box<endpoint::Command>),
+    #[command(subcommand)]
+    Ledger(ledger::Command),
     #[command(subcommand)]
     Run(Box<run::Command>),
     #[command(subcommand)]
@@ -106,6 +113,9 @@ impl Cli {
             Command::Task(command) => command.execute(&api()?, format).await,
             Command::Call(call) => call.execute(&api()?, format).await,
             Command::Submit(submit) => submit.execute(&api()?, format).await,
+            Command::Callback(command) => command.execute(&api()?, format).await,
+            Command::Endpoint(command) => command.execute(&api()?, format).await,
+            Command::Ledger(command) => command.execute(&api()?, format).await,
             Command::Run(command) => command.execute(&api()?, format).await,
             Command::App(command) => command.execute(&api()?, format).await,
             Command::Worker(command) => command.execute(&api()?, format).await,

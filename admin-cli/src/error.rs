@@ -15,6 +15,8 @@ pub enum Error {
     Failed(String),
     /// The center did not answer, or cannot serve now. Asking again may help.
     Away(String),
+    /// The ledger has answered other than `granted`, which is already printed. This is the exit code that says so.
+    NotGranted(u8),
     /// Ctrl-C ended a wait for work that goes on.
     Interrupted,
     /// Whoever read stdout has seen enough, which is no failure.
@@ -27,6 +29,7 @@ impl Error {
             Self::ClosedPipe => 0,
             Self::Failed(_) | Self::Away(_) => 1,
             Self::Input(_) => 2,
+            Self::NotGranted(code) => *code,
             Self::Interrupted => 130,
         })
     }

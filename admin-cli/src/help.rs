@@ -5,10 +5,9 @@
 use clap::{
     Command, CommandFactory, FromArgMatches,
     builder::{NonEmptyStringValueParser, StyledStr},
-    error::{ContextKind, ContextValue, ErrorKind},
 };
 
-use crate::{cli::Cli, output::Line};
+use crate::{cli::Cli, usage};
 
 const TEMPLATE: &str = "{about-with-newline}\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
 
@@ -19,32 +18,15 @@ pub fn command() -> Command {
 /// Reads the process's arguments. Exits after printing help, or with 2 on wrong usage.
 pub fn parse() -> Cli {
     let parsed = command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
-    parsed.unwrap_or_else(|mut error| {
-        if error.kind() == ErrorKind::UnknownArgument && has_unquoted_cron() {
-            let tip = "put the cron expression in quotes, as in '0 2 * * *', or the shell splits and expands it";
-            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-        }
-        // clap quotes what was typed as it is, escapes and all.
-        for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
-            if let Some(ContextValue::String(typed)) = error.get(kind) {
-                error.insert(kind, ContextValue::String(Line::from(typed).render(false)));
-            }
-        }
-        error.exit()
+    parsed.unwrap_or_else(|error| {
+        let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        usage::mend(error, &words).exit()
     })
 }
 
 /// Refuses an empty value, which the API would read as "not given". It is most often an unset shell variable.
 pub fn filled() -> NonEmptyStringValueParser {
     NonEmptyStringValueParser::new()
-}
-
-fn has_unquoted_cron() -> bool {
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    words.windows(3).any(|words| {
-        ["--cron", "preview"].contains(&words[0].as_str())
-            && words[1..].iter().all(|word| !word.contains(' ') && !word.starts_with('-'))
-    })
 }
 
 fn lead_with_examples(command: Command) -> Command {
@@ -60,6 +42,8 @@ fn lead_with_examples(command: Command) -> Command {
 
 #[cfg(test)]
 mod tests {
+    use clap::error::ErrorKind;
+
     use super::*;
 
     /// Every command, with the words that lead to it.
@@ -122,6 +106,12 @@ mod tests {
             ("tierce task create shop/a --manual", Some(MissingRequiredArgument)),
             ("tierce task edit shop/a --arg 1 --no-args", Some(ArgumentConflict)),
             ("tierce submit shop/a.b --in 1m --at 2030-01-01", Some(ArgumentConflict)),
+            ("tierce task create shop/a --http erp --body '' --manual", None),
+            ("tierce task create shop/a --http erp --call a.b --manual", Some(ArgumentConflict)),
+            ("tierce callback send shop erp --latest", Some(MissingRequiredArgument)),
+            ("tierce callback send shop erp --expect-text ''", Some(InvalidValue)),
+            ("tierce endpoint edit shop/erp --header A:1 --no-headers", Some(ArgumentConflict)),
+            ("tierce run retry ID --to erp --call a.b", Some(ArgumentConflict)),
             ("tierce submit a.b", Some(ValueValidation)),
             ("tierce run cancel --app '' --state waiting", Some(InvalidValue)),
             ("tierce run cancel ID --app shop", Some(ArgumentConflict)),

@@ -3,11 +3,16 @@
 mod api;
 mod app;
 mod attention;
+mod callback;
 mod cli;
 mod demo;
+mod endpoint;
 mod error;
 mod handler;
 mod help;
+mod http;
+mod input;
+mod ledger;
 mod output;
 mod process;
 mod run;
@@ -17,6 +22,7 @@ mod status;
 mod submit;
 mod task;
 mod types;
+mod usage;
 mod worker;
 
 use std::process::ExitCode;

@@ -40,6 +40,16 @@ pub struct Serve {
     #[arg(long, value_name = "DURATION", env = "TIERCE_RETENTION", hide_env_values = true)]
     #[arg(value_parser = parse_duration)]
     retention: Option<Duration>,
+    /// How long a ledger entry is kept after its last change; forgetting one lets a duplicate through [default: for
+    /// ever]
+    #[arg(long, value_name = "DURATION", env = "TIERCE_LEDGER_RETENTION", hide_env_values = true)]
+    #[arg(value_parser = parse_duration)]
+    ledger_retention: Option<Duration>,
+    /// Loopback and private ranges that callbacks to bare URLs may reach, such as 10.1.0.0/16 [default: none; all if
+    /// the center listens on loopback alone]
+    #[arg(long, value_name = "CIDR,...", env = "TIERCE_ALLOW_CALLBACKS_TO", hide_env_values = true)]
+    #[arg(value_delimiter = ',')]
+    allow_callbacks_to: Vec<String>,
     /// How long a worker may be silent before its attempts are lost [default: 15s]
     #[arg(long, value_name = "DURATION", env = "TIERCE_WORKER_LEASE", hide_env_values = true)]
     #[arg(value_parser = parse_duration)]
@@ -61,6 +71,8 @@ impl Serve {
             zone: self.zone,
             retention: self.retention.unwrap_or(Settings::RETENTION),
             worker_lease: self.worker_lease.unwrap_or(Settings::WORKER_LEASE),
+            ledger_retention: self.ledger_retention,
+            allow_callbacks_to: self.allow_callbacks_to,
         };
         // A start that waits for its database must not hold up a stop. Cutting it short is no worse than a crash.
         let center = tokio::select! {

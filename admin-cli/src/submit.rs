@@ -1,7 +1,7 @@
 //! `tierce submit` and `tierce call`: one run of a handler, with no task.
 
 use clap::Args;
-use tierce_proto::{Submission, SubmitRequest, Submitted};
+use tierce_proto::{Submission, SubmitRequest, SubmitResponse, Submitted};
 
 use crate::{
     api::Api,
@@ -79,14 +79,19 @@ impl Work {
         let (key, timeout) = (self.key.unwrap_or_default(), self.timeout.unwrap_or_default());
         let submission = Submission { call, args: self.args, types: self.types.list(), key, timeout, ..rest };
         let request = SubmitRequest { app, runs: vec![submission], bare_strings: true, zone: time::reader_zone() };
-        let Some(Submitted { id, duplicate }) = api.ask(api.runs().submit(request)).await?.runs.pop() else {
-            return Err(Error::Failed("the center's answer names no run; look for it with `tierce run list`".into()));
-        };
-        if duplicate {
-            output::say(Line::toned(Tone::Warning, format!("That key belongs to run {id}, so no new run was made.")));
-        }
-        Ok(id)
+        only_run(api.ask(api.runs().submit(request)).await?)
     }
+}
+
+/// The id of the one run that was asked for. The user is told if it is an earlier one.
+pub fn only_run(mut answer: SubmitResponse) -> Result<String> {
+    let Some(Submitted { id, duplicate }) = answer.runs.pop() else {
+        return Err(Error::Failed("the center's answer names no run; look for it with `tierce run list`".into()));
+    };
+    if duplicate {
+        output::say(Line::toned(Tone::Warning, format!("That key belongs to run {id}, so no new run was made.")));
+    }
+    Ok(id)
 }
 
 impl Submit {

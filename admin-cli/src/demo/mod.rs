@@ -98,6 +98,8 @@ impl Demo {
             zone: time::reader_zone().parse().unwrap_or_else(|_| Zone::utc()),
             retention: Settings::RETENTION,
             worker_lease: Settings::WORKER_LEASE,
+            ledger_retention: None,
+            allow_callbacks_to: Vec::new(),
         }
     }
 }

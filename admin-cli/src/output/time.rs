@@ -25,6 +25,11 @@ pub fn exact(time: Timestamp, zone: &TimeZone) -> String {
     time.to_zoned_datetime(zone.clone()).strftime("%F %T%:z").to_string()
 }
 
+/// As [`exact`], with any fraction of a second, which tells a ledger's timestamps apart.
+pub fn precise(time: Timestamp, zone: &TimeZone) -> String {
+    time.to_zoned_datetime(zone.clone()).strftime("%F %T%.f%:z").to_string()
+}
+
 /// The exact time, and how far away it is.
 pub fn moment(time: Option<prost_types::Timestamp>) -> Line {
     let line = |time| Line::from(exact(time, &TimeZone::system())).quiet(format!("  {}", from_now(time)));

@@ -1,10 +1,11 @@
 //! Retrying, cancelling and resolving: one run, several, or all that filters select.
 
 use clap::Args;
-use futures_util::{StreamExt, stream};
-use tierce_proto::{CancelRunRequest, ListRunsRequest, ListRunsResponse, ResolveRunRequest, RetryRunRequest, Run};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tierce_proto::{ListRunsRequest, ListRunsResponse, Run};
 
 use super::{
+    action::{Action, CONCURRENCY},
     filters::{Filters, Pages},
     summary::{self, Columns},
 };
@@ -15,8 +16,6 @@ use crate::{
     output::{self, Bar, Format, count},
 };
 
-/// Enough calls at once for the center to commit them in groups.
-const CONCURRENCY: usize = 32;
 /// How many runs stand above the question, as a sample.
 const SAMPLE: usize = 5;
 
@@ -41,42 +40,6 @@ pub struct Selection {
     limit: Option<u32>,
 }
 
-/// A request that lacks only its run's id.
-#[derive(Clone)]
-pub enum Action {
-    Retry(RetryRunRequest),
-    Cancel(CancelRunRequest),
-    Resolve(ResolveRunRequest),
-}
-
-impl Action {
-    /// The verb, and its past.
-    fn words(&self) -> (&str, &str) {
-        match self {
-            Self::Retry(_) => ("Retry", "Retried"),
-            Self::Cancel(_) => ("Cancel", "Cancelled"),
-            Self::Resolve(_) => ("Resolve", "Resolved"),
-        }
-    }
-
-    /// What filters select unless they name a state. Runs that a person has already ended are left alone.
-    fn usual_states(&self) -> &'static [&'static str] {
-        match self {
-            Self::Retry(_) | Self::Resolve(_) => &["parked"],
-            Self::Cancel(_) => &["waiting", "running"],
-        }
-    }
-
-    async fn on(&self, api: &Api, id: &str) -> Result<Run> {
-        let (mut runs, id) = (api.runs(), id.to_owned());
-        match self.clone() {
-            Self::Retry(request) => api.ask(runs.retry_run(RetryRunRequest { id, ..request })).await,
-            Self::Cancel(request) => api.ask(runs.cancel_run(CancelRunRequest { id, ..request })).await,
-            Self::Resolve(request) => api.ask(runs.resolve_run(ResolveRunRequest { id, ..request })).await,
-        }
-    }
-}
-
 impl Selection {
     pub async fn apply(self, api: &Api, format: Format, action: Action) -> Result {
         let (verb, past) = action.words();
@@ -90,7 +53,7 @@ impl Selection {
             return format.show(&run, || Ok(()));
         }
         if !self.ids.is_empty() && !self.dry_run {
-            return apply_to_each(api, format, &action, &self.ids).await;
+            return action.on_each(api, format, &look_up(api, &self.ids).await?).await;
         }
         let (runs, kind) = self.runs(api, &action).await?;
         let how_many = count(runs.len(), &kind);
@@ -108,13 +71,7 @@ impl Selection {
         if !self.yes && !output::confirm(sample(), &format!("{verb} {how_many}?")) {
             return Err(Error::Failed("nothing was changed, since the answer was not yes".into()));
         }
-        let mut ids: Vec<_> = runs.into_iter().map(|run| run.id).collect();
-        // Retried runs should start in their first order. Cancelling goes the other way, or each run that it ended
-        // would let the next in its queue start.
-        if let Action::Retry(_) = action {
-            ids.reverse();
-        }
-        apply_to_each(api, format, &action, &ids).await
+        action.on_each(api, format, &runs).await
     }
 
     /// The selected runs, newest first, and what to call one of them. All are read before any is changed.
@@ -158,40 +115,13 @@ fn calls(run: &Run, handler: &str) -> bool {
     run.handler.strip_prefix(&handler.replace(' ', "")).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
 }
 
-/// A refusal of one run does not stop the others. A center that has gone away does.
-async fn apply_to_each(api: &Api, format: Format, action: &Action, ids: &[String]) -> Result {
-    let mut done = ListRunsResponse::default();
-    let (mut refusals, mut all_wrong_input, mut away) = (0_usize, true, None);
-    let bar = Bar::new();
-    let mut answers = stream::iter(ids).map(async |id| (id, action.on(api, id).await)).buffered(CONCURRENCY);
-    while let Some((id, answer)) = answers.next().await {
-        match answer {
-            Ok(run) => done.runs.push(run),
-            Err(error @ Error::Away(_)) => {
-                away = Some(error);
-                break;
-            }
-            Err(error) => {
-                refusals += 1;
-                all_wrong_input &= matches!(error, Error::Input(_));
-                error.report_as(id);
-            }
-        }
-        bar.set((done.runs.len() + refusals) as u64, ids.len() as u64);
-    }
-    drop(bar);
-    output::say(match done.runs.len() {
-        all if all == ids.len() => format!("{} {}.", action.words().1, count(all, "run")),
-        some => format!("{} {some} of {}.", action.words().1, count(ids.len(), "run")),
-    });
-    let printed = format.show(&done, || Ok(()));
-    let refused = format!("the center refused {}, for the reasons above", count(refusals, "run"));
-    match away {
-        Some(error) => Err(error),
-        None if refusals == 0 => printed,
-        None if all_wrong_input => Err(Error::Input(refused)),
-        None => Err(Error::Failed(refused)),
-    }
+/// The runs, whose subjects decide the order of work. An id that names none is kept, to be refused in its turn.
+async fn look_up(api: &Api, ids: &[String]) -> Result<Vec<Run>> {
+    let look = async |id: &String| match super::get(api, id).await {
+        Err(Error::Input(_)) => Ok(Run { id: id.clone(), ..Run::default() }),
+        found => found,
+    };
+    stream::iter(ids).map(look).buffered(CONCURRENCY).try_collect().await
 }
 
 #[cfg(test)]

@@ -2,24 +2,28 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use tierce_center::schedule::{Tiers, format_duration};
 use tierce_proto::{Attempt, Run, attempt, run::State};
 
 use super::summary;
 use crate::{
     api::Api,
+    http,
     output::{self, Fields, Line, Tone, count, time},
 };
 
 /// How many of the waits ahead are named.
 const WAITS_AHEAD: usize = 12;
 
-pub fn details(api: &Api, run: &Run) -> Vec<Line> {
-    let mut sections = vec![fields(run), ladder(run)];
+pub fn details(api: &Api, run: &Run, request_line: &str) -> Vec<Line> {
+    let mut sections = vec![fields(run, request_line), ladder(run)];
     if run.state() == State::Parked {
         let mut next = Fields::default();
         next.add("to try again", api.command(["run", "retry", &run.id]));
+        if run.request.is_some() {
+            next.add("if its URL is wrong", api.command(["run", "retry", &run.id, "--to", "URL"]));
+        }
         next.add("if it is dealt with", api.command(["run", "resolve", &run.id]));
         sections.push(next.lines());
     }
@@ -27,11 +31,26 @@ pub fn details(api: &Api, run: &Run) -> Vec<Line> {
     sections.join(&Line::default())
 }
 
-fn fields(run: &Run) -> Vec<Line> {
+/// What a callback sends, and where. It adds nothing for another run.
+pub fn add_request(fields: &mut Fields, run: &Run, request_line: &str) {
+    let Some(request) = &run.request else { return };
+    fields.add("endpoint", &run.endpoint);
+    fields.add("request", request_line);
+    http::view::add_terms(fields, &request.headers, &request.expect_text, &request.expect_json);
+    fields.add_lines("body", http::view::excerpt(&request.body));
+    if let Some(subject) = &run.subject {
+        fields.add("subject", &subject.name);
+        let timestamp = time::instant(subject.timestamp).map(|at| time::precise(at, &TimeZone::system()));
+        fields.add("timestamp", timestamp.unwrap_or_default());
+    }
+}
+
+fn fields(run: &Run, request_line: &str) -> Vec<Line> {
     let mut fields = Fields::default();
     fields.add("run", Line::toned(Tone::Strong, &run.id));
     fields.add("state", summary::state(run));
     fields.add_lines("reason", summary::reason(run).lines());
+    fields.add_lines("note", run.note.lines());
     fields.add("progress", summary::progress(run).unwrap_or_default());
     match run.task.as_str() {
         "" => fields.add("app", &run.app),
@@ -39,6 +58,7 @@ fn fields(run: &Run) -> Vec<Line> {
     }
     fields.add("handler", &run.handler);
     fields.add_lines("arguments", &run.args);
+    add_request(&mut fields, run, request_line);
     let by = if run.created_by.is_empty() { "" } else { ", by " };
     fields.add("origin", format!("{}{by}{}", run.origin().as_str_name(), run.created_by));
     fields.add("key", &run.key);
@@ -64,7 +84,7 @@ fn ladder(run: &Run) -> Vec<Line> {
             attempt_state(attempt),
             time::instant(attempt.started_at).map(time::brief).unwrap_or_default().into(),
             time::duration(attempt.duration).map(time::rough).unwrap_or_default().into(),
-            Line::toned(Tone::Quiet, format!("on worker {}", attempt.worker)),
+            Line::toned(Tone::Quiet, worker(attempt)),
         ]
     });
     let rail = |line: Line| Line::toned(Tone::Quiet, "  │ ").join(line);
@@ -75,9 +95,10 @@ fn ladder(run: &Run) -> Vec<Line> {
     }
     for (index, (attempt, rung)) in run.attempts.iter().zip(output::align(rungs.collect())).enumerate() {
         lines.push(rung);
-        lines.extend(attempt.error.lines().map(Line::from).map(rail));
+        lines.extend(summary::cause(attempt).lines().map(Line::from).chain(reply(attempt)).map(rail));
         if attempt.lingering {
-            lines.push(rail(Line::toned(Tone::Warning, "its handler has not returned yet")));
+            let what = if run.request.is_some() { "its request has not ended" } else { "its handler has not returned" };
+            lines.push(rail(Line::toned(Tone::Warning, format!("{what} yet"))));
         }
         lines.extend(
             attempt.late_outcome.lines().map(|line| rail(Line::toned(Tone::Quiet, "reported late: ").plain(line))),
@@ -98,6 +119,15 @@ fn ladder(run: &Run) -> Vec<Line> {
         lines.extend(waits_ahead(run).map(step));
     }
     lines
+}
+
+/// Empty for an HTTP request, which the center makes itself.
+pub fn worker(attempt: &Attempt) -> String {
+    if attempt.worker.is_empty() { String::new() } else { format!("on worker {}", attempt.worker) }
+}
+
+pub fn reply(attempt: &Attempt) -> impl Iterator<Item = Line> {
+    http::view::excerpt(&attempt.reply).into_iter().map(|line| Line::toned(Tone::Quiet, "< ").join(line))
 }
 
 pub fn attempt_state(attempt: &Attempt) -> Line {

@@ -5,11 +5,11 @@ use std::{mem, pin::pin, time::Duration};
 use tierce_proto::{GetRunRequest, Run, attempt, run::State};
 use tokio::time::{sleep, timeout};
 
-use super::{news, summary};
+use super::{details, news, request_line, summary};
 use crate::{
     api::Api,
     error::{Error, Result},
-    output::{self, Bar, Format, Json},
+    output::{self, Bar, Fields, Format, Json},
 };
 
 /// A wait shorter than this needs no explanation.
@@ -23,6 +23,12 @@ pub async fn narrate(api: &Api, format: Format, id: &str) -> Result {
     let first = api.ask(api.runs().get_run(request.clone())).await?;
     request.cursor = first.cursor;
     let (mut before, mut run) = (Run::default(), first.run.unwrap_or_default());
+    if format == Format::Text && run.request.is_some() {
+        let mut fields = Fields::default();
+        details::add_request(&mut fields, &run, &request_line(api, &run).await);
+        fields.add_lines("note", run.note.lines());
+        output::print(fields.lines().into_iter().chain([Default::default()]))?;
+    }
     let mut bar = None;
     loop {
         if format == Format::Text {

@@ -1,5 +1,6 @@
 //! `tierce run`.
 
+mod action;
 mod bulk;
 mod details;
 mod filters;
@@ -9,13 +10,11 @@ mod summary;
 mod watch;
 
 use clap::Subcommand;
-use tierce_proto::{CancelRunRequest, GetRunRequest, ListRunsResponse, ResolveRunRequest, RetryRunRequest, Run};
+use tierce_proto::{CancelRunRequest, EndpointRequest, GetRunRequest, ResolveRunRequest, RetryRunRequest, Run};
 
-use self::{
-    bulk::{Action, Selection},
-    filters::{Filters, Pages},
-};
+use self::{action::Action, bulk::Selection, filters::Filters};
 pub use self::{
+    filters::newest,
     follow::{verdict, wait},
     summary::{Columns, table},
     watch::watch,
@@ -23,6 +22,8 @@ pub use self::{
 use crate::{
     api::{Api, PAGE_LIMIT},
     error::Result,
+    help::filled,
+    http,
     output::{self, Format, Line, Tone},
     types::Types,
 };
@@ -38,6 +39,7 @@ pub enum Command {
     #[command(before_help = "
         tierce run list --task shop/nightly
         tierce run list --app shop --state failed --since 2h
+        tierce run list --endpoint shop/erp --state parked --error 503
         tierce run list --since 2027-03-01 --until 2027-03-02 --limit 5000 --json")]
     List {
         /// At most this many
@@ -73,6 +75,8 @@ pub enum Command {
     #[command(before_help = "
         tierce run retry ID
         tierce run retry ID --call billing.settle --arg 2027-03-01 --arg 42
+        tierce run retry ID --to https://erp.example/v2/orders --note moved
+        tierce run retry --endpoint shop/erp --error 503
         tierce run retry --app shop --state failed --since 1h --dry-run")]
     #[command(after_help = "Filters select parked runs, unless --state or --key is among them.")]
     Retry {
@@ -87,6 +91,13 @@ pub enum Command {
         no_args: bool,
         #[command(flatten)]
         types: Types,
+        /// For callbacks, another URL or endpoint
+        #[arg(long, value_name = "URL|ENDPOINT", value_parser = filled())]
+        #[arg(conflicts_with_all = ["call", "args", "no_args", "types"])]
+        to: Option<String>,
+        /// Why; it is kept with the run
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
         #[command(flatten)]
         selection: Selection,
     },
@@ -102,11 +113,12 @@ pub enum Command {
         #[command(flatten)]
         selection: Selection,
     },
-    /// End parked runs that a person has dealt with
+    /// End parked or waiting runs that a person has dealt with
     #[command(before_help = "
         tierce run resolve ID --note 'settled at the bank'
+        tierce run resolve --endpoint shop/erp --state waiting --note obsolete
         tierce run resolve --app shop --until 30d --failed")]
-    #[command(after_help = "Filters select parked runs.")]
+    #[command(after_help = "Filters select parked runs, unless --state or --key is among them.")]
     Resolve {
         /// What was done; it is kept with the run
         #[arg(long, value_name = "TEXT")]
@@ -125,13 +137,17 @@ impl Command {
             Self::List { limit, filters } => list(api, format, filters, limit).await,
             Self::Show { id } => {
                 let run = get(api, &id).await?;
-                format.show(&run, || output::print(details::details(api, &run)))
+                match format {
+                    Format::Text => output::print(details::details(api, &run, &request_line(api, &run).await)),
+                    Format::Json => format.show(&run, || Ok(())),
+                }
             }
             Self::Watch { id: Some(id), .. } => follow::narrate(api, format, &id).await,
             Self::Watch { id: None, limit, filters } => watch(api, format, filters.request(limit), &[]).await,
-            Self::Retry { call, args, no_args, types, selection } => {
+            Self::Retry { call, args, no_args, types, to, note, selection } => {
                 let (call, replace_args) = (call.unwrap_or_default(), no_args || !args.is_empty());
-                let request = RetryRunRequest { id: String::new(), call, args, replace_args, types: types.list() };
+                let (types, to, note) = (types.list(), to.unwrap_or_default(), note.unwrap_or_default());
+                let request = RetryRunRequest { id: String::new(), call, args, replace_args, types, to, note };
                 selection.apply(api, format, Action::Retry(request)).await
             }
             Self::Cancel { note, selection } => {
@@ -151,14 +167,20 @@ pub async fn get(api: &Api, id: &str) -> Result<Run> {
     Ok(api.ask(api.runs().get_run(request)).await?.run.unwrap_or_default())
 }
 
+/// A callback's method and URL. One that has no URL of its own goes wherever its endpoint now leads.
+async fn request_line(api: &Api, run: &Run) -> String {
+    let Some(request) = &run.request else { return String::new() };
+    let mut to = request.to.clone();
+    if to.is_empty() {
+        let endpoint = api.ask(api.callbacks().get_endpoint(EndpointRequest { name: run.endpoint.clone() })).await;
+        to = endpoint.ok().and_then(|endpoint| endpoint.spec).map_or_else(|| run.endpoint.clone(), |spec| spec.url);
+    }
+    http::view::request_line(&request.method, &to)
+}
+
 async fn list(api: &Api, format: Format, filters: Filters, limit: u32) -> Result {
     let none = if filters.is_empty() { "No runs." } else { "No runs match." };
-    let mut pages = Pages::new(filters.request(limit));
-    let mut all = ListRunsResponse::default();
-    while let Some(page) = pages.next(api).await? {
-        all.runs.extend(page.runs);
-        (all.next_page, all.cursor) = (page.next_page, page.cursor);
-    }
+    let all = newest(api, filters.request(limit)).await?;
     format.show(&all, || {
         output::print_table(table(&all.runs, Columns::All), none)?;
         if !all.next_page.is_empty() {

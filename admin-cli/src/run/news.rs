@@ -2,7 +2,10 @@
 
 use tierce_proto::{Attempt, Run, attempt, run::State};
 
-use super::{details::attempt_state, summary};
+use super::{
+    details::{self, attempt_state},
+    summary,
+};
 use crate::output::{Line, Tone, time};
 
 /// The attempts that have started or ended since `before`.
@@ -19,11 +22,14 @@ pub fn attempt(attempt: &Attempt) -> Vec<Line> {
     let line = stamped(at).plain(format!("attempt {} ", attempt.number)).join(attempt_state(attempt));
     let line = match took {
         Some(took) if attempt.state() != attempt::State::Running => line.plain(format!(" after {}", time::rough(took))),
-        _ => line.quiet(format!(" on worker {}", attempt.worker)),
+        _ if attempt.worker.is_empty() => line,
+        _ => line.plain(" ").quiet(details::worker(attempt)),
     };
-    let mut error = attempt.error.lines();
+    let cause = summary::cause(attempt);
+    let mut error = cause.lines();
     let line = line.plain(error.next().map(|first| format!(": {first}")).unwrap_or_default());
-    [line].into_iter().chain(error.map(|rest| Line::from(rest).indent(10))).collect()
+    let rest = error.map(Line::from).chain(details::reply(attempt));
+    [line].into_iter().chain(rest.map(|line| line.indent(10))).collect()
 }
 
 /// Why the run waits, unless it was the same wait `before`.

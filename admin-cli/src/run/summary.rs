@@ -1,8 +1,11 @@
 //! A run in one line.
 
-use tierce_proto::{Run, run::State};
+use tierce_proto::{Attempt, Run, run::State};
 
-use crate::output::{Line, Table, Tone, count, time};
+use crate::{
+    http,
+    output::{Line, Table, Tone, count, time},
+};
 
 /// Even a pipe gets no more of a result or an error than this. `run show` has the whole.
 const LONGEST_DETAIL: usize = 200;
@@ -68,9 +71,13 @@ pub fn sequel(run: &Run, text: &str) -> String {
     }
 }
 
-/// Its task, or else its app and method.
+/// Its task, or else its endpoint and subject, or its app and method.
 pub fn source(run: &Run) -> String {
     match run.task.as_str() {
+        "" if run.request.is_some() => match &run.subject {
+            Some(subject) => format!("{} {}", run.endpoint, subject.name),
+            None => run.endpoint.clone(),
+        },
         "" => format!("{}/{}", run.app, run.handler.split('(').next().unwrap_or_default()),
         task => task.into(),
     }
@@ -78,15 +85,16 @@ pub fn source(run: &Run) -> String {
 
 /// What a person would ask next: how far it is, what it returned, or why not.
 pub fn detail(run: &Run) -> Line {
-    let error = run.attempts.last().map_or("", |attempt| &attempt.error);
+    let last = run.attempts.last().map(outcome).unwrap_or_default();
     let text = match run.state() {
         State::Running => progress(run).unwrap_or_default(),
-        State::Waiting if !error.is_empty() => match next_attempt(run) {
-            Some(due) => format!("again at {}: {error}", time::brief(due)),
+        State::Waiting if !last.is_empty() => match next_attempt(run) {
+            Some(due) => format!("again at {}: {last}", time::brief(due)),
             None => reason(run),
         },
-        State::Parked if !error.is_empty() => error.into(),
-        State::Failed if run.reason.is_empty() => error.into(),
+        State::Parked if !last.is_empty() => last,
+        State::Failed if run.reason.is_empty() => last,
+        State::Succeeded if run.reason.is_empty() && run.request.is_some() => last,
         State::Succeeded if run.reason.is_empty() && run.result == "null" => String::new(),
         State::Succeeded if run.reason.is_empty() => run.result.clone(),
         State::Skipped if run.skipped_slots > 1 => format!("{}: {}", count(run.skipped_slots, "slot"), run.reason),
@@ -94,6 +102,24 @@ pub fn detail(run: &Run) -> Line {
     };
     let text = &text[..text.floor_char_boundary(8 * LONGEST_DETAIL)];
     Line::from(text.split_whitespace().collect::<Vec<_>>().join(" ")).cut(LONGEST_DETAIL)
+}
+
+/// An attempt's error, or else its HTTP status. An error that follows a status names it, unless the reply broke off.
+pub fn cause(attempt: &Attempt) -> String {
+    let status = format!("HTTP {}", attempt.http_status);
+    match attempt.error.as_str() {
+        error if attempt.http_status == 0 || error.starts_with(&status) => error.into(),
+        "" => status,
+        error => format!("{status}, then {error}"),
+    }
+}
+
+/// That, and the start of the reply.
+fn outcome(attempt: &Attempt) -> String {
+    match http::view::text(&attempt.reply).trim() {
+        "" => cause(attempt),
+        reply => format!("{}: {reply}", cause(attempt)),
+    }
 }
 
 /// The center's reason, but for a wait until some time, which it words in UTC and this in the reader's zone.
@@ -105,9 +131,10 @@ pub fn reason(run: &Run) -> String {
     }
 }
 
-/// When a waiting run may start, if that is still ahead.
+/// When a waiting run may start, if that is still ahead and no callback of its subject is.
 pub fn next_attempt(run: &Run) -> Option<jiff::Timestamp> {
-    time::instant(run.due_at).filter(|&due| run.state() == State::Waiting && due > jiff::Timestamp::now())
+    let is_behind = run.subject.as_ref().is_some_and(|subject| subject.is_behind);
+    time::instant(run.due_at).filter(|&due| run.state() == State::Waiting && !is_behind && due > jiff::Timestamp::now())
 }
 
 pub fn progress(run: &Run) -> Option<String> {
@@ -119,8 +146,6 @@ pub fn progress(run: &Run) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use tierce_proto::Attempt;
-
     use super::*;
 
     #[test]
@@ -136,6 +161,27 @@ mod tests {
             let attempts = vec![Attempt { error: error.into(), ..Attempt::default() }];
             let run =
                 Run { state: state.into(), reason: reason.into(), result: result.into(), attempts, ..Run::default() };
+            assert_eq!(detail(&run).render(false), shown);
+        }
+    }
+
+    #[test]
+    fn a_callbacks_detail_has_its_status_once_and_the_start_of_its_reply() {
+        for (state, http_status, error, reply, shown) in [
+            (State::Succeeded, 204, "", "", "HTTP 204"),
+            (
+                State::Parked,
+                503,
+                "HTTP 503 Service Unavailable",
+                "try\nlater",
+                "HTTP 503 Service Unavailable: try later",
+            ),
+            (State::Parked, 200, "timed out", "", "HTTP 200, then timed out"),
+            (State::Parked, 0, "cannot connect", "", "cannot connect"),
+        ] {
+            let attempts =
+                vec![Attempt { http_status, error: error.into(), reply: reply.into(), ..Attempt::default() }];
+            let run = Run { state: state.into(), request: Some(Default::default()), attempts, ..Run::default() };
             assert_eq!(detail(&run).render(false), shown);
         }
     }

@@ -3,9 +3,10 @@
 use std::{collections::HashMap, time::Duration};
 
 use tierce_proto::{ListRunsRequest, ListRunsResponse, Run};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{
+    filters::newest,
     news,
     summary::{self, Columns},
 };
@@ -17,6 +18,8 @@ use crate::{
 
 /// The least time between two looks, so that a busy list keeps neither side busy.
 const PAUSE: Duration = Duration::from_millis(100);
+/// The least time between two searches for an error's text.
+const SEARCH_PAUSE: Duration = Duration::from_secs(1);
 /// The narrowest terminal with room for both ids and details.
 const WIDE: usize = 120;
 
@@ -28,15 +31,30 @@ pub async fn watch(api: &Api, format: Format, mut request: ListRunsRequest, abov
         |screen: &Option<Screen>| screen.as_ref().map_or(limit, |screen| (screen.rows() as u32).clamp(1, limit));
     request.limit = fitting(&screen);
     let mut before = Vec::new();
-    let mut list = api.ask(api.runs().list_runs(request.clone())).await?;
+    let (searches, mut began) = (!request.error.is_empty(), Instant::now());
+    let mut list = match searches {
+        true => newest(api, request.clone()).await?,
+        false => api.ask(api.runs().list_runs(request.clone())).await?,
+    };
     loop {
         match &mut screen {
             Some(screen) => screen.draw(frame(&list.runs))?,
             None => print_changes(format, &before, &list)?,
         }
-        (before, request.cursor, request.limit) = (list.runs, list.cursor, fitting(&screen));
-        sleep(PAUSE).await;
-        list = api.poll(async || api.runs().list_runs(request.clone()).await).await?;
+        (before, request.limit) = (list.runs, fitting(&screen));
+        list = if searches {
+            // A search spans pages, which no cursor covers. It may read all of history, so it mostly rests.
+            sleep(SEARCH_PAUSE.max(4 * began.elapsed())).await;
+            let search = async || {
+                began = Instant::now();
+                newest(api, request.clone()).await
+            };
+            api.patiently(search).await?
+        } else {
+            sleep(PAUSE).await;
+            request.cursor = list.cursor;
+            api.poll(async || api.runs().list_runs(request.clone()).await).await?
+        };
     }
 }
 

@@ -3,7 +3,12 @@
 use clap::Args;
 use tierce_proto::TaskSpec;
 
-use crate::{help::filled, types::Types};
+use crate::{
+    error::{Error, Result},
+    help::filled,
+    http,
+    types::Types,
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -23,6 +28,12 @@ pub struct Flags {
     args: Vec<String>,
     #[command(flatten, next_help_heading = "Target")]
     types: Types,
+    /// Send an HTTP request instead: to this URL, or to one of the app's endpoints
+    #[arg(long, value_name = "URL|ENDPOINT", value_parser = filled(), help_heading = "Target")]
+    #[arg(conflicts_with_all = ["call", "args", "types"])]
+    http: Option<String>,
+    #[command(flatten)]
+    request: http::Request,
 
     /// At the slots of a cron expression, in quotes
     #[arg(long, value_name = "EXPR", group = "schedule", value_parser = filled(), help_heading = "Schedule")]
@@ -51,7 +62,7 @@ pub struct Flags {
     /// The waits between attempts, such as '10s*3,1m'; or default, or none [default: none]
     #[arg(long, help_heading = "Policies")]
     tiers: Option<String>,
-    /// How long one attempt may take, or none [default: none]
+    /// How long one attempt may take, or none [default: none; for --http, the endpoint's]
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, help_heading = "Policies")]
     timeout: Option<String>,
     /// What a slot does while a run is active: skip, queue, replace or allow [default: skip; queue if an argument
@@ -66,18 +77,29 @@ pub struct Flags {
 
 impl Flags {
     /// The spec, and the names of the fields in it that a flag gave.
-    pub fn into_spec(self, name: String) -> (TaskSpec, Vec<String>) {
+    pub fn into_spec(self, name: String) -> Result<(TaskSpec, Vec<String>)> {
         let others = [("args", !self.args.is_empty()), ("types", self.types.is_given()), ("manual", self.manual)];
         let mut given: Vec<String> =
             others.iter().filter(|(_, given)| *given).map(|&(field, _)| field.into()).collect();
+        given.extend(self.request.fields());
         let mut text =
             |field: &str, value: Option<String>| value.inspect(|_| given.push(field.into())).unwrap_or_default();
+        let request = self.request.read(text("http", self.http))?;
+        let body = String::from_utf8(request.body).map_err(|_| {
+            Error::Input("a task's body must be UTF-8 text; save it so, or send it with `tierce callback send`".into())
+        })?;
         let spec = TaskSpec {
             name,
             description: text("description", self.description),
             call: text("call", self.call),
             args: self.args,
             types: self.types.list(),
+            http: request.to,
+            method: request.method,
+            headers: request.headers,
+            body,
+            expect_text: request.expect_text,
+            expect_json: request.expect_json,
             cron: text("cron", self.cron),
             dialect: text("dialect", self.dialect),
             zone: text("zone", self.zone),
@@ -90,7 +112,7 @@ impl Flags {
             overlap: text("overlap", self.overlap),
             catch_up: text("catch_up", self.catch_up),
         };
-        (spec, given)
+        Ok((spec, given))
     }
 }
 
@@ -103,13 +125,14 @@ mod tests {
     fn fields(line: &str) -> Vec<String> {
         let command = Flags::augment_args(Command::new("edit").no_binary_name(true));
         let matches = command.try_get_matches_from(shlex::split(line).unwrap()).unwrap();
-        Flags::from_arg_matches(&matches).unwrap().into_spec("shop/a".into()).1
+        Flags::from_arg_matches(&matches).unwrap().into_spec("shop/a".into()).unwrap().1
     }
 
     #[test]
     fn an_edit_names_only_the_fields_whose_flags_were_given() {
         assert_eq!(fields("--catch-up all --arg -5 --every 1m"), ["args", "every", "catch_up"]);
         assert_eq!(fields("--description '' --manual --types date"), ["types", "manual", "description"]);
+        assert_eq!(fields("--http erp --body '' --header A:1"), ["body", "headers", "http"]);
         assert!(fields("--force").is_empty());
     }
 }

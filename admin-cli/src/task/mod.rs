@@ -14,6 +14,7 @@ use crate::{
     api::{Api, PAGE_LIMIT},
     error::{Error, Result},
     help::filled,
+    http,
     output::{self, Format, Json, Line, Tone},
     run,
 };
@@ -32,9 +33,10 @@ pub enum Command {
         tierce task create shop/nightly --call billing.settle \\
             --arg '{{slot-1d}}' --cron '0 2 * * *' --zone Asia/Shanghai
         tierce task create shop/sync --call stock.sync --every 30s --timeout 20s
+        tierce task create shop/ping --http https://erp.example/ping --every 1m
         tierce task create shop/first-sync --call stock.sync --tiers '10s*3,1m'")]
     #[command(after_help = "With --tiers and no schedule, the task starts now and follows them until it succeeds.")]
-    #[command(mut_arg("call", |call| call.required(true)))]
+    #[command(mut_arg("call", |call| call.required_unless_present("http")))]
     Create {
         /// The task's name
         #[arg(value_name = "APP/NAME")]
@@ -62,7 +64,8 @@ pub enum Command {
         tierce task edit shop/nightly --cron '30 3 * * *'
         tierce task edit shop/nightly --tiers default --timeout none
         tierce task edit shop/nightly --call stock.sync --no-args")]
-    #[command(after_help = "A new schedule replaces the old one, and starts at its first slot after the change.")]
+    #[command(after_help = "A new schedule replaces the old one, and starts at its first slot after the change. \
+        The headers that are given replace all that it had.")]
     Edit {
         /// The task
         #[arg(value_name = "APP/NAME")]
@@ -72,6 +75,8 @@ pub enum Command {
         no_args: bool,
         #[command(flatten)]
         flags: Flags,
+        #[command(flatten)]
+        clear: http::Clear,
     },
     /// Stop a task's slots from running; its runs go on
     #[command(before_help = "tierce task pause shop/nightly")]
@@ -109,14 +114,15 @@ impl Command {
         match self {
             Self::Create { name, paused, flags } => {
                 let force = flags.force;
-                let (spec, _) = flags.into_spec(name);
+                let (spec, _) = flags.into_spec(name)?;
                 let task = api.ask(tasks.create_task(CreateTaskRequest { spec: Some(spec), paused, force })).await?;
                 announce(api, format, "Created", &task).await
             }
-            Self::Edit { name, no_args, flags } => {
+            Self::Edit { name, no_args, flags, clear } => {
                 let force = flags.force;
-                let (spec, mut fields) = flags.into_spec(name);
+                let (spec, mut fields) = flags.into_spec(name)?;
                 fields.extend(no_args.then(|| "args".into()));
+                fields.extend(clear.fields());
                 if fields.is_empty() {
                     let text = "name what to change, as in --every 5m; `tierce task edit --help` lists the flags";
                     return Err(Error::Input(text.into()));
@@ -190,7 +196,7 @@ async fn show(api: &Api, format: Format, name: String) -> Result {
 /// Says what the task now is, and prints its next slots.
 async fn announce(api: &Api, format: Format, lead: &str, task: &Task) -> Result {
     let spec = task.spec.clone().unwrap_or_default();
-    let what = format!(": {}, {}.", spec.call, view::schedule(&spec));
+    let what = format!(": {}, {}.", view::target(&spec), view::schedule(&spec));
     output::say(Line::from(format!("{lead} ")).and(Tone::Strong, &spec.name).plain(what));
     format.show(task, || {
         if !task.next_slots.is_empty() {
@@ -215,7 +221,7 @@ async fn announce(api: &Api, format: Format, lead: &str, task: &Task) -> Result 
 
 /// The command has done its work by now, so a failure to find out does not fail it.
 async fn warn_if_stranded(api: &Api, task: &Task) {
-    let Some(spec) = task.spec.as_ref().filter(|_| task.error.is_empty()) else { return };
+    let Some(spec) = task.spec.as_ref().filter(|spec| task.error.is_empty() && spec.http.is_empty()) else { return };
     let Some((app, _)) = spec.name.split_once('/') else { return };
     let request = ListHandlersRequest { app: app.into(), call: spec.call.clone() };
     let stranded = match api.ask(api.apps().list_handlers(request)).await {

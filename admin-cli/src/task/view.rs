@@ -4,10 +4,13 @@ use jiff::tz::TimeZone;
 use tierce_center::schedule::Zone;
 use tierce_proto::{Task, TaskSpec};
 
-use crate::output::{Fields, Line, Table, Tone, time};
+use crate::{
+    http,
+    output::{Fields, Line, Table, Tone, time},
+};
 
 pub fn table(tasks: &[Task]) -> Table {
-    let mut table = Table::new(&["TASK", "SCHEDULE", "NEXT", "HANDLER"]);
+    let mut table = Table::new(&["TASK", "SCHEDULE", "NEXT", "TARGET"]);
     for task in tasks {
         let spec = task.spec.clone().unwrap_or_default();
         let next = match task.next_slots.first().and_then(|&slot| time::instant(Some(slot))) {
@@ -16,7 +19,7 @@ pub fn table(tasks: &[Task]) -> Table {
             Some(slot) => time::exact(slot, &zone(task)).into(),
             None => Line::toned(Tone::Quiet, "-"),
         };
-        table.row([Line::from(&spec.name), schedule(&spec).into(), next, spec.call.into()]);
+        table.row([Line::from(&spec.name), schedule(&spec).into(), next, target(&spec).into()]);
     }
     table
 }
@@ -31,19 +34,27 @@ pub fn details(task: &Task) -> Vec<Line> {
     if task.paused {
         fields.add("state", Line::toned(Tone::Warning, "paused").quiet("  its slots are skipped"));
     }
-    fields.add("handler", &spec.call);
+    fields.add(if spec.http.is_empty() { "handler" } else { "request" }, target(&spec));
     fields.add_lines("arguments", &spec.args);
+    http::view::add_terms(&mut fields, &spec.headers, &spec.expect_text, &spec.expect_json);
+    fields.add_lines("body", http::view::excerpt(spec.body.as_bytes()));
     fields.add("schedule", schedule(&spec));
     fields.add("dialect", &spec.dialect);
     fields.add("zone", &spec.zone);
     fields.add_lines("next", next_slots(task));
     fields.add("tiers", or_none(&spec.tiers));
-    fields.add("timeout", or_none(&spec.timeout));
+    let leaves_timeout = !spec.http.is_empty() && ["", "none"].contains(&spec.timeout.as_str());
+    fields.add("timeout", if leaves_timeout { "the endpoint's".into() } else { or_none(&spec.timeout) });
     fields.add("overlap", &task.overlap);
     fields.add("catch-up", &task.catch_up);
     fields.add("revision", format!("{}, by {}", task.revision, task.revised_by));
     fields.add("revised", time::moment(task.revised_at));
     fields.lines()
+}
+
+/// Its handler, or its request.
+pub fn target(spec: &TaskSpec) -> String {
+    if spec.http.is_empty() { spec.call.clone() } else { http::view::request_line(&spec.method, &spec.http) }
 }
 
 pub fn schedule(spec: &TaskSpec) -> String {

@@ -1,0 +1,60 @@
+//! `tierce ledger skip`.
+
+use clap::{Args, Subcommand};
+use tierce_proto::EditSkipsRequest;
+
+use crate::{
+    api::Api,
+    error::Result,
+    help::filled,
+    output::{self, Format, Line, count},
+};
+
+/// Switch off calls to some URIs, by having them answered `skipped`
+#[derive(Subcommand)]
+#[command(before_help = "
+    tierce ledger skip add shop 'erp://*'
+    tierce ledger skip list shop")]
+pub enum Command {
+    /// Answer `skipped` for the URIs that match
+    #[command(before_help = "tierce ledger skip add shop 'erp://*' crm://contacts/update")]
+    Add(Patterns),
+    /// Drop patterns
+    #[command(before_help = "tierce ledger skip remove shop 'erp://*'")]
+    Remove(Patterns),
+    /// Print an app's patterns, one a line
+    #[command(before_help = "tierce ledger skip list shop")]
+    List {
+        /// The app
+        app: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Patterns {
+    /// The app
+    app: String,
+    /// A whole URI, with * for any text; put it in quotes
+    #[arg(value_name = "PATTERN", required = true, value_parser = filled())]
+    patterns: Vec<String>,
+}
+
+impl Command {
+    pub async fn execute(self, api: &Api, format: Format) -> Result {
+        let lists = matches!(self, Self::List { .. });
+        let (app, add, remove) = match self {
+            Self::Add(Patterns { app, patterns }) => (app, patterns, Vec::new()),
+            Self::Remove(Patterns { app, patterns }) => (app, Vec::new(), patterns),
+            Self::List { app } => (app, Vec::new(), Vec::new()),
+        };
+        let skips = api.ask(api.ledger().edit_skips(EditSkipsRequest { app: app.clone(), add, remove })).await?;
+        format.show(&skips, || {
+            match skips.patterns.len() {
+                0 => output::say(format!("{app} skips no URI.")),
+                _ if lists => {}
+                patterns => output::say(format!("{app} now skips the URIs of {}:", count(patterns, "pattern"))),
+            }
+            output::print(skips.patterns.iter().map(Line::from))
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Acting on many runs, in an order that lets none start or overtake by accident.
+
+use std::{cell::RefCell, cmp::Reverse, collections::HashMap};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tierce_proto::{CancelRunRequest, ListRunsResponse, ResolveRunRequest, RetryRunRequest, Run, run::State};
+
+use crate::{
+    api::Api,
+    error::{Error, Result},
+    output::{self, Bar, Format, count},
+};
+
+/// Enough calls at once for the center to commit them in groups.
+pub const CONCURRENCY: usize = 32;
+
+/// A request that lacks only its run's id.
+#[derive(Clone)]
+pub enum Action {
+    Retry(RetryRunRequest),
+    Cancel(CancelRunRequest),
+    Resolve(ResolveRunRequest),
+}
+
+#[derive(Default)]
+struct Tally {
+    done: Vec<Run>,
+    refusals: usize,
+    /// Not every refusal was of wrong input.
+    failed: bool,
+}
+
+impl Action {
+    /// The verb, and its past.
+    pub fn words(&self) -> (&str, &str) {
+        match self {
+            Self::Retry(_) => ("Retry", "Retried"),
+            Self::Cancel(_) => ("Cancel", "Cancelled"),
+            Self::Resolve(_) => ("Resolve", "Resolved"),
+        }
+    }
+
+    /// What filters select unless they name a state. Runs that a person has already ended are left alone.
+    pub fn usual_states(&self) -> &'static [&'static str] {
+        match self {
+            Self::Retry(_) | Self::Resolve(_) => &["parked"],
+            Self::Cancel(_) => &["waiting", "running"],
+        }
+    }
+
+    pub async fn on(&self, api: &Api, id: &str) -> Result<Run> {
+        let (mut runs, id) = (api.runs(), id.to_owned());
+        match self.clone() {
+            Self::Retry(request) => api.ask(runs.retry_run(RetryRunRequest { id, ..request })).await,
+            Self::Cancel(request) => api.ask(runs.cancel_run(CancelRunRequest { id, ..request })).await,
+            Self::Resolve(request) => api.ask(runs.resolve_run(ResolveRunRequest { id, ..request })).await,
+        }
+    }
+
+    /// A refusal of one run does not stop the others. A center that has gone away does.
+    pub async fn on_each(&self, api: &Api, format: Format, runs: &[Run]) -> Result {
+        let (tally, bar) = (RefCell::new(Tally::default()), Bar::new());
+        let follow = async |chain: Vec<&Run>| {
+            for run in &chain {
+                let answer = self.on(api, &run.id).await;
+                let mut tally = tally.borrow_mut();
+                match answer {
+                    Ok(run) => tally.done.push(run),
+                    Err(error @ Error::Away(_)) => return Err(error),
+                    Err(error) => {
+                        tally.refusals += 1;
+                        tally.failed |= !matches!(error, Error::Input(_));
+                        error.report_as(&run.id);
+                        if self.ends_runs() && run.state() == State::Waiting && chain.last() != Some(run) {
+                            output::say("The earlier callbacks of its subject are left, so that it is not sent.");
+                            break;
+                        }
+                    }
+                }
+                bar.set((tally.done.len() + tally.refusals) as u64, runs.len() as u64);
+            }
+            Ok(())
+        };
+        let reached = stream::iter(self.chains(runs)).map(Ok).try_for_each_concurrent(CONCURRENCY, follow).await;
+        drop(bar);
+        let Tally { mut done, refusals, failed } = tally.into_inner();
+        output::say(match done.len() {
+            all if all == runs.len() => format!("{} {}.", self.words().1, count(all, "run")),
+            some => format!("{} {some} of {}.", self.words().1, count(runs.len(), "run")),
+        });
+        done.sort_by(|a, b| b.id.cmp(&a.id));
+        let printed = format.show(&ListRunsResponse { runs: done, ..Default::default() }, || Ok(()));
+        reached?;
+        let refused = format!("the center refused {}, for the reasons above", count(refusals, "run"));
+        match refusals {
+            0 => printed,
+            _ if failed => Err(Error::Failed(refused)),
+            _ => Err(Error::Input(refused)),
+        }
+    }
+
+    fn ends_runs(&self) -> bool {
+        !matches!(self, Self::Retry(_))
+    }
+
+    /// The order of work. Chains go side by side, and the runs of one chain, which share a subject, one after another.
+    ///
+    /// Retried runs should start in their first order. Ending goes the other way, or each run that ended would let
+    /// the next in its line start. The first in a subject's line goes last even if a retry has put older runs behind it.
+    fn chains<'a>(&self, runs: &'a [Run]) -> Vec<Vec<&'a Run>> {
+        let mut runs: Vec<_> = runs.iter().collect();
+        if self.ends_runs() {
+            runs.sort_by_key(|&run| Reverse((run.subject.as_ref().is_some_and(|subject| subject.is_behind), &run.id)));
+        } else {
+            runs.sort_by_key(|&run| &run.id);
+        }
+        let (mut chains, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+        for run in runs {
+            let subject = run.subject.as_ref().map(|subject| (&subject.endpoint, &subject.name));
+            let place = subject.map_or(chains.len(), |subject| *places.entry(subject).or_insert(chains.len()));
+            match chains.get_mut(place) {
+                Some(chain) => chain.push(run),
+                None => chains.push(vec![run]),
+            }
+        }
+        chains
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tierce_proto::Subject;
+
+    use super::*;
+
+    /// Each run is its id, its subject and whether it is behind another.
+    fn chains(action: Action, runs: &[(&str, &str, bool)]) -> Vec<String> {
+        let run = |&(id, name, is_behind): &(&str, &str, bool)| {
+            let subject = (!name.is_empty()).then(|| Subject { name: name.into(), is_behind, ..Subject::default() });
+            Run { id: id.into(), subject, ..Run::default() }
+        };
+        let runs: Vec<_> = runs.iter().map(run).collect();
+        action.chains(&runs).iter().map(|chain| chain.iter().map(|run| run.id.as_str()).collect()).collect()
+    }
+
+    #[test]
+    fn a_subject_is_ended_newest_first_and_retried_oldest_first() {
+        let runs = [("3", "a", true), ("1", "a", false), ("2", "", false), ("5", "a", true), ("4", "", false)];
+        assert_eq!(chains(Action::Cancel(Default::default()), &runs), ["531", "4", "2"]);
+        assert_eq!(chains(Action::Retry(Default::default()), &runs), ["135", "2", "4"]);
+    }
+
+    #[test]
+    fn the_first_in_line_is_ended_last_whatever_its_age() {
+        let runs = [("1", "a", true), ("2", "a", false), ("3", "a", true), ("4", "b", false)];
+        assert_eq!(chains(Action::Resolve(Default::default()), &runs), ["312", "4"]);
+    }
+}
