@@ -75,7 +75,7 @@ impl<E> Guard<E> {
         };
         if let Err(error) = ticket.finish(finish).await {
             let app = &*self.client.app;
-            tracing::warn!(app, uri, ?finish, %error, "a guarded call was made, but the ledger has not taken its outcome");
+            tracing::warn!(app, uri, ?finish, %error, "a guarded call was made, but its outcome is not recorded");
         }
         Ok(result.map_or_else(Guarded::Failed, Guarded::Completed))
     }
