@@ -6,18 +6,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use tierce_proto::apps_client::AppsClient;
-use tierce_proto::runs_client::RunsClient;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{CreateTaskRequest, GetAppRequest, ListRunsRequest, ListWorkersRequest, TaskRequest, TaskSpec};
+use tierce_proto::{CreateTaskRequest, ListWorkersRequest, TaskRequest, TaskSpec};
 use tierce_rig::Center;
 use tierce_sdk::{Client, Connection, Context, Handler, Submission, Worker};
 use uuid::Uuid;
 
 use crate::Result;
+use crate::center::{self, APP, BATCH, connect};
 use crate::pace::{from_callers, until};
 
-pub const BATCH: usize = 1000;
-const APP: &str = "bench";
 const HANDLER: &str = "bench.noop";
 const CAPACITY: u32 = 50_000;
 
@@ -42,7 +40,6 @@ pub struct App {
 impl App {
     /// Starts the worker, and waits until the center has it.
     pub async fn start(center: &Center) -> Result<Self> {
-        let connect = || Connection::builder().url(center.url()).token(center.token()).build();
         let entries = Arc::new(Mutex::new(Vec::new()));
         let journal = entries.clone();
         let noop = Handler::with_context(HANDLER, move |cx: Context, task: Option<u32>| {
@@ -51,10 +48,10 @@ impl App {
             journal.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
             async { Ok(()) }
         });
-        let worker = Worker::new(APP).handler(noop).capacity(CAPACITY).connection(connect()?);
+        let worker = Worker::new(APP).handler(noop).capacity(CAPACITY).connection(connect(center)?);
         let mut worker = tokio::spawn(worker.run_until(future::pending()));
 
-        let connection = connect()?;
+        let connection = connect(center)?;
         let mut apps = AppsClient::new(connection.clone());
         until("the worker to register", async || {
             if worker.is_finished() {
@@ -134,31 +131,13 @@ impl App {
 
     /// How many runs the center has as waiting or running.
     pub async fn unfinished(&self) -> Result<usize> {
-        let request = GetAppRequest { name: APP.into() };
-        let app = AppsClient::new(self.connection.clone()).get_app(request).await?.into_inner();
-        if !app.error.is_empty() {
-            return Err(app.error.into());
-        }
-        let live = (app.waiting_runs + app.running_runs) as usize;
+        let live = center::live_runs(&self.connection).await?;
         Ok(live.checked_sub(self.postponed.load(Ordering::Relaxed)).ok_or("runs for tomorrow are gone")?)
     }
 
     /// The ids of the runs that the history has as succeeded.
     pub async fn succeeded(&self) -> Result<Vec<Uuid>> {
-        let mut runs = RunsClient::new(self.connection.clone());
-        let mut request =
-            ListRunsRequest { app: APP.into(), state: "succeeded".into(), limit: 1000, ..ListRunsRequest::default() };
-        let mut ids = Vec::new();
-        loop {
-            let page = runs.list_runs(request.clone()).await?.into_inner();
-            for run in &page.runs {
-                ids.push(run.id.parse()?);
-            }
-            request.page = page.next_page;
-            if request.page.is_empty() {
-                return Ok(ids);
-            }
-        }
+        center::run_ids(&self.connection, "succeeded").await
     }
 }
 

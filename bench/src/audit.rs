@@ -34,6 +34,18 @@ fn compare(entries: &[Entry], history: &[Uuid]) -> Result<(), String> {
     runs.iter().next().map_or(Ok(()), |run| Err(format!("run {run} was entered, and is not in the history")))
 }
 
+/// Holds the runs that were sent against those that are `found` somewhere, such as "in the history".
+pub fn same_runs(sent: &[Uuid], found: &[Uuid], place: &str) -> Result<(), String> {
+    let mut missing: HashSet<_> = sent.iter().collect();
+    if missing.len() < sent.len() {
+        return Err("two callbacks were given one run".into());
+    }
+    if let Some(run) = found.iter().find(|run| !missing.remove(run)) {
+        return Err(format!("run {run} is {place} more often than it was sent"));
+    }
+    missing.iter().next().map_or(Ok(()), |run| Err(format!("run {run} was sent, and is not {place}")))
+}
+
 #[cfg(test)]
 mod tests {
     use std::time::UNIX_EPOCH;
@@ -54,5 +66,15 @@ mod tests {
         assert!(verdict(&[(1, Some(0)), (2, Some(0))], &[1, 2]).contains("repeats a slot"));
         assert!(verdict(&[(1, None)], &[1, 2]).contains("more often"));
         assert!(verdict(&[(1, None), (2, None)], &[1]).contains("not in the history"));
+    }
+
+    #[test]
+    fn doubled_and_missing_callbacks_are_found() {
+        let [a, b] = [1, 2].map(Uuid::from_u128);
+        let verdict = |sent: &[Uuid], found: &[Uuid]| same_runs(sent, found, "received").err().unwrap_or_default();
+        assert_eq!(verdict(&[a, b], &[b, a]), "");
+        assert!(verdict(&[a, a], &[a]).contains("one run"));
+        assert!(verdict(&[a, b], &[a, b, a]).contains("more often"));
+        assert!(verdict(&[a, b], &[a]).contains("not received"));
     }
 }

@@ -1,9 +1,16 @@
-//! Measures a real `tierce serve` on its default settings, with a real SDK worker whose handler does nothing.
+//! Measures a real `tierce serve` on its default settings, through the real SDK. Handlers, receivers and guarded
+//! calls do nothing.
 
 mod app;
 mod audit;
+mod callbacks;
+mod center;
+mod figures;
+mod ledger;
 mod pace;
 mod program;
+mod receiver;
+mod runs;
 mod workloads;
 
 use std::process::ExitCode;
@@ -12,7 +19,7 @@ use clap::{Parser, ValueEnum, value_parser};
 use serde_json::json;
 use tierce_rig::{Center, Database, Port};
 
-use crate::app::App;
+use crate::callbacks::Endpoints;
 use crate::workloads::Workload;
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
@@ -23,12 +30,14 @@ type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result:
 #[derive(Parser)]
 struct Arguments {
     workload: Workload,
-    /// How many runs; for `cron`, how many tasks
+    /// How many runs; for `cron`, how many tasks; for `ledger`, how many pairs
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     n: u32,
     /// The URL of an empty database; or `postgres` or `mariadb` for a throwaway one [default: SQLite]
     #[arg(long, value_name = "URL")]
     database: Option<String>,
+    #[command(flatten)]
+    endpoints: Endpoints,
 }
 
 #[tokio::main]
@@ -45,7 +54,7 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn measure(Arguments { workload, n, database }: Arguments) -> Result<String> {
+async fn measure(Arguments { workload, n, database, endpoints }: Arguments) -> Result<String> {
     let program = program::tierce()?;
     let throwaway = match database.as_deref() {
         Some("postgres") => Some(Database::postgres()),
@@ -54,21 +63,14 @@ async fn measure(Arguments { workload, n, database }: Arguments) -> Result<Strin
     };
     let url = throwaway.as_ref().map(Database::url).or(database);
     let flags = url.map(|url| format!("--database {}", tierce_rig::quote(&url))).unwrap_or_default();
-    let center = Center::start(program, Port::reserve(), &flags)?;
+    let mut center = Center::start(program, Port::reserve(), &flags)?;
 
-    let checked = async {
-        let app = App::start(&center).await?;
-        let figures = workload.run(&app, n as usize).await?;
-        let rss_mb = (center.process.peak_rss_kib() + 512) / 1024;
-        audit::check(&app).await?;
-        Result::<_>::Ok((figures, rss_mb))
-    };
-    let (figures, rss_mb) = checked.await.inspect_err(|_| eprint!("{}", center.process.log()))?;
+    let figures = workload.run(&mut center, n as usize, endpoints).await;
+    let figures = figures.inspect_err(|_| eprint!("{}", center.process.log()))?;
 
     let workload = workload.to_possible_value().expect("no workload is hidden");
     let mut fields = vec![("peer", json!("tierce")), ("workload", json!(workload.get_name())), ("n", json!(n))];
     fields.extend(figures);
-    fields.push(("rss_mb", json!(rss_mb)));
     // A `serde_json` object would sort the keys.
     let fields: Vec<_> = fields.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();
     Ok(format!("{{{}}}", fields.join(",")))

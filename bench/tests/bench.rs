@@ -10,6 +10,10 @@ fn a_workload_ends_with_one_line_of_figures() {
         ("burst", &["runs_per_s"][..]),
         ("submit", &["submits_per_s", "handled_per_s"]),
         ("batch", &["submits_per_s", "handled_per_s"]),
+        ("callbacks", &["callbacks_per_s"]),
+        ("callbacks-single", &["callbacks_per_s"]),
+        ("ledger", &["pairs_per_s"]),
+        ("backlog", &["restart_ms"]),
     ] {
         let mut bench = Command::new(env!("CARGO_BIN_EXE_tierce-bench"));
         let output = bench.args([workload, "--n", "200"]).env_remove("CARGO").output().unwrap();

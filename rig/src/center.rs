@@ -18,8 +18,19 @@ pub struct Center {
 impl Center {
     /// Runs `PROGRAM serve FLAGS` on `port`, and waits until it is ready. If it exits instead, the error is its log.
     pub fn start(program: impl AsRef<Path>, port: Port, flags: &str) -> Result<Self, String> {
+        Self::start_with(program.as_ref(), port, flags, &[])
+    }
+
+    /// As [`Self::start`], with variables for the center and for its [`Self::cli`].
+    pub fn start_with(
+        program: &Path,
+        port: Port,
+        flags: &str,
+        variables: &[(&'static str, &str)],
+    ) -> Result<Self, String> {
         let folder = Folder::create();
-        let cli = Cli::new(program.as_ref(), &folder, port.address());
+        let cli = Cli::new(program, &folder, port.address());
+        let cli = variables.iter().fold(cli, |cli, (variable, value)| cli.with(variable, value));
         let serve = format!("serve {flags}");
         let mut center = Self { process: cli.spawn(&serve), serve, cli, port, folder };
         until("the center to start", || center.process.exit_status().is_some() || center.get("/readyz") == Some(200));

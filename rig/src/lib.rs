@@ -1,4 +1,4 @@
-//! Real processes, databases and a fault proxy for Tierce's tests and its benchmark. Linux only.
+//! Real processes, databases, HTTP receivers and a fault proxy for Tierce's tests and its benchmark. Linux only.
 //!
 //! Every call blocks, and panics with the cause if it cannot do its job. Whatever the rig starts or creates is
 //! removed on drop, and also when the process that uses the rig is killed.
@@ -10,6 +10,9 @@ mod folder;
 mod port;
 mod process;
 mod proxy;
+mod receiver;
+mod reply;
+mod request;
 mod tether;
 mod wait;
 
@@ -20,4 +23,7 @@ pub use folder::Folder;
 pub use port::Port;
 pub use process::Process;
 pub use proxy::Proxy;
+pub use receiver::Receiver;
+pub use reply::Reply;
+pub use request::Request;
 pub use wait::{PATIENCE, until, wait_for};
