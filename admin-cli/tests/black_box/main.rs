@@ -6,12 +6,14 @@
 mod access;
 mod addresses;
 mod bad_input;
+mod callbacks;
 mod commands;
 mod crashes;
 mod databases;
 mod demo;
 mod deploys;
 mod handlers;
+mod ledger;
 mod runs;
 mod schedules;
 mod sdk;

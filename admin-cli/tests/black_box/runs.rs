@@ -46,6 +46,18 @@ fn a_person_resolves_a_parked_run_either_way() {
 }
 
 #[test]
+fn a_person_resolves_a_waiting_run_but_not_a_running_one() {
+    let (scene, _worker) = Scene::staffed("");
+    let (waiting, running) = (scene.submit("probe.echo x --in 1h"), scene.submit("probe.hold never"));
+    scene.journal.until_entries(1);
+
+    scene.tierce(&format!("run resolve {waiting}")).ok();
+    scene.tierce(&format!("run resolve {running}")).fails(1, &["running"]);
+
+    assert_eq!([waiting, running].map(|id| story(&scene.run(&id))), ["succeeded:", "running: running"]);
+}
+
+#[test]
 fn cancel_ends_a_run_and_tells_its_handler() {
     let (scene, _worker) = Scene::staffed("");
     let waiting = scene.submit("probe.echo x --in 1h");

@@ -31,7 +31,7 @@ fn reflection_lists_the_services() {
     let answer = scene.runtime.block_on(answers.message()).unwrap().unwrap().message_response;
 
     let Some(MessageResponse::ListServicesResponse(list)) = answer else { panic!("{answer:?}") };
-    for name in ["tierce.v1.Apps", "tierce.v1.Runs", "tierce.v1.Tasks", "tierce.v1.Workers"] {
+    for name in ["Apps", "Callbacks", "Ledger", "Runs", "Tasks", "Workers"].map(|name| format!("tierce.v1.{name}")) {
         assert!(list.service.iter().any(|service| service.name == name), "{name} is not in {list:?}");
     }
 }
@@ -83,6 +83,8 @@ fn bad_settings_are_refused() {
         ("--zone Europe/Pariss", "Europe/Paris"),
         ("--retention 30", "unit"),
         ("--worker-lease 10ms", "1s"),
+        ("--ledger-retention 10ms", "1s"),
+        ("--allow-callbacks-to 127.0.0/8", "127.0.0/8"),
     ] {
         cli.run(&format!("serve {flags}")).fails(2, &[name]);
     }

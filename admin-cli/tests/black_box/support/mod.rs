@@ -11,10 +11,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tierce_rig::Database;
 
-pub use records::{second, slots, story};
+pub use records::{assert_error, second, slots, story};
 pub use scene::Scene;
 
 pub const TIERCE: &str = env!("CARGO_BIN_EXE_tierce");
+
+/// The operation that tests guard with the ledger.
+pub const URI: &str = "erp://orders/status";
 
 /// The `--worker-lease` of tests that have to outlast one.
 pub const SHORT_LEASE: Duration = Duration::from_secs(2);

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 use std::process::{self, Command};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{env, thread};
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tierce_rig::Cli;
-use tierce_sdk::{Context, Failure, Handler, Outcome, Worker, bean};
+use tierce_sdk::{Client, Context, Failure, Guarded, Handler, Outcome, Worker, bean};
 use tokio::time::sleep;
 
-use super::TIERCE;
 use super::journal::Journal;
+use super::{TIERCE, URI};
 
 /// The variable that makes the test binary a worker, and names the folder of its journal.
 const JOURNAL: &str = "PROBE_JOURNAL";
@@ -24,6 +24,9 @@ pub const NEXT_RELEASE: &str = "PROBE_NEXT_RELEASE";
 
 /// What `probe.flood` repeats: characters of every width, and those that SQL or JSON would trip on.
 pub const FLOOD: &str = "🔥\"'\\\0é→";
+
+/// The lease under which `probe.guarded` makes its call.
+pub const TICKET_LEASE: Duration = Duration::from_secs(3);
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -135,6 +138,18 @@ impl Probe {
             thread::sleep(POLL);
         }
         Ok(())
+    }
+
+    /// Holds inside a call that the ledger guards, with the gate as its key. It says whether it made the call.
+    #[handler]
+    async fn guarded(&self, cx: &Context, gate: String) -> Outcome<bool> {
+        let ledger = Client::new("shop")?.ledger().lease(TICKET_LEASE);
+        match ledger.guard(URI, &gate, UNIX_EPOCH).run(self.hold(cx, gate.clone())).await? {
+            Guarded::Completed(_) => Ok(true),
+            Guarded::Duplicate => Ok(false),
+            Guarded::Locked(locked) => Err(locked)?,
+            other => Err(Failure::permanent(format!("{other:?}"))),
+        }
     }
 
     /// Hands its first attempt back when the worker drains.

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 
 use prost_types::Timestamp;
 use tierce_proto::apps_client::AppsClient;
+use tierce_proto::ledger_client::LedgerClient;
 use tierce_proto::run::State;
 use tierce_proto::runs_client::RunsClient;
 use tierce_proto::tasks_client::TasksClient;
 use tierce_proto::{
-    App, GetAppRequest, GetRunRequest, ListRunsRequest, ListWorkersRequest, Run, Task, TaskRequest, Worker,
+    App, GetAppRequest, GetRunRequest, ListEntriesRequest, ListRunsRequest, ListWorkersRequest, Run, Task, TaskRequest,
+    Worker,
 };
 use tierce_rig::{PATIENCE, until, wait_for};
 use tokio::time::timeout;
 use tonic::{Response, Status};
 
-use super::Scene;
+use super::{Scene, URI};
 
 /// A run's state, then its attempts': `succeeded: lost failed succeeded`. A lingering attempt ends with `…`.
 pub fn story(run: &Run) -> String {
@@ -23,6 +25,12 @@ pub fn story(run: &Run) -> String {
         .iter()
         .map(|attempt| format!(" {}{}", attempt.state().as_str_name(), if attempt.lingering { "…" } else { "" }));
     format!("{}:{}", run.state().as_str_name(), attempts.collect::<String>())
+}
+
+/// Asserts that the run's last attempt has `text` in its error.
+#[track_caller]
+pub fn assert_error(run: &Run, text: &str) {
+    assert!(run.attempts.last().is_some_and(|last| last.error.contains(text)), "no error has `{text}`: {run:#?}");
 }
 
 pub fn second(time: Option<Timestamp>) -> i64 {
@@ -68,6 +76,18 @@ impl Scene {
     pub fn run(&self, id: &str) -> Run {
         let request = GetRunRequest { id: id.into(), ..GetRunRequest::default() };
         self.answer(RunsClient::new(self.connection()).get_run(request)).run.unwrap()
+    }
+
+    /// The state of the ledger's entry for [`URI`] and this key; `none` if it has none.
+    pub fn entry(&self, key: &str) -> &'static str {
+        let request = ListEntriesRequest { uri: URI.into(), ..ListEntriesRequest::default() };
+        let entries = self.answer(LedgerClient::new(self.connection()).list_entries(request)).entries;
+        entries.iter().find(|entry| entry.key == key).map_or("none", |entry| entry.state().as_str_name())
+    }
+
+    #[track_caller]
+    pub fn until_entry(&self, key: &str, state: &str) {
+        until(&format!("the entry of {key} to be {state}"), || self.entry(key) == state);
     }
 
     /// Every run, oldest first.

@@ -3,8 +3,8 @@
 use std::thread;
 
 use tierce_proto::worker::State;
-use tierce_rig::{Center, Folder, Output, Port, Process};
-use tierce_sdk::Connection;
+use tierce_rig::{Center, Folder, Output, Port, Process, quote};
+use tierce_sdk::{Callback, Client, Connection};
 use tokio::runtime::{Builder, Runtime};
 
 use super::journal::Journal;
@@ -32,9 +32,19 @@ impl Scene {
     }
 
     pub fn on(port: Port, flags: &str) -> Self {
+        Self::start(port, flags, &[])
+    }
+
+    /// A center with no workers, and with these variables, which commands get too.
+    pub fn with(variables: &[(&'static str, &str)]) -> Self {
+        Self::start(Port::reserve(), "", variables)
+    }
+
+    fn start(port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let folder = Folder::create();
-        Self { runtime, center: Center::start(TIERCE, port, flags).unwrap(), journal: Journal::at(&folder), folder }
+        let center = Center::start_with(TIERCE.as_ref(), port, flags, variables).unwrap();
+        Self { runtime, center, journal: Journal::at(&folder), folder }
     }
 
     /// A center with one worker.
@@ -75,6 +85,29 @@ impl Scene {
     #[track_caller]
     pub fn create(&self, rest: &str) {
         self.tierce(&format!("task create shop/{rest}")).ok();
+    }
+
+    /// Runs `tierce callback send shop TO FLAGS`, and returns the run's id.
+    #[track_caller]
+    pub fn send(&self, to: &str, flags: &str) -> String {
+        self.tierce(&format!("callback send shop {} {flags}", quote(to))).ok()
+    }
+
+    /// Sends a callback through the SDK, and returns the run's id.
+    #[track_caller]
+    pub fn callback(&self, callback: Callback) -> String {
+        self.runtime.block_on(self.client().callback(callback)).unwrap().id
+    }
+
+    /// Runs `tierce endpoint create shop/NAME URL FLAGS`, and returns the secret.
+    #[track_caller]
+    pub fn endpoint(&self, name: &str, url: &str, flags: &str) -> String {
+        self.tierce(&format!("endpoint create shop/{name} {} {flags}", quote(url))).ok()
+    }
+
+    /// A new client of the app `shop`.
+    pub fn client(&self) -> Client {
+        Client::with_connection("shop", self.connection())
     }
 
     /// A new connection, as the admin.
