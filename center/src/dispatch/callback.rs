@@ -51,7 +51,7 @@ impl Courier {
     pub async fn deliver(&self, delivery: Delivery) -> Delivered {
         let (began, Delivery { endpoint, target, .. }) = (Instant::now(), &delivery);
         let deadline = began + delivery.timeout;
-        let url = Url::parse(&target.request.to).unwrap_or_else(|_| endpoint.url.clone());
+        let url = endpoint.url_for(&target.request.to);
         let via = if delivery.is_operators { &self.for_operators } else { &self.for_bare_urls };
         let (mut status, mut body) = (0, Vec::new());
         let result = async {

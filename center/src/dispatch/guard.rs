@@ -7,10 +7,12 @@ use std::{
 
 use ipnet::IpNet;
 
-/// Link-local, where clouds serve a machine's credentials; two such services outside it; and what is no one host.
+/// Link-local, where clouds serve a machine's credentials; such services of Alibaba, Azure, AWS and Google
+/// outside it; and what is no one host.
 static NEVER: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     ranges(
-        "169.254.0.0/16 fe80::/10 100.100.100.200/32 fd00:ec2::254/128 0.0.0.0/8 ::/128 224.0.0.0/4 255.255.255.255/32 ff00::/8",
+        "169.254.0.0/16 fe80::/10 100.100.100.200/32 168.63.129.16/32 fd00:ec2::/32 fd20:ce::254/128 \
+         0.0.0.0/8 ::/128 224.0.0.0/4 255.255.255.255/32 ff00::/8",
     )
 });
 /// Loopback, private and carrier ranges, and the reserved ones that clusters use inside.

@@ -14,6 +14,8 @@ pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
     let (request, mut headers) = (&delivery.target.request, HeaderMap::with_capacity(8));
     if !request.body.is_empty() || ![Method::GET, Method::HEAD].contains(method) {
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        // hyper leaves it out for an empty body, which some servers answer with 411.
+        headers.insert(header::CONTENT_LENGTH, request.body.len().into());
     }
     // Each layer replaces the headers that it names, and keeps its own repeats.
     for layer in [&delivery.endpoint.spec.headers, &request.headers] {

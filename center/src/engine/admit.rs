@@ -81,7 +81,7 @@ impl Engine {
 
     /// Takes one run from each lane in turn, until every lane is blocked or the turn is full.
     pub(super) fn start_due_runs(&mut self) {
-        let (mut lanes, mut weight) = (self.lanes.in_turn(), 0);
+        let (mut lanes, mut weight) = (self.lanes.in_turn(self.now), 0);
         while !lanes.is_empty() {
             if weight >= TURN_WEIGHT {
                 self.turn.cut_short = true;

@@ -46,6 +46,7 @@ pub struct KeyChange {
 
 /// A ledger entry as it now is.
 pub struct EntryChange {
+    /// `Processing` for every entry that a load must find.
     pub state: EntryState,
     /// Since when nothing has depended on it.
     pub settled_at: Option<Timestamp>,

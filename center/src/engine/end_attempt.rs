@@ -138,9 +138,11 @@ impl Engine {
 
     pub(super) fn give_up(&mut self, id: RunId, why: &str) {
         match self.runs.get(id) {
-            Some(run) if run.tiers.is_none() => self.end_run(id, State::Failed, String::new()),
             // Nobody wants it any more, so it need not wait for a person.
-            Some(run) if run.last_attempt => self.wait_again(id, |_| {}),
+            Some(run) if run.last_attempt && (run.subject.is_some() || !run.tiers.is_none()) => {
+                self.wait_again(id, |_| {})
+            }
+            Some(run) if run.tiers.is_none() => self.end_run(id, State::Failed, String::new()),
             _ => self.end_run(id, State::Parked, why.to_owned()),
         }
     }

@@ -84,9 +84,10 @@ impl Lanes {
         self.lanes.values().filter_map(Lane::front).map(|(due, _)| due).filter(|&due| due > now).min()
     }
 
-    /// Every lane, starting one further on each time.
-    pub fn in_turn(&mut self) -> Vec<LaneName> {
-        let mut names: Vec<_> = self.lanes.keys().cloned().collect();
+    /// The lanes that have a run due, starting one further on each time.
+    pub fn in_turn(&mut self, now: Timestamp) -> Vec<LaneName> {
+        let due = self.lanes.iter().filter(|(_, lane)| lane.front().is_some_and(|(due, _)| due <= now));
+        let mut names: Vec<_> = due.map(|(name, _)| name.clone()).collect();
         self.first = (self.first + 1) % names.len().max(1);
         names.rotate_left(self.first);
         names

@@ -70,7 +70,7 @@ impl Engine {
         let Ledger { entries, leases, borrowed, changed, .. } = &mut self.ledger;
         for key in std::mem::take(changed) {
             let change = entries.get(&key).filter(|entry| !entry.is_blank()).map(|entry| EntryChange {
-                state: entry.state,
+                state: if entry.is_unfinished() { EntryState::Processing } else { entry.state },
                 settled_at: (!entry.is_in_use()).then_some(entry.updated_at),
                 body: entry.encode(),
             });

@@ -17,7 +17,7 @@ pub struct Snapshot {
     pub handlers: Vec<Offer>,
     pub workers: Vec<pb::RegisterRequest>,
     pub endpoints: Vec<Endpoint>,
-    /// The ledger entries that tickets hold.
+    /// The ledger entries that are unfinished.
     pub entries: Vec<(EntryKey, Entry)>,
     pub skips: Vec<String>,
     pub resident_runs: Vec<Run>,
@@ -86,6 +86,10 @@ impl Engine {
         engine.endpoints.by_name.extend(endpoints);
         engine.ledger.skips = snapshot.skips;
         for (key, entry) in snapshot.entries {
+            if key.is_subject() {
+                engine.turn.subjects.insert(key, Vec::new());
+                continue;
+            }
             engine.ledger.lease(&key, Some(entry.lease));
             engine.ledger.entries.insert(key, entry);
         }

@@ -101,7 +101,9 @@ pub struct Engine {
 struct Turn {
     changes: Changes,
     deliveries: Vec<Delivery>,
-    subjects: BTreeMap<EntryKey, subjects::Unfinished>,
+    /// The subjects whose lines may have to move on, each with the runs that may have left it.
+    subjects: BTreeMap<EntryKey, Vec<RunId>>,
+    subject_weight: usize,
     /// Runs that have been looked for, and so need not be again.
     sought_runs: Set<RunId>,
     keys: Map<String, RunId>,

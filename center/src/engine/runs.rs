@@ -98,7 +98,7 @@ impl Engine {
             && !entry.run.is_live()
             && let Some(subject) = entry.run.subject_key()
         {
-            self.turn.subjects.entry(subject).or_default().ended.push(id);
+            self.turn.subjects.entry(subject).or_default().push(id);
         }
         let task = entry.run.task.clone().filter(|_| was_active);
         self.runs.entries.insert(id, entry);

@@ -5,65 +5,76 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, Needs};
+use super::{Engine, Needs, TURN_WEIGHT};
 use crate::model::{Decision, Entry, EntryKey, EntryState, Refusal, Run, RunId, Set, State, ledger, limits};
 
-/// What a turn still has to do for one subject.
-#[derive(Default)]
-pub struct Unfinished {
-    /// Runs that may have left its line.
-    pub ended: Vec<RunId>,
-    /// Runs, each with the newer one that takes its place.
-    pub superseded: Vec<(RunId, RunId)>,
-}
+/// How many of one subject's superseded runs are loaded at a time.
+const CHUNK: usize = 64;
 
 impl Engine {
     /// Moves the lines on as far as the rows in memory allow, and names the rows that it lacks.
-    /// Load them and call it again, until it needs nothing.
+    /// Load them and call it again, until it needs nothing. What is too much for one turn is left for the next.
     pub fn advance_subjects(&mut self) -> Needs {
         let (mut needs, mut blocked) = (Needs::default(), Vec::new());
-        while let Some((key, mut work)) = self.turn.subjects.pop_first() {
-            if !self.advance_subject(&key, &mut work, &mut needs) {
-                blocked.push((key, work));
+        while let Some((key, ended)) = self.turn.subjects.pop_first() {
+            if !self.ledger.entries.contains_key(&key) {
+                needs.entries.push(key.clone());
+                blocked.push((key, ended));
+                continue;
             }
+            self.leave_line(&key, ended);
+            let next = self.next_in_line(&key);
+            let mut lacking = Needs::default();
+            next.iter().for_each(|&id| _ = self.need_run_by_id(id, &mut lacking));
+            if lacking.is_empty() {
+                self.move_on(&key, &next);
+                continue;
+            }
+            if self.turn.subject_weight < TURN_WEIGHT {
+                self.turn.subject_weight += lacking.runs.len();
+                needs.runs.extend(lacking.runs);
+            }
+            blocked.push((key, Vec::new()));
         }
-        for (key, work) in blocked {
-            let unfinished = self.turn.subjects.entry(key).or_default();
-            unfinished.ended.extend(work.ended);
-            unfinished.superseded.extend(work.superseded);
-        }
+        self.turn.subjects.extend(blocked);
         needs
     }
 
-    /// Returns false if it needs rows first. A run that it ends puts the subject on the turn's list again.
-    fn advance_subject(&mut self, key: &EntryKey, work: &mut Unfinished, needs: &mut Needs) -> bool {
-        if !self.ledger.entries.contains_key(key) {
-            needs.entries.push(key.clone());
-            return false;
-        }
-        if work.superseded.iter().filter(|(id, _)| self.need_run_by_id(*id, needs)).count() > 0 {
-            return false;
-        }
-        self.leave_line(key, std::mem::take(&mut work.ended));
-        work.superseded.drain(..).for_each(|(id, newer)| self.supersede(id, newer));
-        if self.turn.subjects.contains_key(key) {
-            return true;
-        }
+    /// The runs to deal with now: some that are superseded, or else a first that has not been let through.
+    fn next_in_line(&self, key: &EntryKey) -> Vec<RunId> {
         let entry = &self.ledger.entries[key];
-        let Some(&first) = entry.line.first().filter(|_| !entry.first_is_released) else { return true };
-        if self.need_run_by_id(first, needs) {
-            return false;
-        }
-        match self.runs.get(first).map(|run| objection(entry, run.subject_timestamp())) {
-            Some(None) => {
-                self.update_entry(key, |entry| entry.first_is_released = true);
-                self.update_run(first, |run| run.set_behind(false));
+        match entry.superseded_by {
+            Some(newer) => {
+                let older = &entry.line[..entry.line.iter().position(|&id| id == newer).unwrap_or(0)];
+                let is_dealt_with = |run: &Run| {
+                    run.last_attempt || !matches!(run.state, State::Waiting | State::Running | State::Parked)
+                };
+                older.iter().copied().filter(|&id| !self.runs.get(id).is_some_and(is_dealt_with)).take(CHUNK).collect()
             }
-            Some(Some(reason)) => self.end_run(first, State::Skipped, reason),
-            // Its row cannot be read, which must not hold up the rest for ever.
-            None => self.turn.subjects.entry(key.clone()).or_default().ended.push(first),
+            None => entry.line.first().copied().filter(|_| !entry.first_is_released).into_iter().collect(),
         }
-        true
+    }
+
+    fn move_on(&mut self, key: &EntryKey, next: &[RunId]) {
+        let entry = &self.ledger.entries[key];
+        match (entry.superseded_by, next.first()) {
+            (None, None) => return,
+            (Some(_), None) => self.update_entry(key, |entry| entry.superseded_by = None),
+            (Some(newer), Some(_)) => next.iter().for_each(|&id| self.supersede(id, newer)),
+            (None, Some(&first)) => {
+                match self.runs.get(first).and_then(|run| objection(entry, run.subject_timestamp())) {
+                    Some(reason) => self.end_run(first, State::Skipped, reason),
+                    None => {
+                        self.update_entry(key, |entry| entry.first_is_released = true);
+                        self.update_run(first, |run| run.set_behind(false));
+                    }
+                }
+            }
+        }
+        self.turn.subject_weight +=
+            next.iter().filter_map(|&id| self.runs.get(id)).map(|run| run.weight() - 1).sum::<usize>();
+        // Looked at again, so that one which has ended, or whose row cannot be read, leaves the line.
+        self.turn.subjects.entry(key.clone()).or_default().extend(next);
     }
 
     fn leave_line(&mut self, key: &EntryKey, ended: Vec<RunId>) {
@@ -74,15 +85,11 @@ impl Engine {
         let entry = &self.ledger.entries[key];
         let released = entry.line.first().filter(|first| entry.first_is_released && gone.contains(first));
         let (first_left, run) = (released.is_some(), released.and_then(|&id| self.runs.get(id)));
-        let outcome = run.and_then(|run| match run.attempts.last() {
-            _ if run.state == State::Succeeded => Some((EntryState::Completed, run.subject_timestamp()?)),
-            Some(last) if last.late_outcome == "succeeded" => Some((EntryState::Completed, run.subject_timestamp()?)),
-            Some(_) => Some((EntryState::Failed, run.subject_timestamp()?)),
-            None => None,
-        });
+        let outcome = run.and_then(|run| Some((outcome(run)?, run.subject_timestamp()?)));
         self.update_entry(key, |entry| {
             entry.line.retain(|id| !gone.contains(id));
             entry.first_is_released &= !first_left;
+            entry.newest.take_if(|_| entry.line.is_empty());
             if let Some((state, timestamp)) = outcome {
                 (entry.state, entry.timestamp) = (state, Some(timestamp));
             }
@@ -94,8 +101,7 @@ impl Engine {
         let reason = format!("run {newer} superseded it");
         match self.runs.get(id).map(|run| run.state) {
             Some(State::Running) => self.update_run(id, |run| (run.last_attempt, run.reason) = (true, reason)),
-            Some(State::Waiting | State::Parked) => self.end_run(id, State::Skipped, reason),
-            _ => {}
+            _ => self.end_run(id, State::Skipped, reason),
         }
     }
 
@@ -117,18 +123,16 @@ impl Engine {
         if let Some(reason) = objection(entry, timestamp).or_else(|| objection(&overtaken, timestamp)) {
             return self.end_run(id, State::Skipped, reason);
         }
-        let work = self.turn.subjects.entry(key.clone()).or_default();
-        if supersedes {
-            // Those before the last that superseded in this turn are on the list already.
-            let from =
-                work.superseded.last().and_then(|(_, last)| entry.line.iter().rposition(|id| id == last)).unwrap_or(0);
-            work.superseded.extend(entry.line[from..].iter().map(|&older| (older, id)));
-        }
         self.update_entry(&key, |entry| {
+            // With the timestamp of one ahead of it, it may yet turn out a duplicate, which must replace nothing.
+            if supersedes && (timestamp.is_none() || timestamp > entry.newest) {
+                entry.superseded_by = Some(id);
+            }
             entry.line.push(id);
             entry.newest = entry.newest.max(timestamp);
         });
         self.update_run(id, |run| run.set_behind(true));
+        self.turn.subjects.entry(key).or_default();
     }
 
     pub(super) fn check_room_in_subject(&self, key: &EntryKey, more: usize) -> Result<(), Refusal> {
@@ -144,6 +148,15 @@ impl Engine {
     /// The first run of the line that `run` waits in, if that has been loaded.
     pub(super) fn first_of_subject(&self, run: &Run) -> Option<RunId> {
         self.ledger.entries.get(&run.subject_key()?)?.line.first().copied().filter(|&first| first != run.id)
+    }
+}
+
+/// What an ended run tells the ledger of its change. One that was never tried tells nothing.
+fn outcome(run: &Run) -> Option<EntryState> {
+    let last = run.attempts.last();
+    match run.state == State::Succeeded || last.is_some_and(|last| last.late_outcome == "succeeded") {
+        true => Some(EntryState::Completed),
+        false => last.map(|_| EntryState::Failed),
     }
 }
 

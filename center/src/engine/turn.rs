@@ -46,7 +46,6 @@ impl Engine {
                 false => self.lose_attempt(id, "its worker's registration cannot be read"),
             }
         }
-        self.expire_tickets();
     }
 
     pub fn take_in(&mut self, loaded: Loaded) {
@@ -64,14 +63,19 @@ impl Engine {
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
     pub fn finish(&mut self) -> (Changes, Vec<Call>, Vec<Delivery>) {
-        self.turn.cut_short = false;
+        self.turn.cut_short = !self.turn.subjects.is_empty();
+        self.expire_tickets();
         self.lose_absent_workers();
         self.fire_due_slots();
         self.start_due_runs();
         let calls = self.make_calls();
         self.shelve_runs();
         self.shelve_entries();
-        let next = Turn { cut_short: self.turn.cut_short, ..Default::default() };
+        let next = Turn {
+            cut_short: self.turn.cut_short,
+            subjects: std::mem::take(&mut self.turn.subjects),
+            ..Default::default()
+        };
         let Turn { changes, deliveries, .. } = std::mem::replace(&mut self.turn, next);
         (Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes }, calls, deliveries)
     }

@@ -38,7 +38,7 @@ pub fn hide_in_headers(headers: &[String]) -> Vec<String> {
 /// The first `limit` bytes of `reply`, less the request's credentials, which receivers echo in their error pages.
 pub fn hide_in_reply<'a>(reply: &[u8], limit: usize, url: &Url, headers: impl Iterator<Item = &'a String>) -> Vec<u8> {
     let mut secrets = if reply.len() < SHORTEST_ECHO { Vec::new() } else { secrets(url, headers) };
-    secrets.retain(|secret| secret.len() >= SHORTEST_ECHO);
+    secrets.retain(|secret| secret.len() >= SHORTEST_ECHO && memchr::memmem::find(reply, secret).is_some());
     let (mut kept, mut rest) = (Vec::new(), reply);
     while kept.len() < limit && !rest.is_empty() {
         let echo = secrets.iter().filter(|secret| rest.starts_with(secret)).map(Vec::len).max();
@@ -63,7 +63,12 @@ fn secrets<'a>(url: &Url, headers: impl Iterator<Item = &'a String>) -> Vec<Vec<
         let parts = value.trim().split([' ', ';', '=']).skip(1);
         secrets.extend(parts.chain([value.trim()]).map(Vec::from));
     }
-    secrets
+    // As PHP writes a slash in JSON, and as a form or a link would carry it.
+    let spellings = |secret: Vec<u8>| {
+        let in_json = String::from_utf8_lossy(&secret).replace('/', "\\/");
+        [in_json.into(), url::form_urlencoded::byte_serialize(&secret).collect::<String>().into(), secret]
+    };
+    secrets.into_iter().flat_map(spellings).collect()
 }
 
 fn is_harmless(name: &str) -> bool {
@@ -95,15 +100,15 @@ mod tests {
     #[test]
     fn an_echo_is_hidden_even_where_the_reply_is_cut() {
         let url = Url::parse("http://bob:p%40ssword@h/hook?key=abcdef&async=true").unwrap();
-        let headers = ["Authorization: Bearer t0ps3cret".to_owned(), "Accept: text/plain".to_owned()];
+        let headers = ["Authorization: Bearer t0p/s3cret".to_owned(), "Accept: text/plain".to_owned()];
         let hidden = |reply: &str, limit| {
             String::from_utf8(hide_in_reply(reply.as_bytes(), limit, &url, headers.iter())).unwrap()
         };
         assert_eq!(
-            hidden("p@ssword Ym9iOnBAc3N3b3Jk abcdef t0ps3cret true text/plain", 99),
+            hidden("p@ssword Ym9iOnBAc3N3b3Jk abcdef t0p\\/s3cret true text/plain", 99),
             "*** *** *** *** true text/plain"
         );
-        assert_eq!(hidden("bad t0ps3cret", 8), "bad ***");
+        assert_eq!(hidden("bad t0p%2Fs3cret", 8), "bad ***");
         assert_eq!(hide_in_headers(&headers), ["Authorization: ***", "Accept: text/plain"]);
     }
 }

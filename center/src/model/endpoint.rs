@@ -47,7 +47,7 @@ impl Endpoint {
             )));
         }
         spec.concurrency = if spec.concurrency == 0 { DEFAULT_CONCURRENCY } else { spec.concurrency };
-        (spec.url, spec.timeout) = (url.to_string(), format_duration(timeout));
+        (spec.name, spec.url, spec.timeout) = (name.to_string(), url.to_string(), format_duration(timeout));
         Ok(Self { name, spec, url, timeout, paused: false, created_at, secret, old_secrets: Vec::new() })
     }
 
@@ -91,6 +91,11 @@ impl Endpoint {
         }
     }
 
+    /// A run's own URL holds only at this endpoint's origin, since its headers and secret must go nowhere else.
+    pub fn url_for(&self, own: &str) -> Url {
+        Url::parse(own).ok().filter(|own| own.origin() == self.url.origin()).unwrap_or_else(|| self.url.clone())
+    }
+
     pub fn signing_keys(&self, now: Timestamp) -> impl Iterator<Item = &SigningKey> {
         [&self.secret]
             .into_iter()
@@ -130,5 +135,30 @@ impl SigningKey {
 
     pub fn reveal(&self) -> pb::Secret {
         pb::Secret { secret: format!("whsec_{}", BASE64_STANDARD.encode(&self.0)), expires_at: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn endpoint(name: &str, url: &str) -> Endpoint {
+        let spec = pb::EndpointSpec { name: name.into(), url: url.into(), ..Default::default() };
+        Endpoint::parse(spec, SigningKey(vec![0; 24]), Timestamp::UNIX_EPOCH).unwrap()
+    }
+
+    #[test]
+    fn a_corrected_url_does_not_outlast_a_move_of_its_endpoint() {
+        let erp = endpoint("shop/erp", "https://new.example/hook");
+        assert_eq!(erp.url_for("https://new.example/v2").as_str(), "https://new.example/v2");
+        assert_eq!(erp.url_for("https://old.example/v2").as_str(), "https://new.example/hook");
+    }
+
+    #[test]
+    fn one_that_is_named_by_a_url_keeps_only_its_origin() {
+        assert_eq!(
+            endpoint("shop/https://bob:pw@h.example/x?token=t", "https://h.example").spec.name,
+            "shop/https://h.example"
+        );
     }
 }

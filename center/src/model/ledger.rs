@@ -115,6 +115,7 @@ pub struct Entry {
     pub line: Vec<RunId>,
     pub first_is_released: bool,
     pub newest: Option<Timestamp>,
+    pub superseded_by: Option<RunId>,
 }
 
 impl Entry {
@@ -136,6 +137,7 @@ impl Entry {
             line: stored.line.chunks(16).filter_map(RunId::from_bytes).collect(),
             first_is_released: stored.first_is_released,
             newest: instant::from_proto(stored.newest),
+            superseded_by: RunId::from_bytes(&stored.superseded_by),
         }
     }
 
@@ -148,6 +150,7 @@ impl Entry {
             line: self.line.iter().flat_map(|id| id.to_array()).collect(),
             first_is_released: self.first_is_released,
             newest: self.newest.and_then(instant::to_proto),
+            superseded_by: self.superseded_by.map(RunId::to_bytes).unwrap_or_default(),
         };
         stored.encode_to_vec()
     }
@@ -174,6 +177,13 @@ impl Entry {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.state == EntryState::Unspecified && self.line.is_empty() && self.newest.is_none()
+        self.state == EntryState::Unspecified && self.line.is_empty()
+    }
+
+    /// Whether an engine has to look at it unasked: to time a lease, or to finish moving a subject's line on.
+    pub fn is_unfinished(&self) -> bool {
+        self.state == EntryState::Processing
+            || self.superseded_by.is_some()
+            || !self.line.is_empty() && !self.first_is_released
     }
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::{Mark, Snapshot},
-    model::{AppName, Endpoint, EntryState, Offer, StoredTask, instant},
+    model::{AppName, Endpoint, Offer, StoredTask, instant},
 };
 
 impl Store {
@@ -54,11 +54,8 @@ impl Store {
                 .filter(entry::Column::App.eq(app))
                 .all(db)
                 .await?;
-            snapshot.entries = held
-                .iter()
-                .filter_map(stored_entry)
-                .filter(|(_, entry)| entry.state == EntryState::Processing)
-                .collect();
+            snapshot.entries =
+                held.iter().filter_map(stored_entry).filter(|(_, entry)| entry.is_unfinished()).collect();
 
             let live = || live_run::Entity::find().filter(live_run::Column::App.eq(app));
             let resident = live().filter(live_run::Column::Lane.eq(rows::RESIDENT)).all(db).await?;

@@ -131,3 +131,11 @@ async fn an_entry_that_cannot_be_read_is_uncertain_and_not_forgotten() {
     world.away("1s").await;
     assert_eq!(world.ask(prepare("k", 1)).await.unwrap().decision(), Decision::Uncertain);
 }
+
+#[tokio::test]
+async fn a_renewal_that_waited_on_a_slow_turn_still_counts() {
+    let mut world = World::new().await;
+    let ticket = world.ask(pb::PrepareRequest { lease: "1s".into(), ..prepare("k", 1) }).await.unwrap().ticket;
+    world.elapsed += std::time::Duration::from_secs(5);
+    assert_eq!(world.ask(RenewTicket(ticket.parse().unwrap())).await.unwrap().state(), EntryState::Processing);
+}

@@ -1,6 +1,9 @@
 //! The callbacks of one subject.
 
-use tierce_center::model::State;
+use tierce_center::{
+    engine::ReleaseEntry,
+    model::{EntryKey, State},
+};
 use tierce_proto as pb;
 
 use crate::world::*;
@@ -63,12 +66,16 @@ async fn the_latest_supersedes_all_that_are_not_delivered() {
     check(&[change("0s 500", 0), change("0s 200", 0), latest("0s 200", 0)], &superseded, &[0, 2]).await;
     check(&[change("0s 410", 0), latest("0s 200", 0)], &superseded[1..], &[0, 1]).await;
     check(&[change("5s 500", 0), latest("0s 200", 0), latest("0s 200", 0)], &superseded, &[0, 2]).await;
+    let once = pb::Callback { tiers: "none".into(), ..change("5s 500", 0) };
+    check(&[once, latest("0s 200", 0)], &superseded[1..], &[0, 1]).await;
     check(&[change("5s 410", 0), latest("0s 200", 0)], &superseded[1..], &[0, 1]).await;
     check(&[change("5s 200", 0), latest("0s 200", 0)], &["succeeded"; 2], &[0, 1]).await;
 }
 
 #[tokio::test]
-async fn an_outdated_one_supersedes_nothing() {
+async fn an_outdated_or_duplicate_one_supersedes_nothing() {
+    let outcomes = ["succeeded", "succeeded", "skipped duplicate"];
+    check(&[change("9s 200", 5), change("0s 200", 0), latest("0s 200", 5)], &outcomes, &[0, 1]).await;
     check(&[latest("0s 500; 0s 200", 5), latest("0s 200", 4)], &["succeeded", "skipped outdated"], &[0, 0]).await;
 }
 
@@ -111,4 +118,27 @@ async fn retrying_an_old_change_does_not_overwrite_a_newer_one() {
     world.ask(cancel(&runs[0].id)).await.unwrap();
     assert!(world.ask(retry(&runs[0].id)).await.unwrap().reason.starts_with("it is outdated"));
     assert_eq!(world.requested().len(), 2);
+}
+
+#[tokio::test]
+async fn a_long_line_is_superseded_over_several_turns_and_through_a_crash() {
+    let mut world = World::new().await;
+    let first = world.ask(send(vec![change("0s 410", 0); 5000])).await.unwrap().runs.remove(0).id;
+    let newest = world.send(send([latest("0s 200", 0)]));
+    world.turn().await;
+    assert!((1..5000).contains(&world.count(State::Skipped).await));
+    world.away("1s").await;
+    assert_eq!(world.count(State::Skipped).await, 5000);
+    assert_eq!(world.requested(), [&first, &newest.await.unwrap().unwrap().runs[0].id]);
+}
+
+#[tokio::test]
+async fn a_wrong_timestamp_in_the_future_can_be_taken_back() {
+    let mut world = World::new().await;
+    let cancelled = world.send_one(pb::Callback { delay: "1h".into(), ..change("0s 200", 59) }).await;
+    world.ask(cancel(&cancelled)).await.unwrap();
+    let delivered = world.send_one(change("0s 200", 58)).await;
+    world.ask(ReleaseEntry(EntryKey::parse("tierce:https://erp.example", "order-7").unwrap())).await.unwrap();
+    let right = world.send_one(change("0s 200", 1)).await;
+    assert_eq!(world.requested(), [&delivered, &right]);
 }

@@ -60,7 +60,14 @@ impl Command for ReleaseEntry {
     }
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        match engine.describe_entry(&self.0)?.state() {
+        let before = engine.describe_entry(&self.0)?;
+        match before.state() {
+            // The way out for a subject that was given a timestamp far in the future.
+            _ if self.0.is_subject() => {
+                engine.update_entry(&self.0, |entry| {
+                    (entry.state, entry.timestamp, entry.newest) = (EntryState::Unknown, None, None)
+                });
+            }
             EntryState::Processing => engine.update_entry(&self.0, |entry| entry.state = EntryState::Unknown),
             EntryState::Unknown => {}
             state => return Err(already(state, "no ticket holds it")),

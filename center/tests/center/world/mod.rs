@@ -142,7 +142,7 @@ impl World {
         panic!("the world spins at {:?}", self.elapsed);
     }
 
-    async fn turn(&mut self) {
+    pub async fn turn(&mut self) {
         let (now, answers, mut jobs) = (self.now(), std::mem::take(&mut self.answers), std::mem::take(&mut self.jobs));
         let Some(engine) = &mut self.engine else { return };
         let turn = Turn::decide(engine, &self.store, now, answers, &mut jobs).await.unwrap();
