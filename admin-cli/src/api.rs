@@ -2,6 +2,7 @@
 
 use std::{error::Error as _, iter, time::Duration};
 
+use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
     apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient, runs_client::RunsClient,
     tasks_client::TasksClient,
@@ -47,7 +48,7 @@ impl Api {
             builder = builder.data_dir(data_dir);
             flags.extend(["--data-dir".into(), data_dir.display().to_string()]);
         }
-        Ok(Self { connection: builder.build().map_err(|error| Error::Input(error.to_string()))?, flags })
+        Ok(Self { connection: builder.build().map_err(|error| refuse(&error, globals.url.as_deref()))?, flags })
     }
 
     pub fn over(connection: Connection) -> Self {
@@ -133,6 +134,20 @@ impl Api {
     }
 }
 
+/// A `--url` with a path or a query may have been meant for a receiver, and may hold its credentials.
+fn refuse(error: &tierce_sdk::Error, url: Option<&str>) -> Error {
+    let has_more_than_a_host = |rest: &str| rest.trim_end_matches('/').contains(['/', '?', '@']);
+    let is_a_receivers =
+        |url: &&str| !url.contains(',') && url.split_once("://").is_some_and(|(_, rest)| has_more_than_a_host(rest));
+    Error::Input(match url.map(str::trim).filter(is_a_receivers) {
+        Some(url) => format!(
+            "{}\n--url names the center. For a receiver's URL, see the command's --help.",
+            error.to_string().replace(url, &hide_in_url(url))
+        ),
+        None => error.to_string(),
+    })
+}
+
 fn explain(status: &Status, connection: &Connection) -> Error {
     let (message, url) = (status.message(), connection.url());
     // Only a status made on this side, out of a transport's error, has a source.
@@ -184,6 +199,14 @@ mod tests {
         ] {
             assert_eq!(explain(&Status::new(code, "why"), &connection()).exit_code(), ExitCode::from(exit), "{code}");
         }
+    }
+
+    #[test]
+    fn a_receivers_url_in_the_centers_place_is_refused_without_its_credentials() {
+        let url = "https://chat.example/hooks/s3cret-0123456789";
+        let error = Connection::builder().url(url).build().unwrap_err();
+        let Error::Input(text) = refuse(&error, Some(url)) else { panic!("it is not wrong input") };
+        assert!(text.contains("--url names the center") && !text.contains("s3cret"), "{text}");
     }
 
     #[test]

@@ -1,6 +1,8 @@
-//! `tierce demo`: a center and a sample app in one process, on data of their own.
+//! `tierce demo`: a center, a sample app and a receiver of its callbacks in one process, on data of their own.
 
 mod banner;
+mod erp;
+mod orders;
 mod shop;
 
 use std::{
@@ -17,11 +19,12 @@ use tierce_center::{
     serve::{Center, Settings},
 };
 use tierce_proto::{CreateTaskRequest, ListHandlersRequest, ListRunsRequest, TriggerTaskRequest};
-use tierce_sdk::Connection;
+use tierce_sdk::{Client, Connection};
 use tokio::{sync::oneshot, time::sleep};
 use tonic::Code;
 use tracing::level_filters::LevelFilter;
 
+use self::erp::Erp;
 use crate::{
     api::Api,
     error::{Error, Result},
@@ -61,9 +64,12 @@ impl Demo {
             }
         };
         let data_dir = path::absolute(data_dir).map_err(no_folder)?;
+        let erp = Erp::bind().await?;
         let center = Center::start(self.settings(&data_dir)).await?;
         let connection = connect(center.address(), &data_dir)?;
         let api = Api::over(connection.clone());
+        let client = Client::with_connection(shop::APP, connection.clone());
+        orders::define_endpoint(&api, &erp.url).await?;
 
         // Each part stops when the one before it has: the show, then the worker, which drains, then the center.
         let (show_alive, show_over) = oneshot::channel::<()>();
@@ -71,7 +77,7 @@ impl Demo {
         let show = async {
             let _alive = show_alive;
             tokio::select! {
-                failed = show(&api, format, &data_dir) => failed,
+                failed = show(&api, &client, format, &data_dir) => failed,
                 () = stop => {
                     ["", "Stopping the demo."].into_iter().for_each(output::say);
                     Ok(())
@@ -80,13 +86,16 @@ impl Demo {
         };
         let worker = async {
             let _alive = worker_alive;
-            let ended = shop::worker().connection(connection).run_until(show_over.map(drop)).await;
-            ended.map_err(|error| Error::Failed(format!("the sample app failed: {error}")))
+            let ended = shop::worker(client.clone()).connection(connection).run_until(show_over.map(drop)).await;
+            ended.map_err(shop::failed)
         };
         let center = async { Ok(center.run_until(worker_over.map(drop)).await?) };
         // A closed pipe ends the show as Ctrl-C does. Any other failure ends everything at once.
         let show = show.map(|ended| if let Err(Error::ClosedPipe) = ended { Ok(()) } else { ended });
-        tokio::try_join!(show, worker, center).map(drop)
+        tokio::select! {
+            ended = async { tokio::try_join!(show, worker, center) } => ended.map(drop),
+            failed = erp.serve() => failed,
+        }
     }
 
     fn settings(self, data_dir: &Path) -> Settings {
@@ -122,7 +131,7 @@ fn connect(mut address: SocketAddr, data_dir: &Path) -> Result<Connection> {
     connection.map_err(|error| Error::Failed(error.to_string()))
 }
 
-async fn show(api: &Api, format: Format, data_dir: &Path) -> Result {
+async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Result {
     while !has_handlers(api).await? {
         sleep(Duration::from_millis(20)).await;
     }
@@ -138,12 +147,14 @@ async fn show(api: &Api, format: Format, data_dir: &Path) -> Result {
         // So that there is something to see before the first slot.
         api.ask(api.tasks().trigger_task(trigger)).await?;
     }
+    orders::call_back(client).await?;
     let banner = banner::lines(api.url(), data_dir);
     match format {
         Format::Text => output::print(banner.clone())?,
         Format::Json => banner.iter().cloned().for_each(output::say),
     }
-    run::watch(api, format, ListRunsRequest { limit: WATCHED_RUNS, ..Default::default() }, &banner).await
+    let watch = run::watch(api, format, ListRunsRequest { limit: WATCHED_RUNS, ..Default::default() }, &banner);
+    tokio::try_join!(orders::deliver_messages(api, client), watch).map(drop)
 }
 
 async fn has_handlers(api: &Api) -> Result<bool> {

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use tierce_proto::TaskSpec;
-use tierce_sdk::{Context, Outcome, Worker, bean};
+use tierce_sdk::{Client, Context, Outcome, Worker, bean};
 use tokio::time::sleep;
+
+use super::orders::Orders;
+use crate::error::Error;
 
 pub const APP: &str = "shop";
 /// Stands in for real work, and is long enough to be seen running.
-const WORK: Duration = Duration::from_millis(600);
+pub const WORK: Duration = Duration::from_millis(600);
 const ACCOUNTS: u64 = 12;
 
 struct Billing;
@@ -49,9 +52,13 @@ impl Stock {
     }
 }
 
-pub fn worker() -> Worker {
+pub fn worker(client: Client) -> Worker {
     // The addresses are given, so that the variables of the user's own workers do not apply.
-    Worker::new(APP).listen("127.0.0.1:0").advertise("127.0.0.1").bean(Billing).bean(Stock)
+    Worker::new(APP).listen("127.0.0.1:0").advertise("127.0.0.1").bean(Billing).bean(Stock).bean(Orders { client })
+}
+
+pub fn failed(error: tierce_sdk::Error) -> Error {
+    Error::Failed(format!("the sample app failed: {error}"))
 }
 
 pub fn tasks() -> [TaskSpec; 3] {
