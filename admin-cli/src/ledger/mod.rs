@@ -17,7 +17,7 @@ use crate::{
 /// Stop duplicate and outdated calls to outside systems
 #[derive(Subcommand)]
 #[command(before_help = "
-    tierce ledger prepare shop erp://orders order-7 --timestamp '2027-03-01 09:00'
+    tierce ledger prepare shop erp://orders order-7 --timestamp 2027-03-01
     tierce ledger complete shop TICKET
     tierce ledger list --state unknown")]
 pub enum Command {

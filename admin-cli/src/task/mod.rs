@@ -3,7 +3,7 @@
 mod flags;
 mod view;
 
-use clap::Subcommand;
+use clap::{ArgGroup, Subcommand};
 use tierce_proto::{
     CreateTaskRequest, EditTaskRequest, ListHandlersRequest, ListRunsRequest, ListTasksRequest, ListTasksResponse,
     Task, TaskRequest, TriggerTaskRequest,
@@ -36,7 +36,7 @@ pub enum Command {
         tierce task create shop/ping --http https://erp.example/ping --every 1m
         tierce task create shop/first-sync --call stock.sync --tiers '10s*3,1m'")]
     #[command(after_help = "With --tiers and no schedule, the task starts now and follows them until it succeeds.")]
-    #[command(mut_arg("call", |call| call.required_unless_present("http")))]
+    #[command(group = ArgGroup::new("target").args(["call", "http"]).required(true))]
     Create {
         /// The task's name
         #[arg(value_name = "APP/NAME")]
