@@ -3,7 +3,7 @@
 use serde_json::json;
 use tierce_rig::{Cli, Folder, Port};
 
-use crate::support::{Scene, TIERCE};
+use crate::support::{Scene, TIERCE, URI};
 
 #[test]
 fn every_reading_command_prints_text_and_json() {
@@ -54,6 +54,29 @@ fn every_writing_command_prints_the_apis_message_as_json() {
         (&format!("run cancel {later}"), "/state", json!("cancelled")),
         (&format!("run retry {later}"), "/id", json!(later)),
         (&format!("run resolve {parked}"), "/state", json!("succeeded")),
+    ] {
+        let json = scene.tierce(&format!("{command} --json")).json();
+        assert_eq!(json.pointer(pointer), Some(&value), "{command}: {json:#}");
+    }
+}
+
+#[test]
+fn the_commands_of_callbacks_and_the_ledger_print_the_apis_message_as_json() {
+    let (scene, closed) = (Scene::new(""), Port::reserve());
+    let (url, entry) = (format!("http://{}/hook", closed.address()), format!("shop {URI} order-7"));
+
+    for (command, pointer, value) in [
+        (&*format!("endpoint create shop/erp {url} --paused"), "/paused", json!(true)),
+        ("callback send shop erp --body {} --subject order-7", "/subject/name", json!("order-7")),
+        ("endpoint edit shop/erp --concurrency 4", "/spec/concurrency", json!(4)),
+        ("endpoint show shop/erp", "/waiting_runs", json!(1)),
+        ("endpoint list", "/endpoints/0/spec/url", json!(url)),
+        ("endpoint resume shop/erp", "/paused", json!(false)),
+        (&format!("ledger prepare {entry} --timestamp 2026-01-01"), "/decision", json!("granted")),
+        (&format!("ledger show {entry}"), "/state", json!("processing")),
+        (&format!("ledger release {entry}"), "/state", json!("unknown")),
+        ("ledger list --state unknown", "/entries/0/uri", json!(URI)),
+        ("ledger skip add shop erp://*", "/patterns", json!(["erp://*"])),
     ] {
         let json = scene.tierce(&format!("{command} --json")).json();
         assert_eq!(json.pointer(pointer), Some(&value), "{command}: {json:#}");

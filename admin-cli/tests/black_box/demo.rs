@@ -24,11 +24,23 @@ impl Demo {
 
     /// Waits for a run of `task` that succeeded.
     fn success(&mut self, task: &str) -> Value {
-        let latest =
-            || self.cli.run(&format!("run list --task {task} --state succeeded --json")).json()["runs"][0].clone();
-        self.process.until(&format!("{task} succeeded"), |_| !latest().is_null());
-        latest()
+        self.until_run(&format!("--task {task} --state succeeded"), "")
     }
+
+    /// Waits for a run that these filters list, and whose JSON holds `text`.
+    fn until_run(&mut self, filters: &str, text: &str) -> Value {
+        let mut found = None;
+        self.process.until(&format!("`run list {filters}` had `{text}`"), |_| {
+            let list = self.cli.run(&format!("run list {filters} --json")).json();
+            found = list["runs"].as_array().unwrap().iter().find(|run| run.to_string().contains(text)).cloned();
+            found.is_some()
+        });
+        found.unwrap()
+    }
+}
+
+fn statuses(run: &Value) -> Vec<u64> {
+    run["attempts"].as_array().unwrap().iter().map(|attempt| attempt["http_status"].as_u64().unwrap()).collect()
 }
 
 #[test]
@@ -44,6 +56,25 @@ fn the_demo_shows_a_cron_task_an_overload_and_a_climb_of_tiers() {
 
     demo.process.terminate();
     assert_eq!(demo.process.wait().code(), Some(0));
+}
+
+#[test]
+fn the_demo_shows_a_callback_that_climbs_one_that_parks_and_a_guard_that_turns_two_away() {
+    let mut demo = Demo::start();
+    for outcome in ["told the CRM", "duplicate", "outdated"] {
+        demo.until_run("--state succeeded", outcome);
+    }
+    demo.cli.run("ledger show shop crm://orders/status order-7").shows(&["completed"]);
+    let parked = demo.until_run("--endpoint shop/erp --state parked", "order-8");
+    assert_eq!(statuses(&parked), [503, 503, 503]);
+
+    let log = demo.process.log();
+    demo.cli.script(log.lines().find(|line| line.contains("tierce run retry")).unwrap()).ok();
+
+    for order in ["order-7", "order-8"] {
+        assert_eq!(statuses(&demo.until_run("--endpoint shop/erp --state succeeded", order)), [503, 503, 503, 200]);
+    }
+    demo.process.until_it_prints(parked["id"].as_str().unwrap());
 }
 
 #[test]

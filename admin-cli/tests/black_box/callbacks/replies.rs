@@ -1,6 +1,6 @@
 //! What a proper reply means for its run.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimePrinter;
@@ -27,7 +27,7 @@ fn any_2xx_succeeds_410_parks_at_once_and_the_rest_follow_the_tiers() {
         (410, "parked: failed"),
         (500, "parked: failed failed"),
     ] {
-        let run = scene.until(&scene.callback(Callback::to(receiver.url("/")).json(&status).tiers("10ms")), ending);
+        let run = scene.until(&scene.callback(Callback::to(receiver.url("/")).json(status).tiers("10ms")), ending);
         assert!(run.attempts.iter().all(|attempt| attempt.http_status == status), "{run:#?}");
     }
 }
@@ -114,7 +114,7 @@ fn a_redirect_is_a_failure_and_is_not_followed() {
     let location = format!("Location: {}", target.url("/"));
     let receiver = Receiver::scripted(move |request, _| Reply::header(request.text().parse().unwrap(), &location));
     for status in [301, 302, 303, 307, 308] {
-        let id = scene.callback(Callback::to(receiver.url("/")).json(&status).tiers("none"));
+        let id = scene.callback(Callback::to(receiver.url("/")).json(status).tiers("none"));
         assert_error(&scene.until(&id, "failed: failed"), "redirects are not followed");
     }
     assert_eq!(target.connections(), 0);
@@ -124,13 +124,11 @@ fn a_redirect_is_a_failure_and_is_not_followed() {
 fn no_request_comes_before_its_delay_or_its_tier() {
     const WAIT: Duration = Duration::from_millis(300);
     let (scene, receiver) = (Scene::new(""), Receiver::answering([Reply::status(503), Reply::status(200)]));
-    let began = std::time::SystemTime::now();
+    let began = SystemTime::now();
 
     let id = scene.callback(Callback::to(receiver.url("/")).delay(WAIT).tiers("300ms"));
 
     scene.until(&id, "succeeded: failed succeeded");
     let requests = receiver.requests();
-    // The center counts in whole milliseconds.
-    let wait = WAIT - Duration::from_millis(1);
-    assert!(requests[0].at >= began + wait && requests[1].at >= requests[0].at + wait);
+    assert!(requests[0].at >= began + WAIT && requests[1].at >= requests[0].at + WAIT);
 }

@@ -27,7 +27,7 @@ fn the_default_is_a_json_post() {
     let (scene, receiver) = (Scene::new(""), Receiver::willing());
     let url = receiver.url("/hook");
     for id in
-        [scene.send(&url, r#"--body '{"order":7}'"#), scene.callback(Callback::to(&url).json(&json!({ "order": 7 })))]
+        [scene.send(&url, r#"--body '{"order":7}'"#), scene.callback(Callback::to(&url).json(json!({ "order": 7 })))]
     {
         let request = delivered(&scene, &receiver, &id);
         assert_eq!([&request.method, &request.target, request.text()], ["POST", "/hook", r#"{"order":7}"#]);
@@ -124,7 +124,7 @@ fn the_latest_of_a_subject_supersedes_and_a_key_is_sent_once() {
     let (scene, receiver) = (Scene::new(""), Receiver::willing());
     scene.endpoint("erp", &receiver.url("/"), "--paused");
     let superseded = scene.send("erp", "--body 1 --subject order-7");
-    let latest = scene.callback(Callback::to("erp").json(&2).subject("order-7").latest().key("k"));
+    let latest = scene.callback(Callback::to("erp").json(2).subject("order-7").latest().key("k"));
     assert_eq!(scene.send("erp", "--body 3 --key k"), latest);
 
     scene.tierce("endpoint resume shop/erp").ok();

@@ -95,11 +95,11 @@ fn ten_thousand_callbacks_to_an_endpoint_that_hangs_and_a_frozen_worker_hold_up_
 
     worker.process.freeze();
     let frozen = scene.submit("probe.echo x");
-    let flood = (0..10_000).map(|n| Callback::to("stuck").json(&n));
+    let flood = (0..10_000).map(|n| Callback::to("stuck").json(n));
     let stuck = scene.runtime.block_on(scene.client().callback_batch(flood)).unwrap();
     hanging.until_requests(32);
 
-    let others = (0..100).map(|n| Callback::to(willing.url("/")).json(&n));
+    let others = (0..100).map(|n| Callback::to(willing.url("/")).json(n));
     for run in scene.runtime.block_on(scene.client().callback_batch(others)).unwrap() {
         scene.until(&run.id, "succeeded: succeeded");
     }

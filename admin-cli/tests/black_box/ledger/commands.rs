@@ -1,6 +1,10 @@
 //! The words and exit codes that scripts depend on.
 
+use tierce_rig::{Receiver, until};
+
 use crate::support::{Scene, URI};
+
+const MANUAL: &str = include_str!("../../../../docs/ledger.md");
 
 /// Returns the answer's word, the exit code, and the ticket if there is one.
 fn prepare(scene: &Scene, uri: &str, key: &str, second: u8, flags: &str) -> (String, i32, String) {
@@ -89,13 +93,30 @@ fn entries_expire_only_under_their_own_retention_and_never_while_a_ticket_holds_
         scene.tierce(&format!("ledger complete shop {}", check(scene, 1, "granted 0"))).ok();
     }
     // A run that ends after the entry, so its going shows that a pruning has had the chance to take both.
-    let receiver = tierce_rig::Receiver::willing();
+    let receiver = Receiver::willing();
     keeping.send(&receiver.url("/"), "");
 
     forgetting.until_entry("order-7", "none");
-    tierce_rig::until("the pruning", || keeping.runs().is_empty());
+    until("the pruning", || keeping.runs().is_empty());
 
     check(&forgetting, 1, "granted 0");
     assert_eq!(forgetting.entry("held"), "processing");
     check(&keeping, 1, "duplicate 3");
+}
+
+/// The page's lines are alternatives, so each but `prepare` meets an entry that a new ticket holds.
+#[test]
+fn the_manuals_commands_work() {
+    let lines = || MANUAL.lines().filter_map(|line| line.strip_prefix("$ tierce "));
+    let scene = Scene::new(lines().find_map(|line| line.strip_prefix("serve ")).unwrap());
+    let mut commands = lines().filter(|line| !line.starts_with("serve "));
+    assert!(scene.tierce(commands.next().unwrap()).ok().starts_with("granted "));
+
+    for (command, year) in commands.zip(2040..) {
+        if scene.entry("order-7") == "processing" {
+            scene.tierce(&format!("ledger release shop {URI} order-7")).ok();
+        }
+        let answer = scene.tierce(&format!("ledger prepare shop {URI} order-7 --timestamp {year}-01-01")).stdout;
+        scene.tierce(&command.replace("TICKET", answer.trim_start_matches("granted "))).ok();
+    }
 }
