@@ -1,13 +1,14 @@
 use std::{sync::Arc, time::Duration};
 
-use prost::Message;
-use tierce_proto::{
-    SendRequest, SubmitRequest, SubmitResponse, callbacks_client::CallbacksClient, runs_client::RunsClient,
-};
+use tierce_proto::{SendRequest, Step, SubmitRequest};
 use tokio::time::Instant;
-use tonic::{Response, Status};
 
-use crate::{Callback, Connection, Error, Ledger, MAX_MESSAGE_BYTES, Submission, Submitted, backoff::Backoff};
+use crate::{
+    Callback, Connection, Error, Ledger, MAX_MESSAGE_BYTES, Submission, Submitted,
+    backoff::Backoff,
+    batch::{self, Batch},
+    combiner::{self, Combiner},
+};
 
 const MAX_BATCH: usize = 10_000;
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
@@ -18,7 +19,15 @@ pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
 pub struct Client {
     pub(crate) app: Arc<str>,
     pub(crate) connection: Connection,
+    pub(crate) combiners: Arc<Combiners>,
     retry_for: Duration,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Combiners {
+    pub submits: Combiner<SubmitRequest>,
+    pub callbacks: Combiner<SendRequest>,
+    pub steps: Combiner<Step>,
 }
 
 impl Client {
@@ -29,7 +38,7 @@ impl Client {
 
     /// A client that uses this connection.
     pub fn with_connection(app: impl Into<String>, connection: Connection) -> Self {
-        Self { app: app.into().into(), connection, retry_for: Duration::from_secs(5) }
+        Self { app: app.into().into(), connection, combiners: Arc::default(), retry_for: Duration::from_secs(5) }
     }
 
     /// Sets how long a call to the center goes on trying, where that can double nothing: 5 s by default. Zero means
@@ -84,12 +93,10 @@ impl Client {
             return Err(Error::Invalid(problem.to_owned()));
         }
         let repeatable = batch.keys().all(|key| !key.is_empty());
-        let send = || self.connection.within(CALL_DEADLINE, batch.clone().send(self.connection.clone()));
-        let stored = self.retrying(repeatable, send).await?.runs;
-        if stored.len() != asked {
-            return Err(Error::OutcomeUnknown(format!("it named {} runs for {asked} {}", stored.len(), B::ITEMS)));
+        match asked {
+            1 => self.retrying(repeatable, || combiner::call(self, batch.clone())).await,
+            _ => self.retrying(repeatable, || batch::store(self, batch.clone())).await,
         }
-        Ok(stored)
     }
 
     /// Tries a call again if it never connected, or if it got no clear answer and is `repeatable`.
@@ -112,39 +119,5 @@ impl Client {
             in_doubt |= unclear;
             backoff.wait().await;
         }
-    }
-}
-
-/// A request that stores runs, all or none.
-trait Batch: Message + Clone {
-    const ITEMS: &str;
-
-    /// Each item's idempotency key, which may be empty.
-    fn keys(&self) -> impl ExactSizeIterator<Item = &String>;
-
-    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status>;
-}
-
-impl Batch for SubmitRequest {
-    const ITEMS: &str = "submissions";
-
-    fn keys(&self) -> impl ExactSizeIterator<Item = &String> {
-        self.runs.iter().map(|run| &run.key)
-    }
-
-    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status> {
-        RunsClient::new(connection).submit(self).await
-    }
-}
-
-impl Batch for SendRequest {
-    const ITEMS: &str = "callbacks";
-
-    fn keys(&self) -> impl ExactSizeIterator<Item = &String> {
-        self.callbacks.iter().map(|callback| &callback.key)
-    }
-
-    async fn send(self, connection: Connection) -> Result<Response<SubmitResponse>, Status> {
-        CallbacksClient::new(connection).send(self).await
     }
 }

@@ -5,7 +5,7 @@ use tonic::{Code, ConnectError, Status};
 /// Why a [`Worker`](crate::Worker) stopped, or a call to the center did not succeed.
 ///
 /// Its `Debug` form is its message, so that a `main` that returns it prints a readable line.
-#[derive(thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting, a handler or an argument is wrong. Nothing was sent.

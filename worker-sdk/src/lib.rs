@@ -27,8 +27,10 @@
 
 mod attempt;
 mod backoff;
+mod batch;
 mod callback;
 mod client;
+mod combiner;
 mod connection;
 mod context;
 mod error;

@@ -12,7 +12,7 @@ const SECRET_FILE_BYTES: usize = 1024;
 
 #[derive(Args)]
 pub struct Flags {
-    /// How many requests it gets at once, up to 1000 [default: 32]
+    /// How many requests it gets at once, up to 1000 [default: 100]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::ENDPOINT_CONCURRENCY)))]
     concurrency: Option<u32>,

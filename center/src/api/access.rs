@@ -81,3 +81,10 @@ pub fn open<T>(request: tonic::Request<T>) -> Result<(Caller, T), Status> {
     let (_, mut extensions, message) = request.into_parts();
     Ok((extensions.remove().ok_or_else(|| Status::unauthenticated("the request has no caller"))?, message))
 }
+
+/// The request that `caller` would have made with `message`.
+pub fn on_behalf<T>(caller: &Caller, message: T) -> tonic::Request<T> {
+    let mut request = tonic::Request::new(message);
+    request.extensions_mut().insert(caller.clone());
+    request
+}

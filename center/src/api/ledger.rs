@@ -1,14 +1,21 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use tierce_proto::{self as pb, ledger_server::Ledger};
-use tonic::{Request, Response};
+use futures_util::future::join_all;
+use tierce_proto::{self as pb, ledger_server::Ledger, step::Call, step_result::Answer};
+use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, access::open, optional, page_size};
+use super::{
+    Api, Reply,
+    access::{on_behalf, open},
+    optional, page_size,
+};
 use crate::{
     engine::{Command, FinishTicket, ReleaseEntry, RenewTicket},
-    model::{AppName, EntryKey, EntryState, Refusal, Ticket},
+    model::{AppName, Caller, EntryKey, EntryState, Refusal, Ticket},
     schedule::quoted,
     store::EntryFilter,
 };
+
+const MOST_STEPS: usize = 1000;
 
 #[tonic::async_trait]
 impl Ledger for Api {
@@ -31,6 +38,24 @@ impl Ledger for Api {
 
     async fn renew(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
         self.ask_of_ticket(request, RenewTicket).await
+    }
+
+    async fn take_steps(&self, request: Request<pb::StepsRequest>) -> Reply<pb::StepsResponse> {
+        let (caller, pb::StepsRequest { steps }) = open(request)?;
+        if steps.len() > MOST_STEPS {
+            return Err(Refusal::Invalid(format!(
+                "{} steps are over the limit of {MOST_STEPS}; split them",
+                steps.len()
+            ))
+            .into());
+        }
+        let results = steps.into_iter().map(async |step| match self.take_step(&caller, step).await {
+            Ok(answer) => pb::StepResult { answer: Some(answer), ..Default::default() },
+            Err(status) => {
+                pb::StepResult { answer: None, code: status.code().into(), message: status.message().into() }
+            }
+        });
+        Ok(Response::new(pb::StepsResponse { results: join_all(results).await }))
     }
 
     async fn release(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
@@ -73,6 +98,19 @@ impl Ledger for Api {
 }
 
 impl Api {
+    async fn take_step(&self, caller: &Caller, step: pb::Step) -> Result<Answer, Status> {
+        let entry =
+            match step.call.ok_or_else(|| Refusal::Invalid("the step has no call that this center knows".into()))? {
+                Call::Prepare(call) => {
+                    return Ok(Answer::Prepared(self.prepare(on_behalf(caller, call)).await?.into_inner()));
+                }
+                Call::Complete(call) => self.complete(on_behalf(caller, call)).await,
+                Call::Fail(call) => self.fail(on_behalf(caller, call)).await,
+                Call::Abandon(call) => self.abandon(on_behalf(caller, call)).await,
+            };
+        Ok(Answer::Entry(entry?.into_inner()))
+    }
+
     async fn ask_of_ticket<C: Command>(
         &self,
         request: Request<pb::TicketRequest>,

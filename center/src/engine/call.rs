@@ -1,8 +1,9 @@
 //! Makes the calls to workers, one at a time for each.
 
+use prost::Message;
 use tierce_proto as pb;
 
-use super::{Engine, TURN_WEIGHT, workers::InFlight};
+use super::{Engine, workers::InFlight};
 use crate::model::{AppName, Binding, Run, RunId, State, Target, WorkerId, instant};
 
 /// A call to make once the turn is committed. It must get exactly one [`super::Answer`].
@@ -20,7 +21,8 @@ pub enum Request {
     Sync(pb::SyncRequest),
 }
 
-/// With a run's weight near a KiB at most, and a reference under 50 bytes, a call stays under gRPC's usual 4 MiB.
+/// With a reference under 50 bytes, these keep a call under gRPC's usual 4 MiB.
+const INVOCATION_BYTES: usize = 2 << 20;
 const REFERENCES_PER_CALL: usize = 5000;
 
 impl Engine {
@@ -59,8 +61,8 @@ impl Engine {
     }
 
     fn take_starts(&mut self, worker: &WorkerId) -> (Vec<(RunId, u32)>, Vec<pb::Invocation>) {
-        let (mut starts, mut invocations, mut weight) = (Vec::new(), Vec::new(), 0);
-        while weight < TURN_WEIGHT
+        let (mut starts, mut invocations, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while bytes < INVOCATION_BYTES
             && let Some(id) = self.workers.by_id.get_mut(worker).and_then(|worker| worker.outbox.starts.pop_front())
         {
             let Some(run @ Run { target: Target::Handler(binding), .. }) = self.runs.get(id) else { continue };
@@ -68,9 +70,8 @@ impl Engine {
                 continue;
             };
             if run.state == State::Running {
-                weight += run.weight();
                 starts.push((id, attempt.number));
-                invocations.push(invocation(&self.app, run, binding, attempt.number));
+                bytes += invocations.push_mut(invocation(&self.app, run, binding, attempt.number)).encoded_len();
             } else {
                 // It was cancelled before it could be sent. That may free a place, so look again soon.
                 self.withdraw_attempt(id);

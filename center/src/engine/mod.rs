@@ -1,7 +1,7 @@
 //! One app's decisions. An [`Engine`] does no I/O and reads no clock; its driver repeats a turn:
 //!
-//! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and load them;
-//! 2. [`Engine::begin`], and [`Engine::take_in`] the rows that those name in turn, [`Command::further_needs`];
+//! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and [`Engine::take_in`] those rows;
+//! 2. [`Engine::begin`], and take in the rows that those name in turn, [`Command::further_needs`];
 //! 3. [`Engine::hear`] each answer and [`Command::decide`] each command;
 //! 4. [`Engine::advance_subjects`], taking in what it needs;
 //! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests and give the replies.

@@ -35,11 +35,10 @@ impl Engine {
         is_needed
     }
 
-    pub fn begin(&mut self, now: Now, loaded: Loaded) {
+    pub fn begin(&mut self, now: Now) {
         // A turn comes at least every pulse, so a longer gap is this node's own stall.
         self.uptime += now.monotonic.saturating_sub(self.monotonic).min(2 * self.pulse());
         (self.now, self.monotonic) = (now.wall, now.monotonic);
-        self.take_in(loaded);
         for id in std::mem::take(&mut self.turn.orphans) {
             match self.runs.get(id).is_some_and(|run| run.target.http().is_some()) {
                 true => self.forget_request(id),

@@ -8,7 +8,7 @@ use url::Url;
 use super::{EndpointName, Expectation, Refusal, credentials, http, instant, limits};
 use crate::schedule::format_duration;
 
-const DEFAULT_CONCURRENCY: u32 = 32;
+const DEFAULT_CONCURRENCY: u32 = 100;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A receiver of callbacks. It has no `Debug`, as it holds secrets.

@@ -2,15 +2,15 @@
 
 use std::{collections::VecDeque, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::OptionFuture};
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep},
 };
 
-use super::{Committer, Error, Job, Shared, Turn, job, outbound::Outbound};
+use super::{Committer, Error, Job, Shared, Source, Turn, committer::Committing, job, outbound::Outbound};
 use crate::{
-    engine::{Answer, Engine, TURN_WEIGHT},
+    engine::{Engine, TURN_WEIGHT},
     model::{AppName, Caller},
     store,
 };
@@ -31,8 +31,15 @@ pub struct AppLoop {
     pub inbox: mpsc::Receiver<Box<dyn Job>>,
     /// `None` until the first load has ended.
     pub health: watch::Sender<Option<Health>>,
-    /// Batches to take before any new job: halves of one that the database rejected.
+    /// Batches to take before any new job: halves of one that the database rejected, and any decided after it.
     pub suspects: VecDeque<Vec<Box<dyn Job>>>,
+}
+
+/// A turn whose commit may still be under way.
+struct Decided {
+    turn: Turn,
+    jobs: Vec<Box<dyn Job>>,
+    committing: Option<Committing>,
 }
 
 impl AppLoop {
@@ -59,9 +66,16 @@ impl AppLoop {
         let shared = self.shared.clone();
         let snapshot = shared.store.load_app(&self.app).await.inspect_err(|error| self.refuse_waiting(error))?;
         let mut engine = Engine::load(snapshot, shared.settings.clone(), shared.clock.now(), seed());
-        let (mut outbound, mut stop_by) = (Outbound::default(), None);
+        let (mut outbound, mut stop_by, mut previous) = (Outbound::default(), None, None::<Decided>);
         loop {
-            if shared.stop.is_cancelled() {
+            // With more work due at once, the next turn is decided on one core while this one is written on another.
+            let runs_ahead = self.suspects.is_empty()
+                && !shared.stop.is_cancelled()
+                && engine.idle_for(shared.clock.now()).is_zero();
+            if let Some(decided) = previous.take_if(|_| !runs_ahead) {
+                self.act(decided, &engine, &mut outbound).await?;
+            }
+            if previous.is_none() && shared.stop.is_cancelled() {
                 engine.stop_delivering();
                 // A request that is cut off is made again at the next start, so its receiver may see it twice.
                 if !outbound.has_requests() || *stop_by.get_or_insert(Instant::now() + REQUESTS_GRACE) <= Instant::now()
@@ -70,7 +84,7 @@ impl AppLoop {
                 }
             }
             let (mut jobs, idle) = (Vec::new(), engine.idle_for(shared.clock.now()));
-            if idle.is_zero() || !self.suspects.is_empty() {
+            if idle.is_zero() || previous.is_some() || !self.suspects.is_empty() {
                 tokio::task::yield_now().await;
             } else {
                 tokio::select! {
@@ -84,27 +98,31 @@ impl AppLoop {
             jobs.extend(delivered.into_iter().map(|one| job(self.caller.clone(), one).0));
             self.fill(&mut jobs);
 
-            let committed = self.take_turn(&mut engine, answers, &mut jobs).await;
-            let turn = committed.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))?;
-            outbound.start(&shared, &engine, turn.calls, turn.deliveries);
-            self.mark_healthy();
-            jobs.into_iter().for_each(|job| job.answer(Ok(())));
+            let (now, after) = (shared.clock.now(), previous.as_ref().and_then(|decided| decided.committing.clone()));
+            let turn = Turn::decide(&mut engine, Source { store: &shared.store, after }, now, answers, &mut jobs).await;
+            if let Some(decided) = previous.take() {
+                // If that fails, this turn is void, and its jobs go to the next engine.
+                let acted = self.act(decided, &engine, &mut outbound).await;
+                acted.inspect_err(|_| self.suspects.extend((!jobs.is_empty()).then(|| std::mem::take(&mut jobs))))?;
+            }
+            let mut turn = turn.inspect_err(|error| self.fail(std::mem::take(&mut jobs), error))?;
+            let committing = OptionFuture::from(turn.commit.take().map(|commit| self.committer.commit(commit))).await;
+            Turn::read_ahead(&mut engine, &shared.store, now).await;
+            previous = Some(Decided { turn, jobs, committing });
         }
     }
 
-    /// Decides a turn and commits it.
-    async fn take_turn(
-        &self,
-        engine: &mut Engine,
-        answers: Vec<Answer>,
-        jobs: &mut [Box<dyn Job>],
-    ) -> Result<Turn, store::Error> {
-        let (store, now) = (&self.shared.store, self.shared.clock.now());
-        let mut turn = Turn::decide(engine, store, now, answers, jobs).await?;
-        if let Some(commit) = turn.commit.take() {
-            Turn::reading_ahead(engine, store, now, self.committer.commit(commit)).await?;
+    /// Waits for a turn's commit, then makes its calls and gives its replies.
+    async fn act(&mut self, decided: Decided, engine: &Engine, outbound: &mut Outbound) -> Result<(), store::Error> {
+        let Decided { turn, jobs, committing } = decided;
+        if let Some(Err(error)) = OptionFuture::from(committing).await {
+            self.fail(jobs, &error);
+            return Err(error);
         }
-        Ok(turn)
+        outbound.start(&self.shared, engine, turn.calls, turn.deliveries);
+        self.mark_healthy();
+        jobs.into_iter().for_each(|job| job.answer(Ok(())));
+        Ok(())
     }
 
     fn fill(&mut self, jobs: &mut Vec<Box<dyn Job>>) {

@@ -2,6 +2,10 @@
 
 use std::sync::Arc;
 
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::{
@@ -13,6 +17,9 @@ use crate::{
 const QUEUE: usize = 4096;
 
 type Request = (Commit, oneshot::Sender<Result<(), Error>>);
+
+/// Gives a commit's result, as often as it is asked.
+pub type Committing = Shared<BoxFuture<'static, Result<(), Error>>>;
 
 #[derive(Clone)]
 pub struct Committer(mpsc::Sender<Request>);
@@ -42,9 +49,12 @@ impl Committer {
         (Self(sender), run)
     }
 
-    pub async fn commit(&self, commit: Commit) -> Result<(), Error> {
+    /// Returns once the commit is queued.
+    pub async fn commit(&self, commit: Commit) -> Committing {
         let (sender, result) = oneshot::channel();
         let _ = self.0.send((commit, sender)).await;
-        result.await.unwrap_or_else(|_| Err(Error::Failed("the committer has stopped".into())))
+        let result =
+            result.map(|result| result.unwrap_or_else(|_| Err(Error::Failed("the committer has stopped".into()))));
+        result.boxed().shared()
     }
 }

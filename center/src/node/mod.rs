@@ -22,7 +22,7 @@ pub use clock::{Clock, StepFilter};
 pub use error::Error;
 pub use job::{Job, Receiver, job};
 pub use retention::Retention;
-pub use turn::Turn;
+pub use turn::{Source, Turn};
 
 pub use crate::dispatch::Guard;
 use crate::{

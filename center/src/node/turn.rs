@@ -1,4 +1,4 @@
-use super::Job;
+use super::{Job, committer::Committing};
 use crate::{
     engine::{Answer, Call, Delivery, Engine, Needs, Now},
     store::{self, Commit, Store},
@@ -12,11 +12,18 @@ pub struct Turn {
     pub deliveries: Vec<Delivery>,
 }
 
+/// Where a turn reads its rows.
+pub struct Source<'a> {
+    pub store: &'a Store,
+    /// The commit of the turn before, if that may still be under way. Until it ends the rows are behind the engine.
+    pub after: Option<Committing>,
+}
+
 impl Turn {
     /// Loads the rows that the events name, and lets the engine decide.
     pub async fn decide(
         engine: &mut Engine,
-        store: &Store,
+        source: Source<'_>,
         now: Now,
         answers: Vec<Answer>,
         jobs: &mut [Box<dyn Job>],
@@ -24,20 +31,27 @@ impl Turn {
         let mut needs = engine.needs();
         answers.iter().for_each(|answer| answer.needs(engine, &mut needs));
         jobs.iter().for_each(|job| job.needs(engine, &mut needs));
-        engine.begin(now, store.load(engine.app(), needs, now.wall).await?);
-        load_until_met(engine, store, now, |engine| {
+        source.meet(engine, needs, now).await?;
+        engine.begin(now);
+        loop {
             let mut needs = Needs::default();
             jobs.iter().for_each(|job| job.further_needs(engine, &mut needs));
-            needs
-        })
-        .await?;
+            if !source.meet(engine, needs, now).await? {
+                break;
+            }
+        }
 
         answers.into_iter().for_each(|answer| engine.hear(answer));
         let mut is_binding = false;
         for job in jobs {
             is_binding |= job.decide(engine);
         }
-        load_until_met(engine, store, now, Engine::advance_subjects).await?;
+        loop {
+            let needs = engine.advance_subjects();
+            if !source.meet(engine, needs, now).await? {
+                break;
+            }
+        }
         let (changes, calls, deliveries) = engine.finish();
         let commit = (is_binding || changes.weight() > 0).then(|| Commit {
             app: engine.app().clone(),
@@ -47,24 +61,23 @@ impl Turn {
         Ok(Self { commit, calls, deliveries })
     }
 
-    /// Waits for `commit`, and meanwhile reads the lanes' next pages, which would otherwise start the next turn.
-    pub async fn reading_ahead<T>(engine: &mut Engine, store: &Store, now: Now, commit: impl Future<Output = T>) -> T {
+    /// Reads the lanes' next pages while the turn is being committed. After a failure the next turn asks again.
+    pub async fn read_ahead(engine: &mut Engine, store: &Store, now: Now) {
         let needs = engine.needs_ahead();
-        let (committed, ahead) = tokio::join!(commit, store.load(engine.app(), needs, now.wall));
-        // After a failure the next turn asks again.
-        engine.take_in(ahead.unwrap_or_default());
-        committed
+        let _ = Source { store, after: None }.meet(engine, needs, now).await;
     }
 }
 
-async fn load_until_met(
-    engine: &mut Engine,
-    store: &Store,
-    now: Now,
-    needs: impl Fn(&mut Engine) -> Needs,
-) -> Result<(), store::Error> {
-    while let Some(needs) = Some(needs(engine)).filter(|needs| !needs.is_empty()) {
-        engine.take_in(store.load(engine.app(), needs, now.wall).await?);
+impl Source<'_> {
+    /// Gives the engine the rows that it needs, and says whether it needed any.
+    async fn meet(&self, engine: &mut Engine, needs: Needs, now: Now) -> Result<bool, store::Error> {
+        if needs.is_empty() {
+            return Ok(false);
+        }
+        if let Some(committing) = self.after.clone() {
+            committing.await?;
+        }
+        engine.take_in(self.store.load(engine.app(), needs, now.wall).await?);
+        Ok(true)
     }
-    Ok(())
 }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use sea_orm::{
-    ColumnTrait, Condition, DatabaseConnection, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, Condition, DatabaseConnection, DbBackend, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait,
     sea_query::{Expr, ExprTrait},
 };
 use tierce_proto as pb;
@@ -17,6 +18,9 @@ use crate::model::{AppName, EndpointName, Refusal, RunId, State, TaskName};
 
 /// With the text that describing adds, a page stays under gRPC's usual 4 MiB. No one row is this large.
 pub const PAGE_BYTES: usize = 3 << 20;
+
+/// Up to this many live runs of an app are quick to sort.
+const BACKLOG_ROWS: u64 = 5000;
 
 #[derive(Default)]
 pub struct RunFilter {
@@ -86,10 +90,10 @@ impl Store {
     }
 }
 
-/// The filter, on the columns that both tables have.
+/// The filter, on the columns that both tables have, but for the app.
 async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Result<Condition, Error> {
     let before = [filter.before, filter.page.map(|page| page.last)].into_iter().flatten().min();
-    let mut conditions = Condition::all()
+    let conditions = Condition::all()
         .add_option(filter.task.as_ref().map(|task| Expr::col("task").eq(task.as_str())))
         .add_option(filter.endpoint.as_ref().map(|endpoint| Expr::col("endpoint").eq(endpoint.as_str())))
         .add_option(filter.state.map(|state| Expr::col("state").eq(i32::from(state))))
@@ -98,9 +102,6 @@ async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Resul
     if let Some(key) = &filter.key {
         let keys = run_key::Entity::find().filter(in_apps(filter)).filter(run_key::Column::RunKey.eq(key.as_bytes()));
         return Ok(conditions.add(Expr::col("id").is_in(keys.all(db).await?.into_iter().map(|row| row.run_id))));
-    }
-    if filter.app.is_some() {
-        conditions = conditions.add(in_apps(filter));
     }
     Ok(conditions)
 }
@@ -123,8 +124,17 @@ async fn live_rows(
     // Lanes may hold millions, but only waiting runs that have no task.
     if filter.task.is_some() || filter.state.is_some_and(|state| state != State::Waiting) {
         query = query.filter(in_apps(filter)).filter(live_run::Column::Lane.is_in([rows::RESIDENT, rows::PARKED]));
+    } else if let Some(app) = filter.app.as_ref().filter(|_| filter.key.is_none()) {
+        // SQLite has no statistics here, so it would sort all of a long backlog, where a walk by id fills a page at once.
+        let walks = db.get_database_backend() == DbBackend::Sqlite && has_backlog(db, filter).await?;
+        query = query.filter(if walks { Expr::cust("+app").eq(app.as_str()) } else { in_apps(filter) });
     }
     budget.read(db, query).await
+}
+
+async fn has_backlog(db: &DatabaseConnection, filter: &RunFilter) -> Result<bool, Error> {
+    let live = live_run::Entity::find().filter(in_apps(filter)).select_only().column(live_run::Column::DueAt);
+    Ok(live.offset(BACKLOG_ROWS).into_tuple::<i64>().one(db).await?.is_some())
 }
 
 async fn history_rows(
@@ -134,7 +144,8 @@ async fn history_rows(
     budget: &mut Budget,
 ) -> Result<Vec<history::Model>, Error> {
     use history::Column::{App, Bucket, Id};
-    let query = history::Entity::find().filter(common);
+    let of_app = filter.app.as_ref().filter(|_| filter.key.is_none()).map(|app| App.eq(app.as_str()));
+    let query = history::Entity::find().filter(common.add_option(of_app));
     let app = match (filter.state, &filter.app) {
         (Some(State::Waiting | State::Running | State::Parked), _) => return Ok(Vec::new()),
         // The partial index is used only by a query that repeats its condition to the letter.

@@ -16,9 +16,6 @@ use crate::{
 impl Store {
     /// Another app's run is never loaded, even by its id.
     pub async fn load(&self, app: &AppName, needs: Needs, now: Timestamp) -> Result<Loaded, Error> {
-        if needs.is_empty() {
-            return Ok(Loaded::default());
-        }
         let read = async |db: &DatabaseConnection| {
             let mut loaded = Loaded::default();
             let ids = || needs.runs.iter().map(|id| id.to_bytes()).collect();

@@ -1,6 +1,7 @@
 mod decision;
 mod guard;
 mod prepare;
+mod step;
 mod ticket;
 
 use std::time::Duration;

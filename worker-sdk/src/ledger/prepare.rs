@@ -1,11 +1,11 @@
 //! Asks for a ticket in such a way that a caller who stops waiting leaves no entry locked.
 
 use futures_util::future::BoxFuture;
-use tierce_proto::{PrepareRequest, ledger_client::LedgerClient};
+use tierce_proto::{PrepareRequest, Step, step::Call, step_result::Answer};
 use tokio::runtime::Handle;
 
 use super::{Decision, ticket::Finish};
-use crate::{Client, Error, client::CALL_DEADLINE};
+use crate::{Client, Error, combiner};
 
 /// Every try has the request's id, so one that follows a lost reply gets the same ticket.
 pub(super) async fn prepare(client: &Client, request: PrepareRequest) -> Result<Decision, Error> {
@@ -14,9 +14,10 @@ pub(super) async fn prepare(client: &Client, request: PrepareRequest) -> Result<
 
 async fn try_once(client: Client, request: PrepareRequest) -> Result<Decision, Error> {
     let call = async move {
-        let mut ledger = LedgerClient::new(client.connection.clone());
-        let response = client.connection.within(CALL_DEADLINE, ledger.prepare(request)).await?;
-        Decision::read(client, response)
+        match combiner::call(&client, Step { call: Some(Call::Prepare(request)) }).await? {
+            Answer::Prepared(response) => Decision::read(client, response),
+            Answer::Entry(_) => Err(Error::OutcomeUnknown("it answered `prepare` with no decision".to_owned())),
+        }
     };
     let mut under_way = UnderWay { call: None, runtime: Handle::current() };
     let decision = under_way.call.insert(Box::pin(call)).await;

@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc, time::Duration};
 
-use tierce_proto::{LedgerEntry, TicketRequest, ledger_client::LedgerClient};
+use tierce_proto::{LedgerEntry, Step, TicketRequest, ledger_client::LedgerClient, step::Call};
 use tokio::{
     runtime::Handle,
     time::{sleep, timeout},
@@ -8,7 +8,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::lease_of;
-use crate::{Client, Connection, Error, backoff::Backoff, client::CALL_DEADLINE};
+use crate::{Client, Error, backoff::Backoff, client::CALL_DEADLINE, combiner};
 
 /// How long a ticket that is gone goes on trying to tell the center what it knew.
 const PARTING: Duration = Duration::from_secs(10 * 60);
@@ -76,7 +76,7 @@ impl Ticket {
         if is_final(&told) {
             self.owed = None;
         }
-        told.map(drop)
+        told
     }
 
     /// Finishes it in the background.
@@ -111,25 +111,22 @@ struct Holder {
 }
 
 impl Holder {
-    fn call(&self) -> (LedgerClient<Connection>, TicketRequest) {
-        let request = TicketRequest { app: self.client.app.to_string(), ticket: self.text.clone() };
-        (LedgerClient::new(self.client.connection.clone()), request)
+    fn request(&self) -> TicketRequest {
+        TicketRequest { app: self.client.app.to_string(), ticket: self.text.clone() }
     }
 
-    async fn finish(&self, finish: Finish) -> Result<LedgerEntry, Error> {
-        let (mut ledger, request) = self.call();
-        let call = async {
-            match finish {
-                Finish::Complete => ledger.complete(request).await,
-                Finish::Fail => ledger.fail(request).await,
-                Finish::Abandon => ledger.abandon(request).await,
-            }
+    async fn finish(&self, finish: Finish) -> Result<(), Error> {
+        let call = match finish {
+            Finish::Complete => Call::Complete(self.request()),
+            Finish::Fail => Call::Fail(self.request()),
+            Finish::Abandon => Call::Abandon(self.request()),
         };
-        self.client.connection.within(CALL_DEADLINE, call).await
+        combiner::call(&self.client, Step { call: Some(call) }).await.map(drop)
     }
 
+    /// In a request of its own, so that it never waits behind other calls.
     async fn renew(&self, deadline: Duration) -> Result<LedgerEntry, Error> {
-        let (mut ledger, request) = self.call();
+        let (mut ledger, request) = (LedgerClient::new(self.client.connection.clone()), self.request());
         self.client.connection.within(deadline, ledger.renew(request)).await
     }
 
@@ -148,7 +145,7 @@ impl Holder {
 }
 
 /// Tries until the center says yes or no.
-async fn insist<F: Future<Output = Result<LedgerEntry, Error>>>(try_once: impl Fn() -> F) -> F::Output {
+async fn insist<T, F: Future<Output = Result<T, Error>>>(try_once: impl Fn() -> F) -> F::Output {
     let mut backoff = Backoff::new();
     loop {
         let answer = try_once().await;
@@ -159,6 +156,6 @@ async fn insist<F: Future<Output = Result<LedgerEntry, Error>>>(try_once: impl F
     }
 }
 
-fn is_final(answer: &Result<LedgerEntry, Error>) -> bool {
+fn is_final<T>(answer: &Result<T, Error>) -> bool {
     matches!(answer, Ok(_) | Err(Error::Refused { .. }))
 }

@@ -253,6 +253,30 @@ impl Ledger for Mock {
         self.relay_ticket("renew", request).await
     }
 
+    async fn take_steps(&self, request: Request<StepsRequest>) -> Result<Response<StepsResponse>, Status> {
+        let (metadata, _, StepsRequest { steps }) = request.into_parts();
+        let results = steps.into_iter().map(async |step| {
+            let ticket = |call| Request::from_parts(metadata.clone(), Default::default(), call);
+            let entry = |entry: Response<LedgerEntry>| step_result::Answer::Entry(entry.into_inner());
+            let answer = match step.call.unwrap() {
+                step::Call::Prepare(call) => {
+                    let prepared = self.prepare(Request::from_parts(metadata.clone(), Default::default(), call)).await;
+                    prepared.map(|prepared| step_result::Answer::Prepared(prepared.into_inner()))
+                }
+                step::Call::Complete(call) => self.complete(ticket(call)).await.map(entry),
+                step::Call::Fail(call) => self.fail(ticket(call)).await.map(entry),
+                step::Call::Abandon(call) => self.abandon(ticket(call)).await.map(entry),
+            };
+            match answer {
+                Ok(answer) => StepResult { answer: Some(answer), ..Default::default() },
+                Err(status) => {
+                    StepResult { answer: None, code: status.code().into(), message: status.message().into() }
+                }
+            }
+        });
+        Ok(Response::new(StepsResponse { results: futures_util::future::join_all(results).await }))
+    }
+
     async fn release(&self, _: Request<EntryRequest>) -> Result<Response<LedgerEntry>, Status> {
         Err(Status::unimplemented("only operators call this"))
     }

@@ -125,3 +125,23 @@ async fn a_batch_that_cannot_be_right_is_not_sent() {
     assert_eq!(client.submit_batch([]).await.unwrap(), []);
     assert!(center.submits.is_empty());
 }
+
+#[tokio::test]
+async fn concurrent_submits_share_a_request_and_one_that_is_refused_fails_no_other() {
+    let mut center = Center::start();
+    let client = client(&center.url);
+    let (good, bad) = (client.submit(plain().key("good")), client.submit(plain().key("bad")));
+    let answers = async {
+        let shared = center.submits.next().await;
+        assert_eq!(shared.request.runs.len(), 2);
+        shared.fail(Status::invalid_argument("submission 2: no"));
+        for _ in 0..2 {
+            match center.submits.next().await {
+                alone if alone.request.runs[0].key == "good" => drop(alone.answer(stored("id"))),
+                alone => drop(alone.fail(Status::invalid_argument("no"))),
+            }
+        }
+    };
+    let (good, bad, ()) = soon(async { tokio::join!(good, bad, answers) }).await;
+    assert_eq!((good.unwrap().id.as_str(), bad.unwrap_err().to_string().as_str()), ("id", "no"));
+}

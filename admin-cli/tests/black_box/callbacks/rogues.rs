@@ -97,7 +97,7 @@ fn ten_thousand_callbacks_to_an_endpoint_that_hangs_and_a_frozen_worker_hold_up_
     let frozen = scene.submit("probe.echo x");
     let flood = (0..10_000).map(|n| Callback::to("stuck").json(n));
     let stuck = scene.runtime.block_on(scene.client().callback_batch(flood)).unwrap();
-    hanging.until_requests(32);
+    hanging.until_requests(100);
 
     let others = (0..100).map(|n| Callback::to(willing.url("/")).json(n));
     for run in scene.runtime.block_on(scene.client().callback_batch(others)).unwrap() {
@@ -105,7 +105,7 @@ fn ten_thousand_callbacks_to_an_endpoint_that_hangs_and_a_frozen_worker_hold_up_
     }
     assert_eq!(scene.tierce("call bank/math.double 21").ok(), "42");
 
-    assert_eq!(hanging.requests().len(), 32);
+    assert_eq!(hanging.requests().len(), 100);
     let (last, app) = (scene.run(&stuck[9999].id), scene.app());
     assert_eq!(app.waiting_runs + app.running_runs, 10_001);
     assert!(story(&last) == "waiting:" && last.reason.contains("shop/stuck"), "{last:#?}");

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use tierce_center::{
     engine::{Answer, Command, Engine, Now, Settings},
     model::{AppName, Caller, instant},
-    node::{self, Job, Receiver, StepFilter, Turn},
+    node::{self, Job, Receiver, Source, StepFilter, Turn},
     schedule::Zone,
     store::{self, Location, Store},
 };
@@ -145,12 +145,13 @@ impl World {
     pub async fn turn(&mut self) {
         let (now, answers, mut jobs) = (self.now(), std::mem::take(&mut self.answers), std::mem::take(&mut self.jobs));
         let Some(engine) = &mut self.engine else { return };
-        let turn = Turn::decide(engine, &self.store, now, answers, &mut jobs).await.unwrap();
+        let turn =
+            Turn::decide(engine, Source { store: &self.store, after: None }, now, answers, &mut jobs).await.unwrap();
         if let Some(commit) = turn.commit {
             let crashes = self.random.f64() < self.crash_rate;
             if !crashes || self.random.bool() {
                 // The pages are read before the commit, where a stale one would do the most harm.
-                Turn::reading_ahead(engine, &self.store, now, async {}).await;
+                Turn::read_ahead(engine, &self.store, now).await;
                 self.store.commit(&[commit]).await.remove(0).unwrap();
             }
             if crashes {
@@ -166,7 +167,7 @@ impl World {
     /// Has an engine that no longer owns the app take a turn with `command`, and returns how its commit went.
     pub async fn stale_turn(&mut self, stale: &mut Engine, command: impl Command) -> Result<(), store::Error> {
         let (now, (job, _)) = (self.now(), node::job(Caller::new("tester"), command));
-        let turn = Turn::decide(stale, &self.store, now, Vec::new(), &mut [job]).await?;
+        let turn = Turn::decide(stale, Source { store: &self.store, after: None }, now, Vec::new(), &mut [job]).await?;
         self.store.commit(&[turn.commit.expect("a command is committed")]).await.remove(0)
     }
 }
