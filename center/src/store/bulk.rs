@@ -8,6 +8,7 @@ use sea_orm::{
 
 /// A quarter of the smallest packet that MySQL or MariaDB allows by default.
 const STATEMENT_BYTES: usize = 4 << 20;
+const STATEMENT_ROWS: usize = 256;
 
 /// Writes `rows`, each in the place of any with its key. No two may share one.
 pub async fn upsert<E: EntityTrait>(db: &impl ConnectionTrait, rows: Vec<E::Model>) -> Result<(), DbErr>
@@ -33,9 +34,9 @@ where
     let row = format!("({})", vec!["?"; columns.len()].join(","));
     let mut values = values.into_iter();
     while values.len() > 0 {
-        let count = shape(rows_that_fit(values.as_slice(), columns.len()));
+        let chunk = padded(rows_that_fit(values.as_slice(), columns.len()), columns.len(), &mut values);
+        let count = chunk.len() / columns.len();
         let sql = upsert_sql::<E>(backend, &format!("VALUES {}", vec![row.as_str(); count].join(",")));
-        let chunk: Vec<_> = values.by_ref().take(count * columns.len()).collect();
         db.execute_raw(Statement::from_sql_and_values(backend, sql, chunk)).await?;
     }
     Ok(())
@@ -53,26 +54,34 @@ pub fn among<V: Into<Value>>(
     }
     let (mut values, mut conditions) = (values.into_iter(), Vec::new());
     while values.len() > 0 {
-        let count = shape(values.len());
-        conditions.push(Expr::col(column).is_in(values.by_ref().take(count)));
+        conditions.push(Expr::col(column).is_in(padded(Ord::min(values.len(), STATEMENT_ROWS), 1, &mut values)));
     }
     conditions
 }
 
-/// How many of `rows` the next statement takes.
-fn shape(rows: usize) -> usize {
-    if rows < 16 { rows } else { Ord::min(rows, 256) / 16 * 16 }
+/// Takes `rows` rows, and repeats the last up to a multiple of eight. That changes no result, and costs less than
+/// another statement for the remainder would.
+fn padded(rows: usize, width: usize, values: &mut impl Iterator<Item = Value>) -> Vec<Value> {
+    let mut chunk: Vec<_> = values.take(rows * width).collect();
+    let last = chunk.len() - width..chunk.len();
+    if rows > 8 && bytes(&chunk[last.clone()]) < 4096 {
+        (rows..rows.next_multiple_of(8)).for_each(|_| chunk.extend_from_within(last.clone()));
+    }
+    chunk
 }
 
 fn rows_that_fit(values: &[Value], width: usize) -> usize {
-    let mut bytes = 0;
+    let mut taken = 0;
     let fits = |row: &&[Value]| {
-        let had_room = bytes < STATEMENT_BYTES;
-        bytes +=
-            row.iter().map(|value| if let Value::Bytes(Some(body)) = value { body.len() } else { 0 }).sum::<usize>();
+        let had_room = taken < STATEMENT_BYTES;
+        taken += bytes(row);
         had_room
     };
-    values.chunks(width).take(256).take_while(fits).count()
+    values.chunks(width).take(STATEMENT_ROWS).take_while(fits).count()
+}
+
+fn bytes(row: &[Value]) -> usize {
+    row.iter().map(|value| if let Value::Bytes(Some(body)) = value { body.len() } else { 0 }).sum()
 }
 
 fn by_column(values: Vec<Value>, width: usize) -> Vec<Value> {

@@ -17,7 +17,7 @@ use tracing::{instrument::WithSubscriber, subscriber::NoSubscriber};
 
 use super::{Error, Link, Store};
 
-/// Bulk statements come in about 30 shapes each, where the driver would keep 100 in all.
+/// Bulk statements come in about 40 shapes each, where the driver would keep 100 in all.
 const STATEMENT_SHAPES: usize = 256;
 const READERS: u32 = 4;
 
@@ -95,9 +95,7 @@ fn sqlite_options(path: &Path) -> ConnectOptions {
             // On macOS a plain fsync leaves the data in the disk's cache.
             .pragma("fullfsync", "on")
             // Under load the same pages are written again and again, so fewer checkpoints copy far less.
-            .pragma("wal_autocheckpoint", "4000")
-            // Whole rows sit in the tree's inner pages, so larger pages make it much shallower.
-            .page_size(8192)
+            .pragma("wal_autocheckpoint", "3000")
             .pragma("journal_size_limit", (64 << 20).to_string())
             .pragma("cache_size", "-8000")
             .row_buffer_size(1024)
