@@ -6,6 +6,7 @@ use tierce_rig::{Cli, Folder, Port, Process};
 use crate::support::TIERCE;
 
 const MANUAL: &str = include_str!("../../../docs/cli.md");
+const README: &str = include_str!("../../../README.md");
 
 struct Demo {
     process: Process,
@@ -97,4 +98,14 @@ fn the_manuals_examples_work_in_order() {
     for block in blocks {
         demo.cli.script(block).ok();
     }
+}
+
+#[test]
+fn the_readmes_commands_put_a_handler_on_a_schedule() {
+    let mut demo = Demo::start();
+    let commands = README.lines().filter_map(|line| line.strip_prefix("$ "));
+    for command in commands.filter(|line| line.starts_with("tierce call") || line.starts_with("tierce task")) {
+        demo.cli.script(command).ok();
+    }
+    assert_eq!(demo.success("shop/often")["handler"], "billing.settle(date)");
 }
