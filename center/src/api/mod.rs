@@ -11,7 +11,7 @@ mod status;
 mod tasks;
 mod workers;
 
-use std::{str::FromStr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tierce_proto::{
@@ -24,7 +24,7 @@ use tonic::{Response, Status, service::Routes};
 pub use access::{ADMIN, Access};
 
 use crate::{
-    model::{Refusal, limits},
+    model::{Refusal, limits, optional},
     node::Node,
 };
 
@@ -55,13 +55,6 @@ impl Api {
             .add_service(service!(AppsServer));
         access.guard(probes::add_to(routes, self).prepare().into_axum_router()).into()
     }
-}
-
-fn optional<T: FromStr>(text: &str) -> Result<Option<T>, Refusal>
-where
-    Refusal: From<T::Err>,
-{
-    Ok((!text.is_empty()).then(|| text.parse()).transpose()?)
 }
 
 fn page_size(limit: u32, default: usize) -> Result<usize, Refusal> {

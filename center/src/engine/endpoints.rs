@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use tierce_proto as pb;
 
 use super::Engine;
-use crate::model::{Endpoint, EndpointName, Refusal, Set, SigningKey, limits};
+use crate::model::{Endpoint, EndpointName, Map, Refusal, Set, SigningKey, limits};
 
 /// Past this many requests under way, an app's endpoints get one at a time each: those that hang can then neither use
 /// up the node's sockets nor shut the others out.
@@ -13,7 +13,7 @@ const REQUESTS_PER_APP: usize = 4096;
 #[derive(Default)]
 pub struct Endpoints {
     pub by_name: BTreeMap<EndpointName, Arc<Endpoint>>,
-    requests: crate::model::Map<EndpointName, usize>,
+    requests: Map<EndpointName, usize>,
     all_requests: usize,
 }
 

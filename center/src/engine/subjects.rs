@@ -25,7 +25,7 @@ impl Engine {
             self.leave_line(&key, ended);
             let next = self.next_in_line(&key);
             let mut lacking = Needs::default();
-            next.iter().for_each(|&id| _ = self.need_run_by_id(id, &mut lacking));
+            next.iter().for_each(|&id| self.need_run_by_id(id, &mut lacking));
             if lacking.is_empty() {
                 self.move_on(&key, &next);
                 continue;

@@ -28,11 +28,10 @@ impl Engine {
         }
     }
 
-    /// Says whether it has to be loaded.
-    pub(super) fn need_run_by_id(&self, id: RunId, needs: &mut Needs) -> bool {
-        let is_needed = self.runs.get(id).is_none() && !self.turn.sought_runs.contains(&id);
-        needs.runs.extend(is_needed.then_some(id));
-        is_needed
+    pub(super) fn need_run_by_id(&self, id: RunId, needs: &mut Needs) {
+        if self.runs.get(id).is_none() && !self.turn.sought_runs.contains(&id) {
+            needs.runs.push(id);
+        }
     }
 
     pub fn begin(&mut self, now: Now) {

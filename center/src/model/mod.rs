@@ -48,3 +48,11 @@ pub use tierce_proto::run::{Origin, State};
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 /// The set that goes with [`Map`].
 pub type Set<T> = rustc_hash::FxHashSet<T>;
+
+/// Parses a field that clients leave empty when they do not set it.
+pub fn optional<T: std::str::FromStr>(text: &str) -> Result<Option<T>, Refusal>
+where
+    Refusal: From<T::Err>,
+{
+    Ok((!text.is_empty()).then(|| text.parse()).transpose()?)
+}

@@ -1,9 +1,11 @@
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tierce_proto::TaskSpec;
 
-use super::{CatchUp, Overlap, Refusal, Target, TaskTarget, instant, limits, parse_exchange_timeout, parse_timeout};
+use super::{
+    CatchUp, Overlap, Refusal, Target, TaskTarget, instant, limits, optional, parse_exchange_timeout, parse_timeout,
+};
 use crate::schedule::{Cron, Schedule, Tiers, Zone, format_duration, parse_duration, parse_time};
 
 /// A task's definition, understood.
@@ -113,8 +115,4 @@ fn period(field: &str, text: &mut String) -> Result<Duration, Refusal> {
         return Err(Refusal::Invalid(format!("--{field} {text} is too short; use 1s or more")));
     }
     Ok(period)
-}
-
-fn optional<T: FromStr>(text: &str) -> Result<Option<T>, T::Err> {
-    (!text.is_empty()).then(|| text.parse()).transpose()
 }
