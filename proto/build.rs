@@ -1,6 +1,6 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 8] = ["apps", "callbacks", "dispatcher", "http", "ledger", "runs", "tasks", "workers"];
+const FILES: [&str; 9] = ["apps", "callbacks", "dispatcher", "http", "ledger", "nodes", "runs", "tasks", "workers"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tierce");

@@ -33,6 +33,12 @@ pub struct Serve {
     #[arg(long, value_name = "HOST:PORT", env = "TIERCE_LISTEN", hide_env_values = true)]
     #[arg(default_value = DEFAULT_LISTEN)]
     listen: String,
+    /// How other nodes reach this one [default: --listen; with 0.0.0.0, the address that leads to the database]
+    #[arg(long, value_name = "HOST:PORT", env = "TIERCE_ADVERTISE", hide_env_values = true)]
+    advertise: Option<String>,
+    /// The database is a restored copy: forget its workers, and hold every app until `tierce app resume`
+    #[arg(long)]
+    restored: bool,
     /// The IANA zone that new tasks get unless they name one
     #[arg(long, env = "TIERCE_ZONE", hide_env_values = true, default_value = "UTC")]
     zone: Zone,
@@ -67,6 +73,8 @@ impl Serve {
                 Error::Input("this user has no data folder; name one with --data-dir or TIERCE_DATA_DIR".into())
             })?,
             listen: self.listen,
+            advertise: self.advertise,
+            restored: self.restored,
             admin_token: admin_token()?,
             zone: self.zone,
             retention: self.retention.unwrap_or(Settings::RETENTION),

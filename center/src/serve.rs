@@ -31,6 +31,11 @@ pub struct Settings {
     pub data_dir: PathBuf,
     /// `HOST:PORT`.
     pub listen: String,
+    /// How other nodes reach this one: `HOST` or `HOST:PORT`. By default where it listens, or with a wildcard there,
+    /// its address on the route to the database.
+    pub advertise: Option<String>,
+    /// The database is a restored copy, so every app is held until a person resumes it.
+    pub restored: bool,
     /// By default one is made for the database, and written to `admin.token` in `data_dir`.
     pub admin_token: Option<String>,
     /// For tasks that name none.
@@ -87,6 +92,7 @@ impl Center {
             ledger_retention,
             allow_callbacks_to,
             worker_lease,
+            ..
         } = settings;
         for (flag, duration) in [
             ("--retention", Some(retention)),

@@ -4,3 +4,6 @@ tonic::include_proto!("tierce.v1");
 
 /// The encoded `FileDescriptorSet` of the package and its imports, comments included.
 pub const DESCRIPTOR: &[u8] = tonic::include_file_descriptor_set!("descriptor");
+
+/// The metadata key on an UNAVAILABLE answer to a request that changed nothing, which another node may thus be given.
+pub const TRY_ANOTHER_NODE: &str = "tierce-try-another-node";

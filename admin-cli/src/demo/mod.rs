@@ -103,6 +103,8 @@ impl Demo {
             database: None,
             data_dir: data_dir.into(),
             listen: self.listen.unwrap_or_else(|| unless_taken(DEFAULT_LISTEN).into()),
+            advertise: None,
+            restored: false,
             admin_token: None,
             zone: time::reader_zone().parse().unwrap_or_else(|_| Zone::utc()),
             retention: Settings::RETENTION,

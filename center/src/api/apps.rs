@@ -21,12 +21,17 @@ impl Apps for Api {
             retention: instant::duration_to_proto(self.retention),
             warnings: readiness.err().into_iter().chain(self.node.clock().warning()).collect(),
             apps,
+            ..Default::default()
         }))
     }
 
     async fn get_app(&self, request: Request<pb::GetAppRequest>) -> Reply<pb::App> {
         let (caller, request) = open(request)?;
         Ok(Response::new(self.node.ask(&request.name.parse()?, &caller, request).await?))
+    }
+
+    async fn resume_app(&self, _: Request<pb::ResumeAppRequest>) -> Reply<pb::App> {
+        Err(Status::unimplemented("this center holds no app"))
     }
 
     async fn list_apps(&self, request: Request<pb::ListAppsRequest>) -> Reply<pb::ListAppsResponse> {

@@ -27,11 +27,15 @@ impl Workers for Api {
         Ok(Response::new(registered))
     }
 
+    async fn pull(&self, _: Request<pb::PullRequest>) -> Reply<pb::PullResponse> {
+        Err(tonic::Status::unimplemented("this center dials every worker"))
+    }
+
     async fn report(&self, request: Request<pb::ReportRequest>) -> Reply<pb::ReportResponse> {
         let (caller, report) = open(request)?;
         let app = report.app.parse()?;
         if self.node.check_app(&app).is_err() {
-            return Ok(Response::new(pb::ReportResponse { register_again: true }));
+            return Ok(Response::new(pb::ReportResponse { register_again: true, pull: false }));
         }
         Ok(Response::new(self.node.ask(&app, &caller, report).await?))
     }

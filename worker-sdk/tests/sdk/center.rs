@@ -153,6 +153,10 @@ impl Mock {
 
 #[tonic::async_trait]
 impl Workers for Mock {
+    async fn pull(&self, _: Request<PullRequest>) -> Result<Response<PullResponse>, Status> {
+        Ok(Response::new(PullResponse { call: None, unwanted: true }))
+    }
+
     async fn register(&self, request: Request<RegisterRequest>) -> Result<Response<RegisterResponse>, Status> {
         relay(&self.register, request).await
     }

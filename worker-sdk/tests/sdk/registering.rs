@@ -122,7 +122,7 @@ async fn a_forgotten_worker_registers_again_as_itself_until_the_epoch_is_refused
     let mut pair = Pair::start().await;
     pair.send_in(envelope(&pair.registration, 7, 1), starting([invoke("a", "quick")])).await.unwrap();
     for refusal in [Status::failed_precondition("no route for now"), Status::out_of_range("restored from a backup")] {
-        pair.center.reports.next().await.answer(ReportResponse { register_again: true });
+        pair.center.reports.next().await.answer(ReportResponse { register_again: true, pull: false });
         let again = pair.center.registers.next().await.fail(refusal);
         assert_eq!(again, RegisterRequest { epoch: 7, ..pair.registration.clone() });
     }

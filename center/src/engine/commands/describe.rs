@@ -30,7 +30,7 @@ impl Command for pb::GetAppRequest {
             parked_runs: counts.parked,
             stranded: stranded(engine),
             broken_tasks: first(broken.collect(), NAMED_BROKEN),
-            error: String::new(),
+            ..Default::default()
         })
     }
 
@@ -111,6 +111,7 @@ impl Command for pb::ListWorkersRequest {
                 silent_for: instant::duration_to_proto(engine.uptime - worker.heard_at),
                 handlers: first(worker.offers.iter().collect(), usize::MAX),
                 error: worker.doubt.clone().unwrap_or_default(),
+                pulls: worker.registration.pull,
             }
         });
         Ok(workers.collect())

@@ -25,14 +25,14 @@ impl Command for pb::ReportRequest {
         self.outcomes.iter().for_each(|outcome| engine.take_outcome(&id, outcome));
 
         let Some(worker) = engine.workers.by_id.get_mut(&id) else {
-            return Ok(pb::ReportResponse { register_again: true });
+            return Ok(pb::ReportResponse { register_again: true, pull: false });
         };
         (worker.heard_at, worker.draining) = (engine.uptime, worker.draining || self.draining);
         if self.leaving {
             // It holds nothing more and refuses whatever comes, so the rest of its attempts never start.
             engine.remove_worker(&id).into_iter().for_each(|run| engine.withdraw_attempt(run));
         }
-        Ok(pb::ReportResponse { register_again: false })
+        Ok(pb::ReportResponse::default())
     }
 
     fn is_binding(&self) -> bool {

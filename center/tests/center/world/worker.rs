@@ -81,6 +81,7 @@ impl Worker {
                 doc: String::new(),
             }],
             epoch: self.highest.0,
+            sequence: self.highest.1,
             ..Default::default()
         }
     }
@@ -122,6 +123,8 @@ impl Worker {
             progress: Vec::new(),
             draining,
             leaving,
+            epoch: self.highest.0,
+            sequence: self.highest.1,
         })
     }
 
