@@ -2,8 +2,13 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use uuid::Uuid;
 
 use crate::{Cli, Folder, PATIENCE, Port, Process, until};
+
+const ADMIN_TOKEN: &str = "TIERCE_ADMIN_TOKEN";
 
 /// A real `tierce serve`. Its address and its data folder stay the same across restarts.
 pub struct Center {
@@ -28,16 +33,51 @@ impl Center {
         flags: &str,
         variables: &[(&'static str, &str)],
     ) -> Result<Self, String> {
+        let mut center = Self::spawn(program, port, flags, variables);
+        center.ready().map(|()| center)
+    }
+
+    /// Starts a node of a cluster, and does not wait. All such nodes have one admin token.
+    pub fn node(program: impl AsRef<Path>, flags: &str) -> Self {
+        Self::node_with(program, flags, &[])
+    }
+
+    pub fn node_with(program: impl AsRef<Path>, flags: &str, variables: &[(&'static str, &str)]) -> Self {
+        Self::node_on(program, Port::reserve(), flags, variables)
+    }
+
+    pub fn node_on(program: impl AsRef<Path>, port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
+        static TOKEN: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
+        let tokens = [(ADMIN_TOKEN, TOKEN.as_str()), ("TIERCE_TOKEN", &TOKEN)];
+        Self::spawn(program, port, flags, &[&tokens, variables].concat())
+    }
+
+    /// As [`Self::start_with`], but does not wait.
+    pub fn spawn(program: impl AsRef<Path>, port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
         let folder = Folder::create();
-        let cli = Cli::new(program, &folder, port.address());
+        let cli = Cli::new(program.as_ref(), &folder, port.address());
         let cli = variables.iter().fold(cli, |cli, (variable, value)| cli.with(variable, value));
         let serve = format!("serve {flags}");
-        let mut center = Self { process: cli.spawn(&serve), serve, cli, port, folder };
-        until("the center to start", || center.process.exit_status().is_some() || center.get("/readyz") == Some(200));
-        match center.process.exit_status() {
-            None => Ok(center),
-            Some(exit) => Err(format!("`tierce serve` ended with {exit}:\n{}", center.process.log().trim_end())),
+        Self { process: cli.spawn(&serve), serve, cli, port, folder }
+    }
+
+    /// Waits until it is ready. If it exits instead, the error is its log.
+    pub fn ready(&mut self) -> Result<(), String> {
+        until("the center to start", || self.process.exit_status().is_some() || self.get("/readyz") == Some(200));
+        match self.process.exit_status() {
+            None => Ok(()),
+            Some(exit) => Err(format!("`tierce serve` ended with {exit}:\n{}", self.process.log().trim_end())),
         }
+    }
+
+    /// Replaces the flags of `serve`, from the next restart on.
+    pub fn set_flags(&mut self, flags: &str) {
+        self.serve = format!("serve {flags}");
+    }
+
+    /// Sets a variable, for commands at once and for the center from its next restart on.
+    pub fn set_variable(&mut self, variable: &'static str, value: &str) {
+        self.cli = self.cli.with(variable, value);
     }
 
     /// Kills the process if it still runs, starts another, and waits until that is ready.
@@ -80,9 +120,10 @@ impl Center {
         self.folder.join(Cli::DATA_DIR)
     }
 
-    /// The admin token that the center made.
+    /// The admin token that the center was given, or else the one that it made.
     pub fn token(&self) -> String {
-        fs::read_to_string(self.data_dir().join("admin.token")).expect("cannot read admin.token").trim().to_owned()
+        let made = || fs::read_to_string(self.data_dir().join("admin.token")).expect("cannot read admin.token");
+        self.cli.variable(ADMIN_TOKEN).map_or_else(made, str::to_owned).trim().to_owned()
     }
 }
 

@@ -43,6 +43,17 @@ impl Cli {
         cli
     }
 
+    /// A copy with one variable unset.
+    pub fn without(&self, variable: &str) -> Self {
+        let mut cli = self.clone();
+        cli.variables.remove(variable);
+        cli
+    }
+
+    pub(crate) fn variable(&self, variable: &str) -> Option<&str> {
+        self.variables.get(variable)?.to_str().filter(|value| !value.is_empty())
+    }
+
     /// Any other program, such as a worker, in the same environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

@@ -5,23 +5,30 @@
 
 mod center;
 mod cli;
+mod clock;
 mod database;
 mod folder;
+mod pooler;
 mod port;
 mod process;
+mod program;
 mod proxy;
 mod receiver;
 mod reply;
 mod request;
+mod sandbox;
 mod tether;
 mod wait;
 
 pub use center::Center;
 pub use cli::{Cli, Output, quote};
-pub use database::Database;
+pub use clock::Clock;
+pub use database::{Database, Kind, Session};
 pub use folder::Folder;
+pub use pooler::Pooler;
 pub use port::Port;
 pub use process::Process;
+pub use program::installed;
 pub use proxy::Proxy;
 pub use receiver::Receiver;
 pub use reply::Reply;

@@ -23,14 +23,14 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(name: &str, command: &mut Command) -> Self {
-        Self::spawn_killed_by(Signal::KILL, name, command)
+        Self::start(name, command, Stdio::null(), Signal::KILL)
     }
 
-    /// For a server that has children of its own to end, which SIGKILL would leave behind.
-    pub(crate) fn spawn_killed_by(fatal: Signal, name: &str, command: &mut Command) -> Self {
+    /// `fatal` is what kills it: SIGKILL would leave behind the children of a server that has some.
+    pub(crate) fn start(name: &str, command: &mut Command, input: Stdio, fatal: Signal) -> Self {
         let log = tempfile::tempfile().expect("cannot create a file under $TMPDIR");
         let to_log = || log.try_clone().expect("cannot share the log");
-        let child = command.stdin(Stdio::null()).stdout(to_log()).stderr(to_log()).spawn();
+        let child = command.stdin(input).stdout(to_log()).stderr(to_log()).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
         let tether = Tether::new(&format!(r#"kill -{} "$1""#, fatal.as_raw()), child.id().to_string());
         Self { name: name.to_owned(), child, log, fatal, tether: Some(tether) }
@@ -75,6 +75,11 @@ impl Process {
         wait_for(&format!("{} to exit", self.name), || self.exit_status())
     }
 
+    #[track_caller]
+    pub(crate) fn succeed(mut self) {
+        assert!(self.wait().success(), "{} failed", self.name);
+    }
+
     /// Sends SIGTERM, and does not wait.
     pub fn terminate(&mut self) {
         self.signal(Signal::TERM);
@@ -105,7 +110,7 @@ impl Process {
         peak.unwrap_or_else(|| panic!("{} has ended", self.name))
     }
 
-    fn signal(&mut self, signal: Signal) {
+    pub(crate) fn signal(&mut self, signal: Signal) {
         if self.exit_status().is_none() {
             kill_process(Pid::from_child(&self.child), signal).expect("cannot signal a child");
         }
