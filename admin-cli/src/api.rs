@@ -10,6 +10,7 @@ use tierce_proto::{
 use tierce_sdk::Connection;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{Code, Response, Status};
+use tonic_health::pb::health_client::HealthClient;
 
 use crate::{
     cli::Globals,
@@ -55,6 +56,10 @@ impl Api {
         Self { connection, flags: Vec::new() }
     }
 
+    pub fn connection(&self) -> Connection {
+        self.connection.clone()
+    }
+
     pub fn url(&self) -> &str {
         self.connection.url()
     }
@@ -65,6 +70,10 @@ impl Api {
 
     pub fn callbacks(&self) -> CallbacksClient<Connection> {
         CallbacksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn health(&self) -> HealthClient<Connection> {
+        HealthClient::new(self.connection.clone())
     }
 
     pub fn ledger(&self) -> LedgerClient<Connection> {
@@ -95,7 +104,7 @@ impl Api {
         self.repeat(INSISTENCE, async || self.ask(call()).await).await
     }
 
-    /// Makes a long poll, and repeats it through a restart of the center.
+    /// Makes a long poll, and repeats it through the loss of a node or a restart of the center.
     pub async fn poll<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
         self.patiently(async || self.within(LONG_POLL + DEADLINE, call()).await).await
     }
@@ -106,16 +115,18 @@ impl Api {
     }
 
     async fn repeat<T>(&self, patience: Duration, mut work: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-        let mut away_since = None;
+        let (mut away_since, mut failures) = (None, 0);
         loop {
             match work().await {
-                Err(Error::Away(_)) if away_since.is_none() => {
-                    away_since = Some(Instant::now());
-                    let news = format!("The center at {} is away; waiting for it to return.", self.connection.url());
-                    output::say(Line::toned(Tone::Warning, news));
+                Err(Error::Away(_)) if away_since.get_or_insert_with(Instant::now).elapsed() < patience => {
+                    failures += 1
                 }
-                Err(Error::Away(_)) if away_since.is_some_and(|since| since.elapsed() < patience) => {}
                 outcome => return outcome,
+            }
+            // The first failure may be one node's alone, and the next try goes to another.
+            if failures == 2 {
+                let news = format!("The center at {} is away; waiting for it to return.", self.connection.url());
+                output::say(Line::toned(Tone::Warning, news));
             }
             sleep(RECONNECT_PAUSE).await;
         }

@@ -4,11 +4,16 @@ use tierce_proto::{App, Stranded};
 
 use crate::{
     api::Api,
+    app::hold,
     output::{Line, Tone, count},
 };
 
 /// One paragraph for each matter.
-pub fn notices(api: &Api, app: &App) -> Vec<Vec<Line>> {
+pub fn notices(api: &Api, apps: &[App]) -> Vec<Vec<Line>> {
+    hold::notices(api, apps).into_iter().chain(apps.iter().flat_map(|app| of_app(api, app))).collect()
+}
+
+fn of_app(api: &Api, app: &App) -> Vec<Vec<Line>> {
     let name = app.name.as_str();
     let mut notices = Vec::new();
     if !app.error.is_empty() {
@@ -21,6 +26,7 @@ pub fn notices(api: &Api, app: &App) -> Vec<Vec<Line>> {
         lines.extend(step("See what is wrong, then mend it with `task edit`:", commands));
         notices.push(lines);
     }
+    notices.extend(undialled(app));
     notices.extend(app.stranded.iter().map(|work| stranded(api, app, work)));
     if app.parked_runs > 0 {
         let mut lines = headline(Tone::Warning, &format!("{name}: {}", count(app.parked_runs, "parked run")));
@@ -44,9 +50,20 @@ pub fn headline(tone: Tone, text: &str) -> Vec<Line> {
         .collect()
 }
 
-fn step(text: &str, items: impl IntoIterator<Item = String>) -> Vec<Line> {
+pub fn step(text: &str, items: impl IntoIterator<Item = String>) -> Vec<Line> {
     let items = items.into_iter().map(|item| Line::from(item).indent(4));
-    [Line::toned(Tone::Quiet, text).indent(2)].into_iter().chain(items).collect()
+    text.lines().map(|line| Line::toned(Tone::Quiet, line).indent(2)).chain(items).collect()
+}
+
+fn undialled(app: &App) -> Option<Vec<Line>> {
+    let workers = Some(&app.unreachable_workers).filter(|workers| !workers.is_empty())?;
+    let cause = format!("{}: its owner, node {}, cannot reach {}", app.name, app.owner, count(workers.len(), "worker"));
+    let mut lines = headline(Tone::Warning, &cause);
+    let errors = workers.iter().map(|worker| format!("{}: {}", worker.address, worker.error));
+    lines.extend(step("Meanwhile they pull their calls, so runs are still delivered:", errors));
+    let advice = "Open the way from that node, correct TIERCE_WORKER_ADVERTISE, or set TIERCE_WORKER_PULL=true.";
+    lines.extend(step(advice, []));
+    Some(lines)
 }
 
 fn stranded(api: &Api, app: &App, work: &Stranded) -> Vec<Line> {

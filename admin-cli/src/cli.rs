@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     handler, help, ledger,
     output::{self, Format},
-    run, schedule, serve, status, submit, task, worker,
+    ready, run, schedule, serve, status, submit, task, worker,
 };
 
 /// Tierce holds your services' scheduled tasks, fires each on time, and shows what happened
@@ -37,7 +37,7 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// The center to talk to [env: TIERCE_URL] [default: http://127.0.0.1:7420]
+    /// The center to talk to, or several of its nodes with commas [env: TIERCE_URL] [default: http://127.0.0.1:7420]
     #[arg(long, global = true, value_parser = help::filled())]
     pub url: Option<String>,
     /// The folder of the SQLite database and admin.token [env: TIERCE_DATA_DIR]
@@ -52,11 +52,12 @@ pub struct Globals {
 enum Command {
     Demo(demo::Demo),
     Serve(serve::Serve),
-    /// Show the center's state, and what needs a person
+    /// Show the center's nodes and apps, and what needs a person
     #[command(before_help = "
         tierce status
         tierce status --url http://tierce.internal:7420 --json")]
     Status,
+    Ready(ready::Ready),
     #[command(subcommand)]
     Task(Box<task::Command>),
     Call(submit::Call),
@@ -77,6 +78,7 @@ enum Command {
     Handler(handler::Command),
     #[command(subcommand)]
     Schedule(schedule::Command),
+    SampleWorker(demo::SampleWorker),
     /// Print a shell's completion script
     #[command(before_help = "
         tierce completion bash > ~/.local/share/bash-completion/completions/tierce
@@ -91,7 +93,7 @@ enum Command {
 impl Cli {
     pub fn execute(self) -> Result {
         let mut runtime = match self.command {
-            Command::Serve(_) | Command::Demo(_) => Builder::new_multi_thread(),
+            Command::Serve(_) | Command::Demo(_) | Command::SampleWorker(_) => Builder::new_multi_thread(),
             _ => Builder::new_current_thread(),
         };
         let runtime =
@@ -110,6 +112,7 @@ impl Cli {
             Command::Demo(demo) => demo.execute(globals.data_dir, format).await,
             Command::Serve(serve) => serve.execute(globals.data_dir).await,
             Command::Status => status::execute(&api()?, format).await,
+            Command::Ready(ready) => ready.execute(&api()?).await,
             Command::Task(command) => command.execute(&api()?, format).await,
             Command::Call(call) => call.execute(&api()?, format).await,
             Command::Submit(submit) => submit.execute(&api()?, format).await,
@@ -121,6 +124,7 @@ impl Cli {
             Command::Worker(command) => command.execute(&api()?, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,
             Command::Schedule(command) => command.execute(format),
+            Command::SampleWorker(worker) => worker.execute(&api()?).await,
             Command::Completion { shell } => {
                 // The generator panics on a failed write, so it is given memory instead of stdout.
                 let mut script = Vec::new();

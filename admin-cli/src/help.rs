@@ -116,6 +116,8 @@ mod tests {
             ("tierce run cancel --app '' --state waiting", Some(InvalidValue)),
             ("tierce run cancel ID --app shop", Some(ArgumentConflict)),
             ("tierce run watch ID --app shop", Some(ArgumentConflict)),
+            ("tierce app resume", Some(MissingRequiredArgument)),
+            ("tierce app resume shop --all", Some(ArgumentConflict)),
             ("tierce run list --limit 0", Some(ValueValidation)),
         ] {
             assert_eq!(refusal(line), expected, "{line}");

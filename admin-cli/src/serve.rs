@@ -21,8 +21,12 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
 #[command(before_help = "
     tierce serve
     tierce serve --listen 0.0.0.0:7420 --zone Asia/Shanghai --retention 30d
-    tierce serve --database postgres://tierce@db.internal/tierce")]
+    tierce serve --database postgres://tierce@db.internal/tierce
+    tierce serve --listen 0.0.0.0:7420 --advertise node1.internal:7420
+    tierce serve --restored")]
 #[command(after_help = "\
+    Nodes on one PostgreSQL or MySQL database form a cluster. After a restore from backup, stop them all and start \
+    one with --restored.\n\n\
     The admin token is TIERCE_ADMIN_TOKEN, or else is made at the first start and written to admin.token in the data \
     folder. Logs go to stderr, and RUST_LOG sets their level. SIGTERM or Ctrl-C stops the center.")]
 pub struct Serve {
@@ -34,7 +38,7 @@ pub struct Serve {
     #[arg(default_value = DEFAULT_LISTEN)]
     listen: String,
     /// How other nodes reach this one [default: --listen; with 0.0.0.0, the address that leads to the database]
-    #[arg(long, value_name = "HOST:PORT", env = "TIERCE_ADVERTISE", hide_env_values = true)]
+    #[arg(long, value_name = "HOST[:PORT]", env = "TIERCE_ADVERTISE", hide_env_values = true)]
     advertise: Option<String>,
     /// The database is a restored copy: forget its workers, and hold every app until `tierce app resume`
     #[arg(long)]

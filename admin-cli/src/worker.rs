@@ -57,14 +57,13 @@ impl Command {
 fn table(workers: &[Worker]) -> Table {
     let mut table = Table::new(&["ID", "APP", "STATE", "RUNNING", "ADDRESS", "HOST", "DETAIL"]).ending_in_remark();
     for worker in workers {
-        let [id, app, address, host, error] =
-            [&worker.id, &worker.app, &worker.address, &worker.host, &worker.error].map(Line::from);
+        let [id, app, host, error] = [&worker.id, &worker.app, &worker.host, &worker.error].map(Line::from);
         table.row([
             id,
             app,
             state(worker),
             format!("{}/{}", worker.running, worker.capacity).into(),
-            address,
+            address(worker),
             host,
             error,
         ]);
@@ -81,11 +80,20 @@ fn details(worker: &Worker) -> Vec<Line> {
     fields.add("running", format!("{} of at most {}", worker.running, worker.capacity));
     fields
         .add("last heard", time::duration(worker.silent_for).map(|ago| time::rough(ago) + " ago").unwrap_or_default());
-    fields.add("address", &worker.address);
+    fields.add("address", address(worker));
     fields.add("host", &worker.host);
     fields.add("sdk", &worker.sdk);
     fields.add_lines("handlers", &worker.handlers);
     fields.lines()
+}
+
+/// A worker that has an address and pulls was told to, which its error explains.
+fn address(worker: &Worker) -> Line {
+    match (worker.address.as_str(), worker.pulls) {
+        (address, false) => address.into(),
+        ("", true) => "(pulls)".into(),
+        (address, true) => Line::from(address).and(Tone::Warning, " (pulls)"),
+    }
 }
 
 fn state(worker: &Worker) -> Line {

@@ -3,13 +3,13 @@
 mod banner;
 mod erp;
 mod orders;
+mod sample_worker;
 mod shop;
 
 use std::{
     fs,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     path::{self, Path, PathBuf},
-    time::Duration,
 };
 
 use clap::Args;
@@ -18,13 +18,13 @@ use tierce_center::{
     schedule::Zone,
     serve::{Center, Settings},
 };
-use tierce_proto::{CreateTaskRequest, ListHandlersRequest, ListRunsRequest, TriggerTaskRequest};
+use tierce_proto::{ListRunsRequest, TriggerTaskRequest};
 use tierce_sdk::{Client, Connection};
-use tokio::{sync::oneshot, time::sleep};
-use tonic::Code;
+use tokio::sync::oneshot;
 use tracing::level_filters::LevelFilter;
 
 use self::erp::Erp;
+pub use self::sample_worker::SampleWorker;
 use crate::{
     api::Api,
     error::{Error, Result},
@@ -86,8 +86,9 @@ impl Demo {
         };
         let worker = async {
             let _alive = worker_alive;
-            let ended = shop::worker(client.clone()).connection(connection).run_until(show_over.map(drop)).await;
-            ended.map_err(shop::failed)
+            // The addresses are given, so that the variables of the user's own workers do not apply.
+            let worker = shop::worker(client.clone()).listen("127.0.0.1:0").advertise("127.0.0.1");
+            worker.connection(connection).run_until(show_over.map(drop)).await.map_err(shop::failed)
         };
         let center = async { Ok(center.run_until(worker_over.map(drop)).await?) };
         // A closed pipe ends the show as Ctrl-C does. Any other failure ends everything at once.
@@ -134,20 +135,10 @@ fn connect(mut address: SocketAddr, data_dir: &Path) -> Result<Connection> {
 }
 
 async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Result {
-    while !has_handlers(api).await? {
-        sleep(Duration::from_millis(20)).await;
-    }
+    shop::define_tasks(api).await?;
+    // So that there is something to see before the first slot.
     for spec in shop::tasks() {
-        let trigger = TriggerTaskRequest { name: spec.name.clone(), slot: String::new() };
-        let create = async {
-            match api.tasks().create_task(CreateTaskRequest { spec: Some(spec), ..Default::default() }).await {
-                Err(status) if status.code() == Code::AlreadyExists => Ok(tonic::Response::new(Default::default())),
-                answer => answer,
-            }
-        };
-        api.ask(create).await?;
-        // So that there is something to see before the first slot.
-        api.ask(api.tasks().trigger_task(trigger)).await?;
+        api.ask(api.tasks().trigger_task(TriggerTaskRequest { name: spec.name, slot: String::new() })).await?;
     }
     orders::call_back(client).await?;
     let banner = banner::lines(api.url(), data_dir);
@@ -157,11 +148,6 @@ async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Re
     }
     let watch = run::watch(api, format, ListRunsRequest { limit: WATCHED_RUNS, ..Default::default() }, &banner);
     tokio::try_join!(orders::deliver_messages(api, client), watch).map(drop)
-}
-
-async fn has_handlers(api: &Api) -> Result<bool> {
-    let handlers = api.ask(api.apps().list_handlers(ListHandlersRequest::default())).await?.handlers;
-    Ok(handlers.iter().any(|handler| handler.app == shop::APP && handler.workers > 0))
 }
 
 #[cfg(test)]

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use jiff::civil::Date;
-use tierce_proto::TaskSpec;
+use tierce_proto::{CreateTaskRequest, ListHandlersRequest, TaskSpec};
 use tierce_sdk::{Client, Context, Outcome, Worker, bean};
 use tokio::time::sleep;
+use tonic::Code;
 
 use super::orders::Orders;
-use crate::error::Error;
+use crate::{
+    api::Api,
+    error::{Error, Result},
+};
 
 pub const APP: &str = "shop";
 /// Stands in for real work, and is long enough to be seen running.
@@ -53,12 +57,33 @@ impl Stock {
 }
 
 pub fn worker(client: Client) -> Worker {
-    // The addresses are given, so that the variables of the user's own workers do not apply.
-    Worker::new(APP).listen("127.0.0.1:0").advertise("127.0.0.1").bean(Billing).bean(Stock).bean(Orders { client })
+    Worker::new(APP).bean(Billing).bean(Stock).bean(Orders { client })
 }
 
 pub fn failed(error: tierce_sdk::Error) -> Error {
     Error::Failed(format!("the sample app failed: {error}"))
+}
+
+/// Waits for a worker of the app, and creates the tasks that are missing.
+pub async fn define_tasks(api: &Api) -> Result {
+    while !has_handlers(api).await? {
+        sleep(Duration::from_millis(20)).await;
+    }
+    for spec in tasks() {
+        let create = async {
+            match api.tasks().create_task(CreateTaskRequest { spec: Some(spec), ..Default::default() }).await {
+                Err(status) if status.code() == Code::AlreadyExists => Ok(tonic::Response::new(Default::default())),
+                answer => answer,
+            }
+        };
+        api.ask(create).await?;
+    }
+    Ok(())
+}
+
+async fn has_handlers(api: &Api) -> Result<bool> {
+    let handlers = api.ask(api.apps().list_handlers(ListHandlersRequest::default())).await?.handlers;
+    Ok(handlers.iter().any(|handler| handler.app == APP && handler.workers > 0))
 }
 
 pub fn tasks() -> [TaskSpec; 3] {

@@ -1,22 +1,29 @@
 //! `tierce app`.
 
+pub mod hold;
+mod resume;
+
+use std::slice;
+
 use clap::Subcommand;
-use tierce_proto::{App, GetAppRequest, ListAppsRequest};
+use tierce_proto::{App, GetAppRequest, GetStatusRequest, ListAppsResponse};
 
 use crate::{
     api::Api,
     attention,
     error::Result,
-    output::{self, Fields, Format, Line, Table, Tone},
+    node,
+    output::{self, Fields, Format, Line, Table, Tone, time},
 };
 
 pub const NONE: &str = "No apps yet. An app appears with its first worker, callback, endpoint or ledger entry.";
 
-/// Look at apps
+/// Look at apps, and resume those that are held
 #[derive(Subcommand)]
 #[command(before_help = "
     tierce app list
-    tierce app show shop")]
+    tierce app show shop
+    tierce app resume --all")]
 pub enum Command {
     /// List apps, with their workers, tasks and runs counted
     #[command(before_help = "tierce app list")]
@@ -27,28 +34,38 @@ pub enum Command {
         /// The app's name
         app: String,
     },
+    Resume(resume::Resume),
 }
 
 impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
         match self {
             Self::List => {
-                let list = api.ask(api.apps().list_apps(ListAppsRequest {})).await?;
-                format.show(&list, || output::print_table(table(&list.apps), NONE))
+                let status = api.ask(api.apps().get_status(GetStatusRequest {})).await?;
+                let table = table(&status.apps, node::is_cluster(&status));
+                format.show(&ListAppsResponse { apps: status.apps }, || output::print_table(table, NONE))
             }
             Self::Show { app } => {
                 let app = api.ask(api.apps().get_app(GetAppRequest { name: app })).await?;
-                let sections = || [vec![details(&app)], attention::notices(api, &app)].concat();
+                let sections = || [vec![details(&app)], attention::notices(api, slice::from_ref(&app))].concat();
                 format.show(&app, || output::print(sections().join(&Line::default())))
             }
+            Self::Resume(resume) => resume.execute(api, format).await,
         }
     }
 }
 
-pub fn table(apps: &[App]) -> Table {
-    let mut table = Table::new(&["APP", "WORKERS", "TASKS", "PAUSED", "WAITING", "RUNNING", "PARKED"]);
+pub fn table(apps: &[App], with_owners: bool) -> Table {
+    let mut header = vec!["APP", "WORKERS", "TASKS", "PAUSED", "WAITING", "RUNNING", "PARKED"];
+    header.extend(with_owners.then_some("OWNER"));
+    header.extend(apps.iter().any(hold::needs_resuming).then_some("STATE"));
+    let mut table = Table::new(&header);
     for app in apps {
-        table.row([Line::from(&app.name)].into_iter().chain(counts(app)).collect::<Vec<_>>());
+        let mut row = vec![Line::from(&app.name)];
+        row.extend(counts(app));
+        row.extend(with_owners.then(|| Line::from(&app.owner)));
+        row.push(Line::toned(Tone::Bad, hold::remark(app)));
+        table.row(row);
     }
     table
 }
@@ -56,6 +73,9 @@ pub fn table(apps: &[App]) -> Table {
 fn details(app: &App) -> Vec<Line> {
     let mut fields = Fields::default();
     fields.add("app", Line::toned(Tone::Strong, &app.name));
+    fields.add("owner", &app.owner);
+    fields.add("held since", time::moment(app.hold.as_ref().and_then(|hold| hold.since)));
+    fields.add("silent until", time::moment(app.silent_until));
     let labels = ["workers", "tasks", "paused tasks", "waiting runs", "running runs", "parked runs"];
     labels.into_iter().zip(counts(app)).for_each(|(label, count)| fields.add(label, count));
     fields.lines()

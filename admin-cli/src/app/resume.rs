@@ -1,0 +1,103 @@
+//! `tierce app resume`.
+
+use clap::Args;
+use tierce_proto::{App, GetAppRequest, ListAppsRequest, ListAppsResponse, ResumeAppRequest};
+
+use super::hold;
+use crate::{
+    api::Api,
+    error::{Error, Result},
+    help::filled,
+    output::{self, Format, count},
+};
+
+/// End the hold after a restore, or the silence after a clock that was ahead
+#[derive(Args)]
+#[command(before_help = "
+    tierce app resume shop
+    tierce app resume shop crm
+    tierce app resume --all --dry-run")]
+#[command(after_help = "\
+    A held app's waiting runs start at once, though they may have run since the backup was made. \
+    `tierce status` gives the commands that list and cancel them first.")]
+pub struct Resume {
+    /// The apps' names
+    #[arg(value_name = "APP", value_parser = filled(), required_unless_present = "all", conflicts_with = "all")]
+    apps: Vec<String>,
+    /// Every app that is held or silent
+    #[arg(long)]
+    all: bool,
+    /// Say what would be resumed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// With --all, do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Resume {
+    pub async fn execute(self, api: &Api, format: Format) -> Result {
+        let (mut apps, unscheduled): (Vec<_>, Vec<_>) =
+            self.selected(api).await?.into_iter().partition(|app| app.error.is_empty());
+        if self.all && apps.is_empty() {
+            if unscheduled.is_empty() {
+                output::say("No app is held or silent, so there was nothing to do.");
+            }
+        } else if self.all && !self.yes && !self.dry_run {
+            let question = format!("Resume {}?", count(apps.len(), "app"));
+            if !output::confirm(super::table(&apps, false).lines(), &question) {
+                return Err(Error::Failed("nothing was changed, since the answer was not yes".into()));
+            }
+        }
+        for app in &mut apps {
+            if !hold::needs_resuming(app) {
+                output::say(format!("{} is neither held nor silent, so there was nothing to do.", app.name));
+            } else if self.dry_run {
+                output::say(format!("Would resume {}, which is {}.", app.name, hold::remark(app)));
+            } else {
+                let request = ResumeAppRequest { name: app.name.clone() };
+                let resumed = api.insist(async || api.apps().resume_app(request.clone()).await).await?;
+                output::say(outcome(app));
+                *app = resumed;
+            }
+        }
+        if !unscheduled.is_empty() {
+            let causes = unscheduled.iter().map(|app| format!("{} is not being scheduled: {}\n", app.name, app.error));
+            return Err(Error::Failed(causes.collect::<String>() + "A hold there stays. Mend that, and try again."));
+        }
+        match (apps.as_slice(), self.apps.len()) {
+            ([app], 1) => format.show(app, || Ok(())),
+            _ => format.show(&ListAppsResponse { apps }, || Ok(())),
+        }
+    }
+
+    /// All are read before any is changed, so that a mistyped name changes nothing.
+    async fn selected(&self, api: &Api) -> Result<Vec<App>> {
+        if self.all {
+            let mut apps = api.ask(api.apps().list_apps(ListAppsRequest {})).await?.apps;
+            // An app that is not being scheduled does not say whether it is held.
+            apps.retain(|app| hold::needs_resuming(app) || !app.error.is_empty());
+            return Ok(apps);
+        }
+        let mut apps = Vec::<App>::new();
+        for name in &self.apps {
+            let app = api.ask(api.apps().get_app(GetAppRequest { name: name.clone() })).await?;
+            if apps.iter().all(|known| known.name != app.name) {
+                apps.push(app);
+            }
+        }
+        Ok(apps)
+    }
+}
+
+/// What resuming did to an app that was as `before`.
+fn outcome(before: &App) -> String {
+    let mut text = format!("Resumed {}, which was {}. Its tasks fire from now on", before.name, hold::remark(before));
+    if before.hold.is_some() {
+        text += ", and earlier slots are skipped";
+        if before.waiting_runs > 0 {
+            text += &format!("; {} may start", count(before.waiting_runs, "waiting run"));
+        }
+    }
+    text + "."
+}
