@@ -50,7 +50,7 @@ impl Client {
 
     /// Stores one run. Once this returns `Ok`, the run is on the center's disk.
     ///
-    /// It tries again by itself if no connection could be made or the submission has a key. In the second case
+    /// It tries again by itself if no node took the call or the submission has a key. In the second case
     /// `duplicate` may refer to its own first try. Each try has a deadline of 30 s.
     pub async fn submit(&self, submission: Submission) -> Result<Submitted, Error> {
         Ok(self.submit_batch([submission]).await?.remove(0))
@@ -99,7 +99,7 @@ impl Client {
         }
     }
 
-    /// Tries a call again if it never connected, or if it got no clear answer and is `repeatable`.
+    /// Tries a call again if no node took it, or if it got no clear answer and is `repeatable`.
     pub(crate) async fn retrying<T, F>(&self, repeatable: bool, try_once: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,

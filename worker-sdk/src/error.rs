@@ -1,5 +1,6 @@
 use std::{error::Error as StdError, fmt, iter};
 
+use tierce_proto::TRY_ANOTHER_NODE;
 use tonic::{Code, ConnectError, Status};
 
 /// Why a [`Worker`](crate::Worker) stopped, or a call to the center did not succeed.
@@ -19,7 +20,7 @@ pub enum Error {
         /// The center's reason.
         message: String,
     },
-    /// No connection could be made, so nothing was sent.
+    /// No node could be reached or could take the call, so nothing was changed.
     #[error("{0}")]
     Unreachable(String),
     /// The request was sent, and no clear answer came. The center may have acted on it.
@@ -45,7 +46,7 @@ impl From<Status> for Error {
         let message = status.message().to_owned();
         // Only a status made on this side, from a transport error, has a source.
         match (status.source(), status.code()) {
-            (Some(source), _) if never_connected(source) => Self::Unreachable(message),
+            _ if changed_nothing(&status) => Self::Unreachable(message),
             (Some(source), _) => Self::OutcomeUnknown(describe(source)),
             (
                 None,
@@ -67,13 +68,22 @@ impl From<Status> for Error {
     }
 }
 
+/// Whether the call failed in a way that lets another node be given it.
+pub(crate) fn changed_nothing(status: &Status) -> bool {
+    status.code() == Code::Unavailable && status.metadata().contains_key(TRY_ANOTHER_NODE)
+}
+
 /// An error, then each of its sources.
-pub(crate) fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     iter::successors(Some(error), |&error| error.source())
 }
 
 pub(crate) fn never_connected(error: &(dyn StdError + 'static)) -> bool {
     chain(error).any(|error| error.is::<ConnectError>())
+}
+
+pub(crate) fn root_cause(error: &(dyn StdError + 'static)) -> String {
+    chain(error).last().unwrap_or(error).to_string()
 }
 
 /// An error and all its sources on one line. A source that its parent already quotes is not repeated.

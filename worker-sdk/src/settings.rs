@@ -22,3 +22,13 @@ pub(crate) fn given_or_variable(given: Option<String>, variable: &str) -> Result
         Err(VarError::NotUnicode(_)) => Err(Error::Invalid(format!("{variable} is not UTF-8; set it again"))),
     }
 }
+
+/// Whether the variable says yes. Unset or blank is no.
+pub(crate) fn switch(variable: &str) -> Result<bool, Error> {
+    let Some(text) = given_or_variable(None, variable)? else { return Ok(false) };
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" => Ok(true),
+        "false" | "0" | "no" => Ok(false),
+        _ => Err(Error::Invalid(format!("{variable} is `{text}`; set it to true or false"))),
+    }
+}

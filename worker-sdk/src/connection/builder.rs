@@ -49,7 +49,7 @@ impl ConnectionBuilder {
                 Token::in_data_dir(self.data_dir.or_else(variable).or_else(default_data_dir))
             }
         };
-        Ok(Connection(Arc::new(Inner { nodes, current: AtomicUsize::new(0), token })))
+        Ok(Connection(Arc::new(Inner { nodes, current: AtomicUsize::new(0), token: Arc::new(token) })))
     }
 }
 

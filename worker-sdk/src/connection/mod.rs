@@ -1,5 +1,8 @@
 mod builder;
+mod failover;
+mod line;
 mod node;
+mod patience;
 mod token;
 
 use std::{
@@ -24,13 +27,13 @@ use tonic::{
 };
 
 pub use self::builder::ConnectionBuilder;
-use self::{node::Node, token::Token};
-use crate::{
-    Error,
-    error::{chain, never_connected},
-};
+use self::{line::Line, node::Node, patience::Patience, token::Token};
+use crate::Error;
 
 /// The way to the center: its URLs, and a token. Cheap to clone; it connects at the first call, and again as needed.
+///
+/// With several URLs, a call goes on to the next if a node cannot be reached, is silent before the call is sent, or
+/// says that it changed nothing. After any other failure of a node, the next call starts at the next URL.
 ///
 /// It is also a transport for the generated clients, which set their own deadlines:
 ///
@@ -48,7 +51,7 @@ struct Inner {
     /// Never empty.
     nodes: Vec<Node>,
     current: AtomicUsize,
-    token: Token,
+    token: Arc<Token>,
 }
 
 impl Connection {
@@ -70,6 +73,14 @@ impl Connection {
     /// Where the token came from and what to do about it, to show when the center refuses it. Never the token itself.
     pub fn token_advice(&self) -> String {
         self.0.token.advice(self.node())
+    }
+
+    /// The same URLs and token, on lines of their own that soon give up a silent node. Only for calls that are safe to
+    /// repeat.
+    pub(crate) fn for_worker(&self) -> Self {
+        let Inner { nodes, current, token } = &*self.0;
+        let nodes = nodes.iter().map(|node| node.with(Patience::WORKER)).collect();
+        Self(Arc::new(Inner { nodes, current: current.load(Ordering::Relaxed).into(), token: token.clone() }))
     }
 
     fn node(&self) -> &Node {
@@ -103,44 +114,19 @@ impl Connection {
         }
     }
 
-    /// Tries the nodes in turn, until one takes the connection.
-    async fn send(self, request: Request<Body>) -> Result<Response<Body>, Status> {
-        // Every RPC is unary, so a request can be kept whole and offered to the next node.
-        let (head, body) = request.into_parts();
-        let request = Request::from_parts(head, body.collect().await?.to_bytes());
-        let Inner { nodes, current, .. } = &*self.0;
-        let first = current.load(Ordering::Relaxed);
-        let mut causes = Vec::new();
-        loop {
-            let index = (first + causes.len()) % nodes.len();
-            let error = match self.send_to(&nodes[index], &request).await {
-                Ok(response) => return Ok(response),
-                Err(error) => error,
-            };
-            let _ = current.compare_exchange(index, (index + 1) % nodes.len(), Ordering::Relaxed, Ordering::Relaxed);
-            if !never_connected(&error) {
-                return Err(Status::from_error(error.into()));
-            }
-            causes.push(format!("{} ({})", nodes[index].url, chain(&error).last().unwrap_or(&error)));
-            if causes.len() == nodes.len() {
-                let mut status = Status::unavailable(format!(
-                    "cannot reach the center at {}; start it with `tierce serve`, or set TIERCE_URL",
-                    causes.join(" or ")
-                ));
-                status.set_source(Arc::new(error));
-                return Err(status);
-            }
-        }
-    }
-
     /// Sends the request, and once more if its token was refused and the file now holds another.
-    async fn send_to(&self, node: &Node, request: &Request<Bytes>) -> Result<Response<Body>, transport::Error> {
+    async fn send_to(
+        &self,
+        node: &Node,
+        line: &Line,
+        request: &Request<Bytes>,
+    ) -> Result<Response<Body>, transport::Error> {
         let shown = self.0.token.header_for(node);
-        let response = node.send(authorized(request, shown.clone())).await?;
+        let response = line.send(authorized(request, shown.clone())).await?;
         if Status::from_header_map(response.headers()).is_some_and(|status| status.code() == Code::Unauthenticated) {
             self.0.token.forget();
             if let Some(fresh) = self.0.token.header_for(node).filter(|fresh| Some(fresh) != shown.as_ref()) {
-                return node.send(authorized(request, Some(fresh))).await;
+                return line.send(authorized(request, Some(fresh))).await;
             }
         }
         Ok(response)
@@ -163,7 +149,12 @@ impl Service<Request<Body>> for Connection {
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        Box::pin(self.clone().send(request))
+        let connection = self.clone();
+        Box::pin(async move {
+            // Every RPC is unary, so a request can be kept whole and offered to the next node.
+            let (head, body) = request.into_parts();
+            connection.send(&Request::from_parts(head, body.collect().await?.to_bytes())).await
+        })
     }
 }
 

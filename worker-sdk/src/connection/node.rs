@@ -1,26 +1,19 @@
-use std::{future::poll_fn, net::IpAddr, sync::OnceLock, time::Duration};
-
-use tonic::{
-    body::Body,
-    codegen::{
-        Service,
-        http::{Request, Response, Uri},
-    },
-    transport::{self, Channel, Endpoint},
+use std::{
+    net::IpAddr,
+    sync::{Arc, Mutex},
 };
 
-use crate::Error;
+use tonic::codegen::http::Uri;
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
-/// A connection that has been quiet this long is pinged, and is closed if the ping takes as long again.
-const KEEPALIVE: Duration = Duration::from_secs(5);
+use super::{Line, Patience};
+use crate::{Error, lock};
 
 /// One of the center's URLs.
 pub(super) struct Node {
     pub url: String,
-    endpoint: Endpoint,
-    /// Made at the first call, because that needs a runtime.
-    channel: OnceLock<Channel>,
+    pub patience: Patience,
+    uri: Uri,
+    line: Mutex<Option<Arc<Line>>>,
 }
 
 impl Node {
@@ -47,19 +40,17 @@ impl Node {
         if host != authority && uri.port_u16().is_none() {
             return Err(invalid("has a port that is not a number up to 65535"));
         }
-        let endpoint = Endpoint::from(uri)
-            .connect_timeout(CONNECT_DEADLINE)
-            .tcp_nodelay(true)
-            .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(KEEPALIVE)
-            .keep_alive_while_idle(true);
-        Ok(Self { url, endpoint, channel: OnceLock::new() })
+        Ok(Self { url, patience: Patience::CLIENT, uri, line: Mutex::default() })
+    }
+
+    /// The same URL, with a line of its own.
+    pub fn with(&self, patience: Patience) -> Self {
+        Self { url: self.url.clone(), patience, uri: self.uri.clone(), line: Mutex::default() }
     }
 
     /// Its host, with no brackets around an IPv6 address, and its port.
     pub fn address(&self) -> (&str, u16) {
-        let uri = self.endpoint.uri();
-        (uri.host().unwrap_or_default().trim_matches(['[', ']']), uri.port_u16().unwrap_or(80))
+        (self.uri.host().unwrap_or_default().trim_matches(['[', ']']), self.uri.port_u16().unwrap_or(80))
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -67,9 +58,12 @@ impl Node {
         host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
 
-    pub async fn send(&self, request: Request<Body>) -> Result<Response<Body>, transport::Error> {
-        let mut channel = self.channel.get_or_init(|| self.endpoint.connect_lazy()).clone();
-        poll_fn(|cx| channel.poll_ready(cx)).await?;
-        channel.call(request).await
+    pub fn line(&self) -> Arc<Line> {
+        lock(&self.line).get_or_insert_with(|| Arc::new(Line::new(self.uri.clone(), self.patience))).clone()
+    }
+
+    /// Has later calls dial again, which a load balancer may lead to a better node. Calls under way go on.
+    pub fn hang_up(&self, failed: &Arc<Line>) {
+        lock(&self.line).take_if(|line| Arc::ptr_eq(line, failed));
     }
 }

@@ -15,7 +15,7 @@ use tonic::{Request, Response, Status};
 use super::{holdings::Holdings, pool::Pool};
 use crate::{Context, attempt, context::AttemptId, handler::Catalogue};
 
-/// Answers the center's calls, inside a [`WorkerService`](crate::WorkerService).
+/// Answers the center's calls, whether they are pulled or come through a [`WorkerService`](crate::WorkerService).
 pub struct Dispatcher {
     worker_id: String,
     secret: String,
@@ -53,7 +53,7 @@ impl Dispatcher {
         Context::new(id, scheduled_at, arrived, timeout, self.holdings.signals.clone())
     }
 
-    fn apply(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {
+    pub(super) fn answer_dispatch(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {
         let envelope = self.authenticate(request.envelope)?;
         let arrived = Instant::now();
         let mut response = DispatchResponse { answers: Vec::with_capacity(request.invocations.len()) };
@@ -85,6 +85,11 @@ impl Dispatcher {
         }));
         Ok(response)
     }
+
+    pub(super) fn answer_sync(&self, request: SyncRequest) -> Result<SyncResponse, Status> {
+        let envelope = self.authenticate(request.envelope)?;
+        Ok(self.holdings.lock_for(&envelope)?.sync())
+    }
 }
 
 /// None of these awaits, so a caller that hangs up cannot leave one half done.
@@ -96,12 +101,11 @@ impl TaskDispatcher for Dispatcher {
     }
 
     async fn dispatch(&self, request: Request<DispatchRequest>) -> Result<Response<DispatchResponse>, Status> {
-        self.apply(request.into_inner()).map(Response::new)
+        self.answer_dispatch(request.into_inner()).map(Response::new)
     }
 
     async fn sync(&self, request: Request<SyncRequest>) -> Result<Response<SyncResponse>, Status> {
-        let envelope = self.authenticate(request.into_inner().envelope)?;
-        Ok(Response::new(self.holdings.lock_for(&envelope)?.sync()))
+        self.answer_sync(request.into_inner()).map(Response::new)
     }
 }
 

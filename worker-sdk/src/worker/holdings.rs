@@ -99,8 +99,8 @@ impl Holdings {
 }
 
 impl State {
-    pub fn epoch(&self) -> u64 {
-        self.highest.0
+    pub fn highest(&self) -> (u64, u64) {
+        self.highest
     }
 
     pub fn len(&self) -> usize {
@@ -171,6 +171,8 @@ impl State {
             draining: self.draining,
             leaving: self.draining && outcomes.len() == self.len(),
             outcomes,
+            epoch: self.highest.0,
+            sequence: self.highest.1,
             ..Default::default()
         };
         (report, receipt)

@@ -5,6 +5,7 @@ mod mounted;
 mod outage;
 mod outcome;
 mod pool;
+mod puller;
 mod reporter;
 mod shutdown;
 
@@ -16,7 +17,7 @@ use uuid::Uuid;
 
 use self::{address::Address, holdings::Holdings, pool::Pool};
 pub use self::{dispatcher::Dispatcher, mounted::MountedWorker};
-use crate::{Bean, Connection, Error, Handler, MAX_MESSAGE_BYTES, handler::Catalogue};
+use crate::{Bean, Connection, Error, Handler, MAX_MESSAGE_BYTES, handler::Catalogue, settings};
 
 const MAX_CAPACITY: u32 = 50_000;
 
@@ -36,6 +37,7 @@ pub struct Worker {
     connection: Option<Connection>,
     listen: Option<String>,
     advertise: Option<String>,
+    pull: bool,
     drain_timeout: Duration,
 }
 
@@ -49,6 +51,7 @@ impl Worker {
             connection: None,
             listen: None,
             advertise: None,
+            pull: false,
             drain_timeout: Duration::from_secs(25),
         }
     }
@@ -87,6 +90,13 @@ impl Worker {
         Self { advertise: Some(address.to_string()), ..self }
     }
 
+    /// Fetches the center's calls and opens no port, for a worker that the center cannot dial. Else
+    /// `TIERCE_WORKER_PULL`. Either way [`listen`](Self::listen), [`advertise`](Self::advertise) and their variables
+    /// are then ignored.
+    pub fn pull(self) -> Self {
+        Self { pull: true, ..self }
+    }
+
     /// Sets how long running handlers have to finish at shutdown: 25 s by default. Cancelling the rest and reporting
     /// them takes at most 4 s more.
     pub fn drain_timeout(self, drain_timeout: Duration) -> Self {
@@ -96,7 +106,7 @@ impl Worker {
     /// Works until SIGTERM or Ctrl-C, then drains. A second signal cuts the drain timeout short.
     ///
     /// It waits for a center that is away. It fails if a setting or handler is wrong, if the center refuses the first
-    /// registration for good or has lost its history, or if outcomes are left undelivered at the end.
+    /// registration for good, or if outcomes are left undelivered at the end.
     pub async fn run(self) -> Result<(), Error> {
         self.serve(shutdown::signals()?).await
     }
@@ -108,11 +118,11 @@ impl Worker {
 
     /// Splits the worker into a service for the app's own tonic server, and the rest, which must run beside that server.
     ///
-    /// Say where that server is with [`listen`](Self::listen) or [`advertise`](Self::advertise), or their variables.
-    /// Call this inside the tokio runtime that the handlers are to use.
+    /// Say where that server is with [`listen`](Self::listen) or [`advertise`](Self::advertise), or their variables,
+    /// unless the worker [pulls](Self::pull). Call this inside the tokio runtime that the handlers are to use.
     pub fn mount(self) -> Result<(WorkerService, MountedWorker), Error> {
         let (service, worker) = self.assemble()?;
-        worker.address.require_port()?;
+        worker.address.iter().try_for_each(Address::require_port)?;
         Ok((service, worker))
     }
 
@@ -126,8 +136,9 @@ impl Worker {
             return Err(Error::Invalid(format!("a worker's capacity is from 1 to 50,000, not {}", self.capacity)));
         }
         let catalogue = Catalogue::new(self.handlers)?;
-        let address = Address::new(self.listen, self.advertise)?;
-        let connection = self.connection.map_or_else(Connection::from_env, Ok)?;
+        let pull = self.pull || settings::switch("TIERCE_WORKER_PULL")?;
+        let address = if pull { None } else { Some(Address::new(self.listen, self.advertise)?) };
+        let connection = self.connection.map_or_else(Connection::from_env, Ok)?.for_worker();
         let registration = RegisterRequest {
             app: self.app,
             worker_id: Uuid::new_v4().to_string(),
@@ -136,11 +147,13 @@ impl Worker {
             handlers: catalogue.describe(),
             host: hostname::get().unwrap_or_default().to_string_lossy().into_owned(),
             sdk: concat!("tierce-sdk/", env!("CARGO_PKG_VERSION")).to_owned(),
+            pull,
             ..Default::default()
         };
         let holdings = Arc::new(Holdings::new(self.capacity as usize));
-        let dispatcher = Dispatcher::new(&registration, catalogue, holdings.clone(), Pool::start()?);
-        let service = TaskDispatcherServer::new(dispatcher).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Ok((service, MountedWorker { registration, connection, address, holdings, drain_timeout: self.drain_timeout }))
+        let dispatcher = Arc::new(Dispatcher::new(&registration, catalogue, holdings.clone(), Pool::start()?));
+        let service = TaskDispatcherServer::from_arc(dispatcher.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let drain_timeout = self.drain_timeout;
+        Ok((service, MountedWorker { registration, connection, address, dispatcher, holdings, drain_timeout }))
     }
 }

@@ -6,7 +6,10 @@ use tokio::{net::TcpListener, time::sleep};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::transport::{Server, server::TcpIncoming};
 
-use super::{WorkerService, address::Address, holdings::Holdings, outage::Outage, reporter::Reporter, shutdown};
+use super::{
+    Dispatcher, WorkerService, address::Address, holdings::Holdings, outage::Outage, puller::Puller,
+    reporter::Reporter, shutdown,
+};
 use crate::{Connection, Error, error::describe};
 
 /// After the drain timeout, how long cancelled handlers have to return, and then how long their outcomes have to reach
@@ -23,7 +26,9 @@ const LAST_DELIVERY: Duration = Duration::from_secs(3);
 pub struct MountedWorker {
     pub(super) registration: RegisterRequest,
     pub(super) connection: Connection,
-    pub(super) address: Address,
+    /// `None` if it only pulls.
+    pub(super) address: Option<Address>,
+    pub(super) dispatcher: Arc<Dispatcher>,
     pub(super) holdings: Arc<Holdings>,
     pub(super) drain_timeout: Duration,
 }
@@ -39,7 +44,7 @@ impl MountedWorker {
         self.work(None, shutdown::once(shutdown)).await
     }
 
-    /// A worker's whole life. Given the service, it also runs the server.
+    /// A worker's whole life. Given the service, it also runs the server, unless it only pulls.
     pub(super) async fn work(
         self,
         service: Option<WorkerService>,
@@ -47,14 +52,26 @@ impl MountedWorker {
     ) -> Result<(), Error> {
         let mut requests = pin!(requests);
         let mut outage = Outage::default();
+        let settling = async {
+            let Some(address) = &self.address else { return Ok((String::new(), None)) };
+            address.settle(service.is_some(), &self.connection, &mut outage).await
+        };
         let (address, listener) = tokio::select! {
-            settled = self.address.settle(service.is_some(), &self.connection, &mut outage) => settled?,
+            settled = settling => settled?,
             _ = requests.next() => return Ok(()),
         };
         let registration = RegisterRequest { address, ..self.registration.clone() };
+        let puller = Puller::new(&registration, self.connection.clone(), self.dispatcher.clone());
         let reporter = Reporter::new(registration, self.connection.clone(), self.holdings.clone(), outage);
+        let calls = AbortOnDropHandle::new(tokio::spawn(async {
+            let pulling = puller.run(reporter.pull_wanted.clone());
+            tokio::select! {
+                left = reporter.run() => left,
+                never = pulling => match never {},
+            }
+        }));
         tokio::select! {
-            left = AbortOnDropHandle::new(tokio::spawn(reporter.run())) => match left.map_err(|e| e.try_into_panic()) {
+            left = calls => match left.map_err(|e| e.try_into_panic()) {
                 Ok(left) => left,
                 Err(Ok(payload)) => panic::resume_unwind(payload),
                 Err(Err(error)) => Err(Error::System(format!("the worker's runtime shut down: {error}"))),

@@ -3,13 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use tierce_proto::{RegisterRequest, ReportRequest, workers_client::WorkersClient};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, sleep_until},
+};
 use tonic::Code;
 
 use super::{holdings::Holdings, outage::Outage};
 use crate::{Connection, Error, backoff::Backoff};
 
-/// Longer than the keepalive takes to find a dead connection, which is what moves a call on to the next URL.
+/// For a node that is slow. The keepalive finds a frozen one much sooner.
 const CALL_DEADLINE: Duration = Duration::from_secs(15);
 /// A last report with no outcomes is only a courtesy.
 const FAREWELL_DEADLINE: Duration = Duration::from_secs(2);
@@ -24,6 +27,8 @@ pub(super) struct Reporter {
     outage: Outage,
     heartbeat: Duration,
     progress_due: Instant,
+    /// Sets the puller going.
+    pub pull_wanted: Arc<Notify>,
 }
 
 /// What follows an answered report.
@@ -35,7 +40,15 @@ enum Next {
 
 impl Reporter {
     pub fn new(registration: RegisterRequest, connection: Connection, holdings: Arc<Holdings>, outage: Outage) -> Self {
-        Self { registration, connection, holdings, outage, heartbeat: DEFAULT_HEARTBEAT, progress_due: Instant::now() }
+        Self {
+            registration,
+            connection,
+            holdings,
+            outage,
+            heartbeat: DEFAULT_HEARTBEAT,
+            progress_due: Instant::now(),
+            pull_wanted: Arc::default(),
+        }
     }
 
     /// Returns `Ok` once the worker has drained and left.
@@ -43,6 +56,9 @@ impl Reporter {
         // A registration that is cut short may have been stored and even used, so the reports still follow.
         let draining = self.holdings.signals.draining.clone();
         draining.run_until_cancelled(self.register_first()).await.transpose()?;
+        if self.registration.pull {
+            self.pull_wanted.notify_one();
+        }
 
         let mut backoff = Backoff::new();
         loop {
@@ -58,10 +74,8 @@ impl Reporter {
                 Ok(Next::RegisterAgain) => self.register().await.err(),
                 Err(error) => Some(error),
             };
-            match setback {
-                Some(error @ Error::Refused { code: Code::OutOfRange, .. }) => return Err(error),
-                Some(error) => self.outage.note(&error),
-                None => {}
+            if let Some(error) = setback {
+                self.outage.note(&error);
             }
             // Also after registering again, in case the center goes on asking for it.
             backoff.wait().await;
@@ -87,21 +101,26 @@ impl Reporter {
     }
 
     async fn register(&mut self) -> Result<(), Error> {
-        let request = RegisterRequest { epoch: self.holdings.lock().epoch(), ..self.registration.clone() };
-        let RegisterRequest { app, worker_id, address, .. } = &self.registration;
+        let (epoch, sequence) = self.holdings.lock().highest();
+        let request = RegisterRequest { epoch, sequence, ..self.registration.clone() };
+        let RegisterRequest { app, worker_id, address, pull, .. } = &self.registration;
         let mut center = WorkersClient::new(self.connection.clone());
         let response = match self.connection.within(CALL_DEADLINE, center.register(request)).await {
             Err(Error::Refused { code: code @ Code::FailedPrecondition, message })
-                if !message.contains("TIERCE_WORKER_ADVERTISE") =>
+                if !pull
+                    && !(message.contains("TIERCE_WORKER_ADVERTISE") && message.contains("TIERCE_WORKER_PULL")) =>
             {
-                let advice = format!("set TIERCE_WORKER_ADVERTISE if the center cannot call this worker at {address}");
+                let advice = format!(
+                    "if the center cannot call this worker at {address}, set TIERCE_WORKER_ADVERTISE to an address \
+                     that it can call, or set TIERCE_WORKER_PULL=true"
+                );
                 return Err(Error::Refused { code, message: format!("{message} ({advice})") });
             }
             answer => answer?,
         };
         let heartbeat = response.heartbeat.and_then(|heartbeat| Duration::try_from(heartbeat).ok());
         self.heartbeat = heartbeat.unwrap_or(DEFAULT_HEARTBEAT).max(SHORTEST_HEARTBEAT);
-        tracing::info!(app, worker_id, address, "registered with the center at {}", self.connection.url());
+        tracing::info!(app, worker_id, address, pull, "registered with the center at {}", self.connection.url());
         Ok(())
     }
 
@@ -122,6 +141,9 @@ impl Reporter {
         }
         let response = self.connection.within(CALL_DEADLINE, center.report(report)).await?;
         self.holdings.lock().acknowledge(receipt);
+        if response.pull {
+            self.pull_wanted.notify_one();
+        }
         Ok(match (leaving, response.register_again) {
             (true, _) => Next::Leave,
             (false, true) => Next::RegisterAgain,

@@ -13,7 +13,7 @@ use tierce_sdk::{
     },
 };
 use tokio::{
-    net::TcpSocket,
+    net::{TcpListener, TcpSocket},
     sync::{mpsc, oneshot},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -78,11 +78,17 @@ impl ClosedPort {
         (tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap(), listener)
     }
 
+    /// Makes it take connections and answer nothing, as the kernel does for a frozen process.
+    pub fn freeze(self) -> TcpListener {
+        self.0.listen(64).unwrap()
+    }
+
     pub fn open(self) -> Center {
         let url = self.url();
         let ((register, registers), (report, reports), (submit, submits)) = (inbox(), inbox(), inbox());
         let ((send, sends), (prepare, prepares), (ticket, tickets)) = (inbox(), inbox(), inbox());
-        let mock = Mock { register, report, submit, send, prepare, ticket };
+        let (pull, pulls) = inbox();
+        let mock = Mock { register, report, pull, submit, send, prepare, ticket };
         let incoming = TcpIncoming::from(self.0.listen(64).unwrap()).with_nodelay(Some(true));
         let server = Server::builder()
             .add_service(WorkersServer::new(mock.clone()))
@@ -91,7 +97,7 @@ impl ClosedPort {
             .add_service(RunsServer::new(mock))
             .serve_with_incoming(incoming);
         let server = AbortOnDropHandle::new(tokio::spawn(async { server.await.unwrap() }));
-        Center { url, registers, reports, submits, sends, prepares, tickets, _server: server }
+        Center { url, registers, reports, pulls, submits, sends, prepares, tickets, _server: server }
     }
 }
 
@@ -99,6 +105,7 @@ pub struct Center {
     pub url: String,
     pub registers: Inbox<RegisterRequest, RegisterResponse>,
     pub reports: Inbox<ReportRequest, ReportResponse>,
+    pub pulls: Inbox<PullRequest, PullResponse>,
     pub submits: Inbox<SubmitRequest, SubmitResponse>,
     pub sends: Inbox<SendRequest, SubmitResponse>,
     pub prepares: Inbox<PrepareRequest, PrepareResponse>,
@@ -139,6 +146,7 @@ async fn relay<Req, Res>(outbox: &Outbox<Req, Res>, request: Request<Req>) -> Re
 struct Mock {
     register: Outbox<RegisterRequest, RegisterResponse>,
     report: Outbox<ReportRequest, ReportResponse>,
+    pull: Outbox<PullRequest, PullResponse>,
     submit: Outbox<SubmitRequest, SubmitResponse>,
     send: Outbox<SendRequest, SubmitResponse>,
     prepare: Outbox<PrepareRequest, PrepareResponse>,
@@ -153,8 +161,8 @@ impl Mock {
 
 #[tonic::async_trait]
 impl Workers for Mock {
-    async fn pull(&self, _: Request<PullRequest>) -> Result<Response<PullResponse>, Status> {
-        Ok(Response::new(PullResponse { call: None, unwanted: true }))
+    async fn pull(&self, request: Request<PullRequest>) -> Result<Response<PullResponse>, Status> {
+        relay(&self.pull, request).await
     }
 
     async fn register(&self, request: Request<RegisterRequest>) -> Result<Response<RegisterResponse>, Status> {

@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 use tonic::Status;
 
 use crate::{
-    center::{ClosedPort, soon},
+    center::{Center, ClosedPort, soon},
     harness::*,
 };
 
@@ -79,4 +79,30 @@ async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handle
     });
     assert_eq!(soon(rest).await.unwrap(), format!("tierce: reached the center at {}\n", center.url));
     assert!(child.0.wait().unwrap().success());
+}
+
+#[tokio::test]
+async fn the_pull_variable_is_read_as_people_type_it() {
+    if env::var_os("BE_THE_WORKER").is_some() {
+        return Worker::new("shop").bean(Probe::new()).run().await.unwrap();
+    }
+    let start = |center: &Center, typed: &str| {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["process::the_pull_variable", "--nocapture"]).stdout(Stdio::null()).stderr(Stdio::piped());
+        command.envs([("BE_THE_WORKER", "1"), ("TIERCE_URL", &center.url), ("TIERCE_TOKEN", "token")]);
+        KillOnDrop(command.env("TIERCE_WORKER_PULL", typed).spawn().unwrap())
+    };
+    for (pull, spellings) in [(true, ["true", "TRUE", "1", " Yes "]), (false, ["False", "0", "NO", ""])] {
+        for typed in spellings {
+            let mut center = Center::start();
+            let _child = start(&center, typed);
+            let worker = center.registers.next().await.request;
+            assert_eq!((worker.pull, worker.address.is_empty()), (pull, pull), "{typed}");
+        }
+    }
+    let center = Center::start();
+    let mut child = start(&center, "maybe");
+    let stderr = child.0.stderr.take().unwrap();
+    let said = soon(spawn_blocking(|| std::io::read_to_string(stderr))).await.unwrap().unwrap();
+    assert!(said.contains("TIERCE_WORKER_PULL is `maybe`; set it to true or false"), "{said}");
 }

@@ -81,9 +81,9 @@ async fn a_refusal_that_cannot_heal_ends_the_worker() {
     for (code, advice) in [
         (Code::Unauthenticated, "TIERCE_TOKEN"),
         (Code::FailedPrecondition, "TIERCE_WORKER_ADVERTISE"),
+        (Code::FailedPrecondition, "TIERCE_WORKER_PULL"),
         (Code::InvalidArgument, ""),
         (Code::PermissionDenied, ""),
-        (Code::OutOfRange, ""),
     ] {
         let mut center = Center::start();
         let worker = Running::start(worker(center.connection()));
@@ -118,15 +118,15 @@ async fn a_worker_that_is_still_waiting_can_be_stopped() {
 }
 
 #[tokio::test]
-async fn a_forgotten_worker_registers_again_as_itself_until_the_epoch_is_refused() {
+async fn a_forgotten_worker_registers_again_as_itself_with_its_highest_call_and_outlasts_a_refusal() {
     let mut pair = Pair::start().await;
-    pair.send_in(envelope(&pair.registration, 7, 1), starting([invoke("a", "quick")])).await.unwrap();
-    for refusal in [Status::failed_precondition("no route for now"), Status::out_of_range("restored from a backup")] {
-        pair.center.reports.next().await.answer(ReportResponse { register_again: true, pull: false });
-        let again = pair.center.registers.next().await.fail(refusal);
-        assert_eq!(again, RegisterRequest { epoch: 7, ..pair.registration.clone() });
+    pair.send_in(envelope(&pair.registration, 7, 4), starting([invoke("a", "quick")])).await.unwrap();
+    for _ in 0..2 {
+        let report = pair.center.reports.next().await.answer(ReportResponse { register_again: true, pull: false });
+        assert_eq!((report.epoch, report.sequence), (7, 4));
+        let again = pair.center.registers.next().await.fail(Status::failed_precondition("no route for now"));
+        assert_eq!(again, RegisterRequest { epoch: 7, sequence: 4, ..pair.registration.clone() });
     }
-    assert!(matches!(pair.worker.ended().await, Err(Error::Refused { code: Code::OutOfRange, .. })));
 }
 
 #[tokio::test]

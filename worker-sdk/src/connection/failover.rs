@@ -1,0 +1,134 @@
+//! Finds the node that takes a request. Probes may overlap, but the request is with one node at a time, and goes on to
+//! another only if it certainly changed nothing.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use tierce_proto::TRY_ANOTHER_NODE;
+use tokio::time::timeout;
+use tonic::{
+    Code, Status,
+    body::Body,
+    codegen::{
+        Bytes,
+        http::{Request, Response},
+    },
+    metadata::MetadataValue,
+    transport,
+};
+
+use super::{Connection, Inner, Line};
+use crate::error::{changed_nothing, never_connected, root_cause};
+
+/// How long a node has to answer its probe before the next is probed too.
+const HEAD_START: Duration = Duration::from_millis(500);
+
+/// What came of giving a node the request.
+enum Reply {
+    Clear(Response<Body>),
+    /// The node failed, and may have acted.
+    Unclear(Result<Response<Body>, Status>),
+    Missed(Miss),
+}
+
+/// Why a node did not act.
+#[derive(Clone)]
+enum Miss {
+    Silent,
+    Unreachable(String),
+    Declined(String),
+}
+
+impl Connection {
+    pub(super) async fn send(&self, request: &Request<Bytes>) -> Result<Response<Body>, Status> {
+        let Inner { nodes, current, .. } = &*self.0;
+        let mut first = current.load(Ordering::Relaxed);
+        let mut untried = (0..nodes.len()).map(move |step| (first + step) % nodes.len());
+        // Says where later calls start, unless another call has since: what that one saw is as new.
+        let mut start_at = |index| {
+            let _ = current.compare_exchange(first, index, Ordering::Relaxed, Ordering::Relaxed);
+            first = index;
+        };
+        let mut probes = FuturesUnordered::new();
+        let mut misses = vec![Miss::Silent; nodes.len()];
+        loop {
+            probes.extend(untried.next().map(|index| self.probe(index)));
+            let (index, line, probed) = match timeout(HEAD_START, probes.next()).await {
+                Ok(Some(ended)) => ended,
+                // A node that declined may soon be able, so the caller is not kept waiting for a silent one.
+                Err(_) if untried.len() > 0 || !misses.iter().any(Miss::is_declined) => continue,
+                Ok(None) | Err(_) => return Err(self.nobody_took_it(&misses)),
+            };
+            let reply = match probed {
+                Ok(()) => {
+                    start_at(index);
+                    Reply::from(self.send_to(&nodes[index], &line, request).await)
+                }
+                Err(cause) => Reply::Missed(Miss::Unreachable(cause)),
+            };
+            match reply {
+                Reply::Clear(response) => return Ok(response),
+                Reply::Unclear(failure) => {
+                    nodes[index].hang_up(&line);
+                    start_at((index + 1) % nodes.len());
+                    return failure;
+                }
+                Reply::Missed(miss) => {
+                    nodes[index].hang_up(&line);
+                    misses[index] = miss;
+                }
+            }
+        }
+    }
+
+    async fn probe(&self, index: usize) -> (usize, Arc<Line>, Result<(), String>) {
+        let node = &self.0.nodes[index];
+        let line = node.line();
+        let probed = if self.0.nodes.len() > 1 || node.patience.probes_lone_url { line.probe().await } else { Ok(()) };
+        (index, line, probed)
+    }
+
+    fn nobody_took_it(&self, misses: &[Miss]) -> Status {
+        let causes = self.0.nodes.iter().zip(misses).map(|(node, miss)| format!("{} ({})", node.url, miss.cause()));
+        let causes = causes.collect::<Vec<_>>().join(" or ");
+        let mut status = Status::unavailable(match misses.iter().any(Miss::is_declined) {
+            true => format!("nothing was changed, as the center cannot take the call at {causes}; try again shortly"),
+            false => format!("cannot reach the center at {causes}; start it with `tierce serve`, or set TIERCE_URL"),
+        });
+        status.metadata_mut().insert(TRY_ANOTHER_NODE, MetadataValue::from_static("1"));
+        status
+    }
+}
+
+impl From<Result<Response<Body>, transport::Error>> for Reply {
+    fn from(sent: Result<Response<Body>, transport::Error>) -> Self {
+        let response = match sent {
+            Ok(response) => response,
+            Err(error) if never_connected(&error) => return Self::Missed(Miss::Unreachable(root_cause(&error))),
+            Err(error) => return Self::Unclear(Err(Status::from_error(error.into()))),
+        };
+        match Status::from_header_map(response.headers()) {
+            Some(status) if changed_nothing(&status) => Self::Missed(Miss::Declined(status.message().to_owned())),
+            Some(status) if status.code() == Code::Unavailable => Self::Unclear(Ok(response)),
+            // A proxy's way to say that its node failed.
+            None if response.status().is_server_error() => Self::Unclear(Ok(response)),
+            _ => Self::Clear(response),
+        }
+    }
+}
+
+impl Miss {
+    fn is_declined(&self) -> bool {
+        matches!(self, Self::Declined(_))
+    }
+
+    fn cause(&self) -> &str {
+        match self {
+            Self::Silent => "no answer",
+            Self::Unreachable(cause) | Self::Declined(cause) => cause,
+        }
+    }
+}
