@@ -107,8 +107,7 @@ impl Reporter {
         let mut center = WorkersClient::new(self.connection.clone());
         let response = match self.connection.within(CALL_DEADLINE, center.register(request)).await {
             Err(Error::Refused { code: code @ Code::FailedPrecondition, message })
-                if !pull
-                    && !(message.contains("TIERCE_WORKER_ADVERTISE") && message.contains("TIERCE_WORKER_PULL")) =>
+                if !pull && !names_both_remedies(&message) =>
             {
                 let advice = format!(
                     "if the center cannot call this worker at {address}, set TIERCE_WORKER_ADVERTISE to an address \
@@ -164,4 +163,8 @@ impl Reporter {
             () = sleep(self.heartbeat.saturating_sub(last_report.elapsed())) => {}
         }
     }
+}
+
+fn names_both_remedies(message: &str) -> bool {
+    message.contains("TIERCE_WORKER_ADVERTISE") && message.contains("TIERCE_WORKER_PULL")
 }
