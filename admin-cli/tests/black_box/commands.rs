@@ -1,7 +1,7 @@
 //! What each command prints, and how it exits.
 
 use serde_json::json;
-use tierce_rig::{Cli, Folder, Port};
+use tierce_rig::{Cli, Folder, Port, Proxy};
 
 use crate::support::{Scene, TIERCE, URI};
 
@@ -120,6 +120,60 @@ fn watch_shows_new_runs_as_they_come() {
     for _ in 0..2 {
         watch.until_it_prints(&scene.submit("probe.echo x"));
     }
+}
+
+#[test]
+fn a_command_passes_over_a_node_that_is_gone_or_frozen() {
+    let (scene, mut frozen, closed) = (Scene::new(""), Scene::new(""), Port::reserve());
+    frozen.center.process.freeze();
+    let urls = format!("{},{},{}", closed.address(), frozen.center.url(), scene.center.url());
+    scene.tierce(&format!("status --url {urls}")).shows(&[&scene.center.url()]);
+}
+
+#[test]
+fn a_call_and_a_watch_move_on_without_a_word_when_their_node_goes_away() {
+    let (scene, _worker) = Scene::staffed("");
+    let first = Proxy::to(scene.center.address());
+    let cli = scene.center.cli().with("TIERCE_URL", format!("{},{}", first.address(), scene.center.url()));
+    let mut watch = cli.spawn("run watch");
+    let mut call = cli.spawn("call shop/probe.flaky 1 --tiers 1h");
+    call.until_it_prints("invalid digit");
+    watch.until_it_prints("waiting");
+
+    first.cut();
+
+    scene.tierce("run retry --app shop --state waiting").ok();
+    assert!(call.wait().success());
+    watch.until_it_prints("succeeded");
+    assert!(!(call.log() + &watch.log()).contains("away"));
+}
+
+#[test]
+fn resume_says_what_it_did_to_each_app_and_a_wrong_name_or_a_dry_run_changes_nothing() {
+    let mut scene = Scene::new("");
+    for app in ["crm", "erp", "shop"] {
+        scene.tierce(&format!("ledger skip add {app} 'bank://*'")).ok();
+    }
+    scene.center.set_flags("--restored");
+    scene.center.restart();
+    scene.tierce("status").shows(&["3 apps are held", "tierce app resume --all"]);
+    scene.tierce("app list").shows(&["held"]);
+    scene.tierce("app show crm").shows(&["held since", "tierce app resume crm"]);
+    scene.tierce("app resume shop shpo").fails(2, &["shpo"]);
+
+    for (arguments, said) in [
+        ("--all --dry-run", &["Would resume crm", "Would resume erp", "Would resume shop"][..]),
+        ("shop shop", &["Resumed shop, which was held"]),
+        ("shop crm", &["shop is neither held nor silent", "Resumed crm"]),
+        ("--all", &["Resumed erp"]),
+        ("--all", &["No app is held or silent"]),
+    ] {
+        let output = scene.tierce(&format!("app resume {arguments}"));
+        output.fails(0, said);
+        assert_eq!(output.stderr.lines().count(), said.len(), "{output}");
+    }
+    assert_eq!(scene.tierce("app resume crm --json").json()["name"], "crm");
+    assert_eq!(scene.tierce("app resume --all --json").json(), json!({ "apps": [] }));
 }
 
 #[test]
