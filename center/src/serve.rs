@@ -1,10 +1,12 @@
 //! Settings, and the wiring of a node to its port.
 
 mod admin_token;
+mod identity;
 
 use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt};
+use jiff::Timestamp;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -21,7 +23,7 @@ use crate::{
     store::{self, Location, Store},
 };
 
-/// How long a shutdown waits for requests, and then again for the last commits.
+/// How long a shutdown waits for each of its steps.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 /// It has no `Debug`, as it holds secrets.
@@ -86,13 +88,14 @@ impl Center {
             database,
             data_dir,
             listen,
+            advertise,
+            restored,
             admin_token,
             zone,
             retention,
             ledger_retention,
             allow_callbacks_to,
             worker_lease,
-            ..
         } = settings;
         for (flag, duration) in [
             ("--retention", Some(retention)),
@@ -113,16 +116,21 @@ impl Center {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
             created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
         }
-        let store = Store::open(&location).await?;
-        let access = Access::new(admin_token::hash(admin_token.as_deref(), &store, &data_dir).await?);
+        let me = identity::new(advertise.as_deref(), address, &location).await?;
+        let store = Store::open(&location, &me.id).await?;
+        let access = Access::new(admin_token::hash(admin_token.as_deref(), &store, &data_dir).await?, &me.secret);
+        if restored {
+            let apps = store.mark_restored(Timestamp::now()).await?;
+            tracing::warn!(apps, "every app is held until `tierce app resume`; start without --restored from now on");
+        }
         // Whoever can reach a center that listens on loopback alone is inside already.
         let guard = if address.ip().is_loopback() { Guard::trusting() } else { guard };
         let kept = Retention { runs: retention, ledger: ledger_retention };
         raise_descriptor_limit();
-        let node = Node::start(store, engine::Settings { zone, worker_lease }, kept, guard).await?;
+        let node = Node::start(store, me, engine::Settings { zone, worker_lease }, kept, guard).await?;
 
-        tracing::info!(database = %node.store().kind(), "the center is listening on http://{address}");
-        let api = Arc::new(Api { started_at: node.clock().now().wall, node, retention, closing: Default::default() });
+        tracing::info!(node = %node.id(), database = %node.store().kind(), "the center is listening on http://{address}");
+        let api = Arc::new(Api { node, retention, closing: Default::default() });
         let server = Server::builder()
             .accept_http1(true)
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
@@ -135,12 +143,14 @@ impl Center {
         self.address
     }
 
-    /// Serves until `shutdown`, then answers the requests that are under way and closes the database.
+    /// Serves until `shutdown`, then hands its apps over, answers the requests that are under way and closes the database.
     pub async fn run_until(mut self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
         let result = tokio::select! {
             ended = &mut self.server => Err(Error::Server(format!("{ended:?}"))),
             () = shutdown => Ok(()),
         };
+        // The port stays open meanwhile, for the workers of the apps that have yet to go.
+        let _ = timeout(SHUTDOWN_GRACE, self.api.node.leave()).await;
         self.api.closing.cancel();
         if result.is_ok() && timeout(SHUTDOWN_GRACE, &mut self.server).await.is_err() {
             self.server.abort();

@@ -3,8 +3,8 @@
 mod dialect;
 mod m001_schema;
 
-pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
+pub use sea_orm_migration::{MigrationStatus, MigratorTrait};
 
 pub struct Migrator;
 

@@ -11,12 +11,13 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 11] = [
+const TABLES: [Table; 12] = [
     ("tierce_tokens", &[("name", "NAME"), ("hash", "BYTES")], "name"),
     ("tierce_apps", &[
         ("name", "NAME"), ("epoch", "bigint"), ("fired_at", "bigint"), ("fired_task", "NAME"), ("runs_made", "bigint"),
-        ("ledger_skips", "BODY"),
+        ("ledger_skips", "BODY"), ("owner", "NAME"), ("hold", "BODY"),
     ], "name"),
+    ("tierce_nodes", &[("id", "NAME"), ("beat", "bigint"), ("lost", "integer"), ("body", "BODY")], "id"),
     ("tierce_tasks", &[("app", "NAME"), ("name", "NAME"), ("revision", "bigint"), ("body", "BODY")], "app, name"),
     ("tierce_revisions", &[("task", "NAME"), ("revision", "bigint"), ("body", "BODY")], "task, revision"),
     ("tierce_handlers", &[("app", "NAME"), ("signature", "NAME"), ("body", "BODY")], "app, signature"),

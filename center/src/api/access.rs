@@ -26,14 +26,18 @@ const OPEN: [&str; 5] = [
     "/grpc.reflection.v1alpha.ServerReflection/",
 ];
 
+/// Only the other nodes may call this, and they may call nothing else.
+const BETWEEN_NODES: &str = "/tierce.v1.Nodes/";
+
 pub struct Access {
     admin_hash: Vec<u8>,
+    node_hash: Vec<u8>,
     admin: Caller,
 }
 
 impl Access {
-    pub fn new(admin_hash: Vec<u8>) -> Self {
-        Self { admin_hash, admin: Caller::new(ADMIN) }
+    pub fn new(admin_hash: Vec<u8>, node_secret: &str) -> Self {
+        Self { admin_hash, node_hash: Self::hash(node_secret), admin: Caller::new(ADMIN) }
     }
 
     pub fn hash(token: &str) -> Vec<u8> {
@@ -52,8 +56,11 @@ impl Access {
         let (_, token) =
             bearer.ok_or("the center needs a token; set TIERCE_TOKEN to the contents of its admin.token")?;
         // Hashes are compared, so the time that it takes says nothing of the token.
-        match Self::hash(token.trim()) == self.admin_hash {
-            true => Ok(self.admin.clone()),
+        let hash = Self::hash(token.trim());
+        match request.uri().path().starts_with(BETWEEN_NODES) {
+            true if hash == self.node_hash => Ok(Caller::new("node")),
+            true => Err("only the center's own nodes may call this"),
+            false if hash == self.admin_hash => Ok(self.admin.clone()),
             false => Err("the center does not know this token; set TIERCE_TOKEN to the contents of its admin.token"),
         }
     }

@@ -4,8 +4,8 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, access::open, optional, page_size};
 use crate::{
-    engine::{Command, GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint},
     model::{AppName, EndpointName, Refusal},
+    node,
     store::PAGE_BYTES,
 };
 
@@ -27,19 +27,19 @@ impl Callbacks for Api {
     }
 
     async fn get_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
-        self.ask_of_endpoint(request, GetEndpoint).await
+        self.ask_of_endpoint(request, |name| pb::GetEndpoint { name }).await
     }
 
     async fn pause_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
-        self.ask_of_endpoint(request, |name| PauseEndpoint { name, paused: true }).await
+        self.ask_of_endpoint(request, |name| pb::PauseEndpoint { name, paused: true }).await
     }
 
     async fn resume_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
-        self.ask_of_endpoint(request, |name| PauseEndpoint { name, paused: false }).await
+        self.ask_of_endpoint(request, |name| pb::PauseEndpoint { name, paused: false }).await
     }
 
     async fn get_secret(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Secret> {
-        self.ask_of_endpoint(request, GetSecret).await
+        self.ask_of_endpoint(request, |name| pb::GetSecret { name }).await
     }
 
     async fn rotate_secret(&self, request: Request<pb::RotateSecretRequest>) -> Reply<pb::Secret> {
@@ -50,11 +50,12 @@ impl Callbacks for Api {
     async fn list_endpoints(&self, request: Request<pb::ListEndpointsRequest>) -> Reply<pb::ListEndpointsResponse> {
         let (caller, request) = open(request)?;
         let (after, limit) = (optional::<EndpointName>(&request.page)?, page_size(request.limit, 100)?);
-        let apps = optional(&request.app)?.map_or_else(|| self.node.app_names(), |app| vec![app]);
+        let apps = self.listed_apps(&request.app).await?;
         let (mut endpoints, mut bytes) = (Vec::<pb::Endpoint>::new(), 0);
         for app in apps.iter().filter(|&app| after.as_ref().is_none_or(|after| *app >= after.app())) {
-            let list = ListEndpoints { after: after.clone().filter(|after| after.app() == *app), limit: limit + 1 };
-            for endpoint in self.node.ask(app, &caller, list).await? {
+            let after = after.as_ref().filter(|after| after.app() == *app).map(ToString::to_string);
+            let list = pb::ListEndpoints { after: after.unwrap_or_default(), limit: limit as u32 + 1 };
+            for endpoint in self.node.ask(app, &caller, list).await?.endpoints {
                 if endpoints.len() == limit || bytes > PAGE_BYTES {
                     let next_page = endpoints.last().and_then(|last| last.spec.clone()).unwrap_or_default().name;
                     return Ok(Response::new(pb::ListEndpointsResponse { endpoints, next_page }));
@@ -68,14 +69,15 @@ impl Callbacks for Api {
 }
 
 impl Api {
-    async fn ask_of_endpoint<C: Command>(
+    async fn ask_of_endpoint<C: node::Request>(
         &self,
         request: Request<pb::EndpointRequest>,
-        command: fn(EndpointName) -> C,
+        command: fn(String) -> C,
     ) -> Reply<C::Reply> {
         let (caller, request) = open(request)?;
-        let name: EndpointName = request.name.parse()?;
-        Ok(Response::new(self.node.ask(&name.app(), &caller, command(name)).await?))
+        Ok(Response::new(
+            self.node.ask(&request.name.parse::<EndpointName>()?.app(), &caller, command(request.name)).await?,
+        ))
     }
 }
 

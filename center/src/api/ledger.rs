@@ -9,8 +9,8 @@ use super::{
     optional, page_size,
 };
 use crate::{
-    engine::{Command, FinishTicket, ReleaseEntry, RenewTicket},
-    model::{AppName, Caller, EntryKey, EntryState, Refusal, Ticket},
+    model::{AppName, Caller, EntryKey, EntryState, Refusal},
+    node,
     schedule::quoted,
     store::EntryFilter,
 };
@@ -25,19 +25,19 @@ impl Ledger for Api {
     }
 
     async fn complete(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
-        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Completed)).await
+        self.ask_of_ticket(request, |ticket| pb::FinishTicket { ticket, state: EntryState::Completed.into() }).await
     }
 
     async fn fail(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
-        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Failed)).await
+        self.ask_of_ticket(request, |ticket| pb::FinishTicket { ticket, state: EntryState::Failed.into() }).await
     }
 
     async fn abandon(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
-        self.ask_of_ticket(request, |ticket| FinishTicket(ticket, EntryState::Unknown)).await
+        self.ask_of_ticket(request, |ticket| pb::FinishTicket { ticket, state: EntryState::Unknown.into() }).await
     }
 
     async fn renew(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
-        self.ask_of_ticket(request, RenewTicket).await
+        self.ask_of_ticket(request, |ticket| pb::RenewTicket { ticket }).await
     }
 
     async fn take_steps(&self, request: Request<pb::StepsRequest>) -> Reply<pb::StepsResponse> {
@@ -60,14 +60,14 @@ impl Ledger for Api {
 
     async fn release(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
         let (caller, request) = open(request)?;
-        let release = ReleaseEntry(EntryKey::parse(&request.uri, &request.key)?);
+        let release = pb::ReleaseEntry { uri: request.uri, key: request.key };
         Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, release).await?))
     }
 
     async fn get_entry(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
         let (_, request) = open(request)?;
         let (app, key) = (request.app.parse()?, EntryKey::parse(&request.uri, &request.key)?);
-        self.node.check_app(&app)?;
+        self.node.check_app(&app).await?;
         let entry = self.node.store().entry(&app, &key).await?.filter(|entry| entry.state != EntryState::Unspecified);
         Ok(Response::new(entry.ok_or_else(|| key.unknown())?.describe(&app, &key)))
     }
@@ -80,7 +80,7 @@ impl Ledger for Api {
             state: (!request.state.is_empty()).then(|| parse_state(&request.state)).transpose()?,
             after: (!request.page.is_empty()).then(|| parse_page(&request.page)).transpose()?,
         };
-        filter.app.iter().try_for_each(|app| self.node.check_app(app))?;
+        self.check_filter(filter.app.as_ref()).await?;
         let (entries, more) = self.node.store().list_entries(&filter, page_size(request.limit, 100)?).await?;
         let page =
             |(app, key, _): &(AppName, EntryKey, _)| format!("{app}/{}", BASE64_URL_SAFE_NO_PAD.encode(key.as_bytes()));
@@ -111,13 +111,13 @@ impl Api {
         Ok(Answer::Entry(entry?.into_inner()))
     }
 
-    async fn ask_of_ticket<C: Command>(
+    async fn ask_of_ticket<C: node::Request>(
         &self,
         request: Request<pb::TicketRequest>,
-        command: fn(Ticket) -> C,
+        command: fn(String) -> C,
     ) -> Reply<C::Reply> {
         let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, command(request.ticket.parse()?)).await?))
+        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, command(request.ticket)).await?))
     }
 }
 

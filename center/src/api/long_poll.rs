@@ -3,6 +3,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::OptionFuture;
 use prost::Message;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::Status;
@@ -32,7 +33,8 @@ impl Api {
             }
             // A busy node commits all the time, so the longer that nothing changes, the less often it is asked.
             let rest = reading.elapsed().max(began.elapsed() / 8).min(LONGEST_BETWEEN_READS);
-            let next = async { tokio::join!(sleep(rest), timeout(LONGEST_BETWEEN_READS, commits.changed())) };
+            let committed = OptionFuture::from(commits.as_mut().map(|commits| commits.changed()));
+            let next = async { tokio::join!(sleep(rest), timeout(LONGEST_BETWEEN_READS, committed)) };
             self.closing.run_until_cancelled(next).await;
         }
     }

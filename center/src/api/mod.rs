@@ -5,6 +5,7 @@ mod apps;
 mod callbacks;
 mod ledger;
 mod long_poll;
+mod nodes;
 mod probes;
 mod runs;
 mod status;
@@ -13,10 +14,9 @@ mod workers;
 
 use std::{sync::Arc, time::Duration};
 
-use jiff::Timestamp;
 use tierce_proto::{
-    apps_server::AppsServer, callbacks_server::CallbacksServer, ledger_server::LedgerServer, runs_server::RunsServer,
-    tasks_server::TasksServer, workers_server::WorkersServer,
+    apps_server::AppsServer, callbacks_server::CallbacksServer, ledger_server::LedgerServer, nodes_server::NodesServer,
+    runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -24,13 +24,12 @@ use tonic::{Response, Status, service::Routes};
 pub use access::{ADMIN, Access};
 
 use crate::{
-    model::{Refusal, limits, optional},
+    model::{AppName, Refusal, limits, optional},
     node::Node,
 };
 
 pub struct Api {
     pub node: Node,
-    pub started_at: Timestamp,
     pub retention: Duration,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,
@@ -52,8 +51,25 @@ impl Api {
             .add_service(service!(CallbacksServer))
             .add_service(service!(LedgerServer))
             .add_service(service!(WorkersServer))
-            .add_service(service!(AppsServer));
+            .add_service(service!(AppsServer))
+            // It carries a request of the largest size, and a little more.
+            .add_service(service!(NodesServer).max_decoding_message_size(2 * limits::REQUEST_BYTES));
         access.guard(probes::add_to(routes, self).prepare().into_axum_router()).into()
+    }
+
+    /// The app that a list is for, or with none named, every app.
+    async fn listed_apps(&self, app: &str) -> Result<Vec<AppName>, Refusal> {
+        Ok(match optional(app)? {
+            Some(app) => vec![app],
+            None => self.node.apps().await.into_iter().map(|(app, _)| app).collect(),
+        })
+    }
+
+    async fn check_filter(&self, app: Option<&AppName>) -> Result<(), Status> {
+        if let Some(app) = app {
+            self.node.check_app(app).await?;
+        }
+        Ok(())
     }
 }
 

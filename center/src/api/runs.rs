@@ -5,8 +5,8 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, access::open, optional, page_size};
 use crate::{
-    engine::{Command, Explain},
     model::{AppName, Caller, EndpointName, Refusal, RunId, State, TaskName, instant},
+    node,
     schedule::{parse_duration, parse_time, quoted},
     store::RunFilter,
 };
@@ -32,6 +32,7 @@ impl Runs for Api {
     async fn list_runs(&self, request: Request<pb::ListRunsRequest>) -> Reply<pb::ListRunsResponse> {
         let (caller, request) = open(request)?;
         let (filter, limit) = (self.run_filter(&request)?, page_size(request.limit, 50)?);
+        self.check_filter(filter.app.as_ref()).await?;
         let read = || async {
             let (mut runs, next) = self.node.store().list_runs(&filter, limit).await?;
             runs.retain(|run| request.error.is_empty() || has_error(run, &request.error.to_lowercase()));
@@ -66,7 +67,7 @@ impl Api {
         Ok(self.node.store().run(id).await?.ok_or_else(|| id.unknown())?)
     }
 
-    async fn ask_of_run<C: Command>(&self, request: Request<C>, id: fn(&C) -> &String) -> Reply<C::Reply> {
+    async fn ask_of_run<C: node::Request>(&self, request: Request<C>, id: fn(&C) -> &String) -> Reply<C::Reply> {
         let (caller, command) = open(request)?;
         let app = self.stored_run(id(&command)).await?.app.parse()?;
         Ok(Response::new(self.node.ask(&app, &caller, command).await?))
@@ -81,9 +82,9 @@ impl Api {
             }
         }
         let explained = by_app.into_iter().map(async |(app, mut runs)| {
-            match self.node.ask(&app, caller, Explain(runs.keys().cloned().collect())).await {
+            match self.node.ask(&app, caller, pb::ExplainRuns { ids: runs.keys().cloned().collect() }).await {
                 Ok(explained) => {
-                    for run in explained {
+                    for run in explained.runs {
                         if let Some(stored) = runs.remove(&run.id) {
                             *stored = run;
                         }
@@ -102,7 +103,6 @@ impl Api {
         let endpoint = optional::<EndpointName>(&request.endpoint)?;
         let app =
             optional(&request.app)?.or(task.as_ref().map(TaskName::app)).or(endpoint.as_ref().map(EndpointName::app));
-        app.iter().try_for_each(|app| self.node.check_app(app))?;
         let zone = optional(&request.zone)?.unwrap_or_else(|| self.node.settings().zone.clone());
         let first_at = |field: &str, text: &str| {
             let at = match parse_duration(text) {

@@ -1,6 +1,7 @@
 //! The one place where an error becomes a gRPC status.
 
-use tonic::{Code, Status};
+use tierce_proto::TRY_ANOTHER_NODE;
+use tonic::{Code, Status, metadata::MetadataValue};
 
 use crate::{model::Refusal, node, store};
 
@@ -11,7 +12,6 @@ impl From<Refusal> for Status {
             Refusal::NotFound(_) => Code::NotFound,
             Refusal::Exists(_) => Code::AlreadyExists,
             Refusal::Conflict(_) => Code::FailedPrecondition,
-            Refusal::ForeignEpoch(_) => Code::OutOfRange,
         };
         // The message travels in a header, and peers refuse those past about 8 KiB once percent-encoded.
         Self::new(code, crate::model::limits::cut(&refusal.to_string(), 2000, 0))
@@ -23,6 +23,12 @@ impl From<node::Error> for Status {
         match error {
             node::Error::Refused(refusal) => refusal.into(),
             node::Error::InDoubt(store::Error::Rejected(_)) => Self::internal(error.to_string()),
+            node::Error::Answered(status) => status,
+            node::Error::Store(_) | node::Error::Moving(_) | node::Error::NoWay(_) => {
+                let mut status = Self::unavailable(error.to_string());
+                status.metadata_mut().insert(TRY_ANOTHER_NODE, MetadataValue::from_static("1"));
+                status
+            }
             _ => Self::unavailable(error.to_string()),
         }
     }

@@ -3,8 +3,8 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, access::open, optional, page_size};
 use crate::{
-    engine::{Command, DeleteTask, PauseTask, ResumeTask},
     model::{AppName, TaskName},
+    node,
 };
 
 #[tonic::async_trait]
@@ -25,7 +25,7 @@ impl Tasks for Api {
 
     async fn get_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
         let (name, store) = (open(request)?.1.name.parse::<TaskName>()?, self.node.store());
-        self.node.check_app(&name.app())?;
+        self.node.check_app(&name.app()).await?;
         match store.task(&name).await? {
             Some(stored) => Ok(Response::new(stored.describe(self.node.clock().now().wall))),
             None => Err(name.unknown(store.task_names(&name.app()).await?.iter().map(String::as_str)).into()),
@@ -35,7 +35,7 @@ impl Tasks for Api {
     async fn list_tasks(&self, request: Request<pb::ListTasksRequest>) -> Reply<pb::ListTasksResponse> {
         let (_, request) = open(request)?;
         let app = optional::<AppName>(&request.app)?;
-        app.iter().try_for_each(|app| self.node.check_app(app))?;
+        self.check_filter(app.as_ref()).await?;
         let (after, limit) = (optional(&request.page)?, page_size(request.limit, 100)?);
         let (tasks, more) = self.node.store().list_tasks(app.as_ref(), after.as_ref(), limit).await?;
         let now = self.node.clock().now().wall;
@@ -46,15 +46,15 @@ impl Tasks for Api {
     }
 
     async fn pause_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
-        self.ask_of_task(request, PauseTask).await
+        self.ask_of_task(request, |name| pb::PauseTask { name }).await
     }
 
     async fn resume_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
-        self.ask_of_task(request, ResumeTask).await
+        self.ask_of_task(request, |name| pb::ResumeTask { name }).await
     }
 
     async fn delete_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::DeleteTaskResponse> {
-        self.ask_of_task(request, DeleteTask).await
+        self.ask_of_task(request, |name| pb::DeleteTask { name }).await
     }
 
     async fn trigger_task(&self, request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
@@ -64,13 +64,14 @@ impl Tasks for Api {
 }
 
 impl Api {
-    async fn ask_of_task<C: Command>(
+    async fn ask_of_task<C: node::Request>(
         &self,
         request: Request<pb::TaskRequest>,
-        command: fn(TaskName) -> C,
+        command: fn(String) -> C,
     ) -> Reply<C::Reply> {
         let (caller, request) = open(request)?;
-        let name: TaskName = request.name.parse()?;
-        Ok(Response::new(self.node.ask(&name.app(), &caller, command(name)).await?))
+        Ok(Response::new(
+            self.node.ask(&request.name.parse::<TaskName>()?.app(), &caller, command(request.name)).await?,
+        ))
     }
 }

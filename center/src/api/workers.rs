@@ -5,39 +5,65 @@ use tonic::{Request, Response};
 use super::{Api, Reply, access::open};
 use crate::{
     dispatch,
+    engine::Failure,
     model::{AppName, Refusal, WorkerId, limits},
+    node,
     schedule::quoted,
 };
 
 #[tonic::async_trait]
 impl Workers for Api {
     async fn register(&self, request: Request<pb::RegisterRequest>) -> Reply<pb::RegisterResponse> {
-        let (caller, worker) = open(request)?;
+        let (caller, mut worker) = open(request)?;
         let app = check(&worker)?;
-        dispatch::ping(&worker).await.map_err(|cause| {
-            Refusal::Conflict(format!(
-                "the center cannot reach this worker at {}: {cause}; \
-                 set TIERCE_WORKER_ADVERTISE to a HOST:PORT that leads from the center to it",
-                quoted(&worker.address)
-            ))
-        })?;
-        let (id, address) = (worker.worker_id.clone(), worker.address.clone());
+        match worker.pull {
+            true => worker.address.clear(),
+            false => self.dial_back(&worker).await?,
+        }
+        let (id, address, pull) = (worker.worker_id.clone(), worker.address.clone(), worker.pull);
         let registered = self.node.ask_or_create(&app, &caller, worker).await?;
-        tracing::info!(%app, worker = %id, %address, "a worker has registered");
+        tracing::info!(%app, worker = %id, %address, pull, "a worker has registered");
         Ok(Response::new(registered))
     }
 
-    async fn pull(&self, _: Request<pb::PullRequest>) -> Reply<pb::PullResponse> {
-        Err(tonic::Status::unimplemented("this center dials every worker"))
+    async fn pull(&self, request: Request<pb::PullRequest>) -> Reply<pb::PullResponse> {
+        let (caller, pull) = open(request)?;
+        let app = pull.app.parse()?;
+        if !self.node.has_app(&app).await? {
+            return Ok(Response::new(pb::PullResponse { call: None, unwanted: true }));
+        }
+        let pulled = self.closing.run_until_cancelled(self.node.ask(&app, &caller, pull)).await;
+        Ok(Response::new(pulled.ok_or_else(|| node::Error::NoWay("the node is stopping".into()))??))
     }
 
     async fn report(&self, request: Request<pb::ReportRequest>) -> Reply<pb::ReportResponse> {
         let (caller, report) = open(request)?;
         let app = report.app.parse()?;
-        if self.node.check_app(&app).is_err() {
+        if !self.node.has_app(&app).await? {
             return Ok(Response::new(pb::ReportResponse { register_again: true, pull: false }));
         }
         Ok(Response::new(self.node.ask(&app, &caller, report).await?))
+    }
+}
+
+impl Api {
+    /// Refuses an address that leads to the worker from no node. An owner that cannot use one has the worker pull.
+    async fn dial_back(&self, worker: &pb::RegisterRequest) -> Result<(), Refusal> {
+        let cause = match dispatch::ping(&worker.address, &worker.worker_id, &worker.secret).await {
+            Ok(()) => return Ok(()),
+            Err(Failure::Gone) => "another worker answers there".into(),
+            // It has been called before, so it is the network that has changed.
+            Err(_) if worker.epoch > 0 && dispatch::is_address(&worker.address) => return Ok(()),
+            Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => cause,
+        };
+        if self.node.another_can_dial(worker).await {
+            return Ok(());
+        }
+        Err(Refusal::Conflict(format!(
+            "the center cannot reach this worker at {}: {cause}; set TIERCE_WORKER_ADVERTISE to a HOST:PORT that \
+             leads from the center to it, or if there is none, TIERCE_WORKER_PULL=true",
+            quoted(&worker.address)
+        )))
     }
 }
 

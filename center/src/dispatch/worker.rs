@@ -1,92 +1,107 @@
-//! Calls workers' `TaskDispatcher`.
+//! Calls workers' `TaskDispatcher`: by dialling them where that works, and otherwise through their mailboxes.
 
-use std::{error::Error, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tierce_proto::{self as pb, task_dispatcher_client::TaskDispatcherClient};
-use tonic::{
-    Code, Status,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status, transport::Channel};
 
+use super::{Mailboxes, rpc};
 use crate::{
     engine::{Answer, Call, Failure, Request, Response},
     model::{Map, WorkerId, limits},
 };
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
-const CALL_DEADLINE: Duration = Duration::from_secs(5);
+pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(5);
 
 type Client = TaskDispatcherClient<Channel>;
 
-/// One app's connections to its workers.
-#[derive(Default)]
-pub struct WorkerLinks(Map<WorkerId, Client>);
+/// One engine's ways to its workers.
+pub struct WorkerLinks {
+    clients: Map<WorkerId, Client>,
+    mailboxes: Arc<Mailboxes>,
+}
 
 impl WorkerLinks {
+    pub fn new(mailboxes: Arc<Mailboxes>) -> Self {
+        Self { clients: Map::default(), mailboxes }
+    }
+
     /// The future always ends, and within the deadline.
     pub fn call(&mut self, Call { worker, address, sequence, request }: Call) -> impl Future<Output = Answer> + use<> {
-        let client = self.0.get(&worker).cloned().map_or_else(|| connect(&address), Ok);
-        if let Ok(client) = &client {
-            self.0.insert(worker.clone(), client.clone());
-        }
-        let result = async move {
-            let mut client = client.map_err(Failure::NotSent)?;
-            match request {
-                Request::Dispatch(request) => in_time(client.dispatch(request)).await.map(Response::Dispatch),
-                Request::Sync(request) => in_time(client.sync(request)).await.map(Response::Sync),
-            }
+        let (mailboxes, secret) = (self.mailboxes.clone(), request.envelope().secret);
+        let mailbox = match address.is_empty() {
+            true => Some(mailboxes.open(&worker, &secret, None)),
+            false => mailboxes.in_use(&worker),
         };
-        async move { Answer { worker, sequence, result: result.await } }
+        let way = mailbox.ok_or_else(|| self.client(&worker, &address));
+        async move {
+            let result = match way {
+                Ok(mailbox) => mailbox.post(request).await,
+                Err(client) => {
+                    let result = dial(client, request).await;
+                    match &result {
+                        Ok(_) | Err(Failure::Gone) => mailboxes.close(&worker),
+                        Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => {
+                            let failed = pb::Unreachable { id: worker.to_string(), address, error: cause.clone() };
+                            mailboxes.open(&worker, &secret, Some(failed));
+                        }
+                    }
+                    result
+                }
+            };
+            Answer { worker, sequence, result }
+        }
     }
 
     /// Drops the connection of a call that failed, as it may be dead without knowing it.
     pub fn note(&mut self, answer: &Answer) {
         if answer.result.is_err() {
-            self.0.remove(&answer.worker);
+            self.clients.remove(&answer.worker);
         }
     }
 
     pub fn retain(&mut self, is_live: impl Fn(&WorkerId) -> bool) {
-        self.0.retain(|worker, _| is_live(worker));
+        self.clients.retain(|worker, _| is_live(worker));
+        self.mailboxes.retain(is_live);
+    }
+
+    fn client(&mut self, worker: &WorkerId, address: &str) -> Result<Client, Failure> {
+        let client = self.clients.get(worker).cloned().map_or_else(|| connect(address), Ok)?;
+        self.clients.insert(worker.clone(), client.clone());
+        Ok(client)
     }
 }
 
-/// Checks that a registration's address leads to the worker that sent it.
-pub async fn ping(worker: &pb::RegisterRequest) -> Result<(), String> {
-    let envelope =
-        pb::Envelope { worker_id: worker.worker_id.clone(), secret: worker.secret.clone(), ..Default::default() };
-    match in_time(connect(&worker.address)?.ping(pb::PingRequest { envelope: Some(envelope) })).await {
-        Ok(_) => Ok(()),
-        Err(Failure::Gone) => Err("another worker answers there".into()),
-        Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => Err(cause),
+impl Drop for WorkerLinks {
+    fn drop(&mut self) {
+        self.mailboxes.retain(|_| false);
     }
 }
 
-fn connect(address: &str) -> Result<Client, String> {
-    let is_host_and_port = |endpoint: &Endpoint| {
-        endpoint.uri().authority().is_some_and(|authority| authority.as_str() == address && authority.port().is_some())
-    };
-    let endpoint = Endpoint::from_shared(format!("http://{address}")).ok().filter(is_host_and_port);
-    let endpoint = endpoint.ok_or("that is not a HOST:PORT")?.connect_timeout(CONNECT_DEADLINE);
-    Ok(Client::new(endpoint.connect_lazy()).max_decoding_message_size(limits::REQUEST_BYTES))
+/// Checks that an address leads to the worker with this id and secret.
+pub async fn ping(address: &str, worker_id: &str, secret: &str) -> Result<(), Failure> {
+    let envelope = Some(pb::Envelope { worker_id: worker_id.into(), secret: secret.into(), ..Default::default() });
+    in_time(connect(address)?.ping(pb::PingRequest { envelope })).await.map(drop)
+}
+
+async fn dial(client: Result<Client, Failure>, request: Request) -> Result<Response, Failure> {
+    match request {
+        Request::Dispatch(request) => in_time(client?.dispatch(request)).await.map(Response::Dispatch),
+        Request::Sync(request) => in_time(client?.sync(request)).await.map(Response::Sync),
+    }
+}
+
+fn connect(address: &str) -> Result<Client, Failure> {
+    let channel = rpc::endpoint(address).map_err(Failure::NotSent)?.connect_lazy();
+    Ok(Client::new(channel).max_decoding_message_size(limits::REQUEST_BYTES))
 }
 
 async fn in_time<T>(call: impl Future<Output = Result<tonic::Response<T>, Status>>) -> Result<T, Failure> {
     match tokio::time::timeout(CALL_DEADLINE, call).await {
-        Ok(answer) => answer.map(tonic::Response::into_inner).map_err(|status| failure(&status)),
+        Ok(Ok(answer)) => Ok(answer.into_inner()),
+        Ok(Err(status)) if rpc::never_left(&status) => Err(Failure::NotSent(rpc::root_cause(&status))),
+        Ok(Err(status)) if status.code() == Code::NotFound => Err(Failure::Gone),
+        Ok(Err(status)) => Err(Failure::Unclear(rpc::root_cause(&status))),
         Err(_) => Err(Failure::Unclear(format!("it did not answer within {CALL_DEADLINE:?}"))),
-    }
-}
-
-fn failure(status: &Status) -> Failure {
-    let causes = || std::iter::successors(status.source(), |&cause| cause.source());
-    let cause =
-        causes().last().map_or_else(|| format!("{:?}: {}", status.code(), status.message()), ToString::to_string);
-    let cause = limits::cut(&cause, 300, 0);
-    match status.code() {
-        // tonic never sends a request twice, so this is the one failure which proves that it never left.
-        _ if causes().any(|cause| cause.is::<tonic::ConnectError>()) => Failure::NotSent(cause),
-        Code::NotFound => Failure::Gone,
-        _ => Failure::Unclear(cause),
     }
 }

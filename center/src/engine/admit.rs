@@ -7,7 +7,7 @@ use tierce_proto as pb;
 
 use super::{Engine, TURN_WEIGHT};
 use crate::model::{
-    AttemptState, EndpointName, Overlap, Run, RunId, Signature, State, Target, WorkerId, instant, limits,
+    AppName, AttemptState, EndpointName, Overlap, Run, RunId, Signature, State, Target, WorkerId, instant, limits,
 };
 
 /// Workers enforce timeouts. The center asks this much later, in case a handler has not let go.
@@ -20,6 +20,7 @@ pub enum Placement {
 }
 
 pub enum WaitReason {
+    Held(AppName),
     NotDue { until: Timestamp, attempt: u32 },
     Lingering { attempt: u32 },
     Overlap { behind: RunId },
@@ -36,6 +37,9 @@ pub enum WaitReason {
 impl Engine {
     /// Every start passes through here, and every answer to "why is it waiting?" comes from here.
     pub(super) fn admit(&self, run: &Run) -> Result<Placement, WaitReason> {
+        if self.held().is_some() {
+            return Err(WaitReason::Held(self.app.clone()));
+        }
         if let Some(attempt) = run.held_attempt() {
             return Err(WaitReason::Lingering { attempt: attempt.number });
         }
@@ -138,6 +142,7 @@ fn next_attempt(run: &Run) -> u32 {
 impl fmt::Display for WaitReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Held(app) => write!(f, "its app is held after a restore, until `tierce app resume {app}`"),
             Self::NotDue { until, attempt: 1 } => write!(f, "it is due at {until:.0}"),
             Self::NotDue { until, attempt } => write!(f, "attempt {attempt} is due at {until:.0}"),
             Self::Lingering { attempt } => write!(f, "the handler of attempt {attempt} has not returned"),
@@ -152,7 +157,7 @@ impl fmt::Display for WaitReason {
             Self::EndpointUnreadable(name) => {
                 write!(f, "the record of endpoint `{name}` cannot be read; create it again")
             }
-            Self::Stopping => write!(f, "the center is stopping"),
+            Self::Stopping => write!(f, "its app's node is stopping, or handing the app over"),
             Self::NoWorker(handler) => write!(f, "no live worker offers `{handler}`"),
             Self::WorkersUnreachable(handler) => write!(f, "no worker that offers `{handler}` is answering"),
             Self::WorkersBusy(handler) => write!(f, "every worker that offers `{handler}` is at its capacity"),

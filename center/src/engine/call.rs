@@ -21,6 +21,13 @@ pub enum Request {
     Sync(pb::SyncRequest),
 }
 
+impl Request {
+    pub fn envelope(&self) -> pb::Envelope {
+        let (Self::Dispatch(pb::DispatchRequest { envelope, .. }) | Self::Sync(pb::SyncRequest { envelope })) = self;
+        envelope.clone().unwrap_or_default()
+    }
+}
+
 /// With a reference under 50 bytes, these keep a call under gRPC's usual 4 MiB.
 const INVOCATION_BYTES: usize = 2 << 20;
 const REFERENCES_PER_CALL: usize = 5000;

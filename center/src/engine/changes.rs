@@ -21,6 +21,9 @@ pub struct Changes {
     /// `None` deletes the entry.
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,
     pub skips: Option<pb::Skips>,
+    pub hold: Option<pb::Hold>,
+    /// The engine has leapt to this epoch.
+    pub epoch: Option<u64>,
 }
 
 /// A run as it now is.
@@ -57,7 +60,7 @@ impl Changes {
     /// The rows to write, with a large run counting for several. The mark only moves together with one.
     pub fn weight(&self) -> usize {
         let runs: usize = self.runs.iter().map(|run| 1 + run.body.len() / 1024).sum();
-        let definitions = self.endpoints.len() + usize::from(self.skips.is_some());
+        let definitions = self.endpoints.len() + usize::from(self.skips.is_some() || self.hold.is_some());
         runs + definitions
             + self.entries.len()
             + self.keys.len()

@@ -15,7 +15,7 @@ const SHORT_GAP: Duration = Duration::from_secs(60);
 impl Engine {
     pub(super) fn fire_due_slots(&mut self) {
         let mut weight = 0;
-        while let Some((slot, name)) = self.timetable.first().filter(|(slot, _)| *slot <= self.now).cloned() {
+        while let Some((slot, name)) = self.next_to_fire().filter(|(slot, _)| *slot <= self.now).cloned() {
             if weight >= TURN_WEIGHT {
                 self.turn.cut_short = true;
                 return;
@@ -27,6 +27,10 @@ impl Engine {
             let made = self.fire(&name, slot);
             weight += made.and_then(|id| self.runs.get(id)).map_or(1, Run::weight);
         }
+    }
+
+    pub(super) fn next_to_fire(&self) -> Option<&(Timestamp, TaskName)> {
+        self.timetable.first().filter(|_| self.held().is_none())
     }
 
     /// Where changes to schedules take effect. That is now, unless the clock has gone back behind the mark.
@@ -89,6 +93,9 @@ impl Engine {
 
     /// Deals with the task's next slot, and returns the run or skip that stands for it.
     fn fire(&mut self, name: &TaskName, slot: Timestamp) -> Option<RunId> {
+        if let Some(skip) = self.skip_held_slots(name, slot) {
+            return Some(skip);
+        }
         if instant::between(slot, self.now) > SHORT_GAP
             && let Some(skip) = self.catch_up(name, slot)
         {
@@ -149,7 +156,13 @@ impl Engine {
     }
 
     /// Records one skip for the task's slots in `(after, through]`, if there are any.
-    fn skip_slots(&mut self, name: &TaskName, after: Timestamp, through: Timestamp, reason: String) -> Option<RunId> {
+    pub(super) fn skip_slots(
+        &mut self,
+        name: &TaskName,
+        after: Timestamp,
+        through: Timestamp,
+        reason: String,
+    ) -> Option<RunId> {
         let schedule = self.timetable.get(name)?.schedule();
         let first = schedule.next_after(after).filter(|&first| first <= through)?;
         let run = self.task_run(name, Origin::Schedule, first)?;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use tierce_proto as pb;
 
 use super::{
-    Engine, Mark, Now, Settings, Turn, entropy::Entropy, fire::ON_TIME, timetable::Timetable, workers::Worker,
+    Engine, Hold, Mark, Now, Settings, Turn, entropy::Entropy, fire::ON_TIME, timetable::Timetable, workers::Worker,
 };
 use crate::model::{AppName, Catalogue, Endpoint, Entry, EntryKey, LaneName, Offer, Run, RunIds, StoredTask, instant};
 
@@ -13,6 +13,7 @@ pub struct Snapshot {
     pub epoch: u64,
     pub mark: Mark,
     pub runs_made: u64,
+    pub hold: Option<Hold>,
     pub tasks: Vec<StoredTask>,
     pub handlers: Vec<Offer>,
     pub workers: Vec<pb::RegisterRequest>,
@@ -35,6 +36,7 @@ impl Snapshot {
             epoch: 1,
             mark: Mark::default(),
             runs_made: 0,
+            hold: None,
             tasks: Vec::new(),
             handlers: Vec::new(),
             workers: Vec::new(),
@@ -71,6 +73,7 @@ impl Engine {
             ledger: Default::default(),
             ids: RunIds::new(entropy.number()),
             entropy,
+            hold: snapshot.hold,
             is_stopping: false,
             runs_made: snapshot.runs_made,
             turn: Turn { cut_short: true, ..Default::default() },

@@ -19,11 +19,13 @@ mod endpoints;
 mod entropy;
 mod fire;
 mod hear;
+mod hold;
 mod lanes;
 mod ledger;
 mod lines;
 mod load;
 mod needs;
+mod rewind;
 mod runs;
 mod subjects;
 mod timetable;
@@ -36,12 +38,10 @@ use jiff::Timestamp;
 
 pub use call::{Call, Request};
 pub use changes::{Changes, EntryChange, KeyChange, RunChange};
-pub use commands::{
-    Command, DeleteTask, Explain, FinishTicket, GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint, PauseTask,
-    ReleaseEntry, RenewTicket, ResumeTask,
-};
+pub use commands::Command;
 pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
+pub use hold::{EPOCH_LEAP, Hold};
 pub use lanes::Place;
 pub use load::Snapshot;
 pub use needs::{Loaded, Needs, Page, WantedPage};
@@ -91,6 +91,8 @@ pub struct Engine {
     ids: RunIds,
     runs_made: u64,
     entropy: entropy::Entropy,
+    /// The latest, which may have ended.
+    hold: Option<Hold>,
     is_stopping: bool,
 
     turn: Turn,

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn};
+use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn, hold::LOST_IN_RESTORE};
 use crate::model::{AppName, RunId, WorkerId, instant};
 
 impl Engine {
@@ -40,6 +40,7 @@ impl Engine {
         (self.now, self.monotonic) = (now.wall, now.monotonic);
         for id in std::mem::take(&mut self.turn.orphans) {
             match self.runs.get(id).is_some_and(|run| run.target.http().is_some()) {
+                _ if self.held().is_some() => self.lose_attempt(id, LOST_IN_RESTORE),
                 true => self.forget_request(id),
                 false => self.lose_attempt(id, "its worker's registration cannot be read"),
             }
@@ -88,7 +89,7 @@ impl Engine {
         if self.turn.cut_short || self.lanes.wanted_pages().next().is_some() {
             return Duration::ZERO;
         }
-        let due = self.timetable.first().map(|(slot, _)| *slot).into_iter().chain(self.lanes.next_due(self.now));
+        let due = self.next_to_fire().map(|(slot, _)| *slot).into_iter().chain(self.lanes.next_due(self.now));
         let idle_workers = self.workers.by_id.values().filter(|worker| worker.in_flight.is_none());
         let worker_times = idle_workers.flat_map(|worker| {
             worker.sync_at.into_iter().chain(Some(worker.busy_until).filter(|&until| until > self.uptime))

@@ -30,7 +30,7 @@ pub use edit::with_fields;
 pub use endpoint::{Endpoint, SigningKey};
 pub use expectation::Expectation;
 pub use ledger::{Decision, Entry, EntryKey, EntryState, Ticket};
-pub use name::{AppName, Caller, EndpointName, TaskName, WorkerId};
+pub use name::{AppName, Caller, EndpointName, NodeId, TaskName, WorkerId};
 pub use policy::{CatchUp, Overlap, parse_timeout};
 pub use refusal::Refusal;
 pub use run::{Run, Shelf};

@@ -43,6 +43,7 @@ name!(
     EndpointName
 );
 name!(WorkerId);
+name!(NodeId);
 name!(
     /// Who sent a command: the name of their token.
     Caller
@@ -73,6 +74,14 @@ impl FromStr for WorkerId {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         check("worker id", text, 64).map(|()| Self(text.into()))
+    }
+}
+
+impl FromStr for NodeId {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        check("node id", text, 32).map(|()| Self(text.into()))
     }
 }
 

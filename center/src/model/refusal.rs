@@ -12,9 +12,6 @@ pub enum Refusal {
     /// The request is well formed, but does not suit the state that it found.
     #[error("{0}")]
     Conflict(String),
-    /// A worker has served another database, or a later copy of this one.
-    #[error("{0}")]
-    ForeignEpoch(String),
 }
 
 impl Refusal {
@@ -28,11 +25,7 @@ impl Refusal {
 
     /// Names the part of the request that is at fault.
     pub fn at(mut self, place: impl std::fmt::Display) -> Self {
-        let (Self::Invalid(text)
-        | Self::NotFound(text)
-        | Self::Exists(text)
-        | Self::Conflict(text)
-        | Self::ForeignEpoch(text)) = &mut self;
+        let (Self::Invalid(text) | Self::NotFound(text) | Self::Exists(text) | Self::Conflict(text)) = &mut self;
         *text = format!("{place}: {text}");
         self
     }

@@ -84,6 +84,10 @@ impl StoredTask {
         self.task.as_ref().map_or(Schedule::Manual, |task| task.schedule(self.anchor))
     }
 
+    pub fn has_one_slot(&self) -> bool {
+        self.task.as_ref().is_ok_and(|task| matches!(task.timing, Timing::At(_) | Timing::TiersAlone))
+    }
+
     /// Keeps the slot of a task that has just one from counting as settled, though it may be now or just past.
     pub fn owe_only_slot(&mut self, task: &Task) {
         if let Schedule::Once(slot) = task.schedule(self.anchor) {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use tokio::sync::oneshot;
 
 use super::Error;
@@ -20,13 +22,13 @@ pub trait Job: Send + Sync {
 pub type Receiver<C> = oneshot::Receiver<Result<<C as Command>::Reply, Error>>;
 
 struct Asked<C: Command> {
-    command: C,
+    command: Arc<C>,
     caller: Caller,
     reply: Option<Result<C::Reply, Refusal>>,
     sender: oneshot::Sender<Result<C::Reply, Error>>,
 }
 
-pub fn job<C: Command>(caller: Caller, command: C) -> (Box<dyn Job>, Receiver<C>) {
+pub fn job<C: Command>(caller: Caller, command: Arc<C>) -> (Box<dyn Job>, Receiver<C>) {
     let (sender, receiver) = oneshot::channel();
     (Box::new(Asked { command, caller, reply: None, sender }), receiver)
 }

@@ -1,151 +1,178 @@
-//! Drives the engines: one loop for each app, one committer for all, and the clock. A node owns every app.
+//! Drives the engines: a loop for each app that this node owns, one committer for all, the clock, and the node's
+//! part in its cluster.
 
+mod app;
 mod app_loop;
+mod ask;
 mod clock;
 mod committer;
 mod error;
+mod greeter;
 mod job;
+mod keeper;
 mod outbound;
+mod request;
 mod retention;
+mod roster;
+mod spread;
 mod turn;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, RwLock, RwLockReadGuard},
-    time::Duration,
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
 };
 
-use tokio::sync::{mpsc, watch};
+use futures_util::future::join_all;
+use tierce_proto as pb;
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinHandle,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+pub use app::App;
 pub use clock::{Clock, StepFilter};
 pub use error::Error;
 pub use job::{Job, Receiver, job};
+pub use request::Request;
 pub use retention::Retention;
+pub use roster::{BEAT, Duty, NODE_LEASE, Roster};
 pub use turn::{Source, Turn};
 
 pub use crate::dispatch::Guard;
 use crate::{
     dispatch::Courier,
-    engine::{Command, Engine, Settings, Snapshot},
-    model::{AppName, Caller, Refusal},
-    store::{self, Store},
+    engine::Settings,
+    model::{AppName, NodeId},
+    store::{self, Member, Store},
 };
-use app_loop::{AppLoop, Health};
 use committer::Committer;
-
-/// Past this many commands, callers wait for room.
-const INBOX: usize = 1024;
-const COMMAND_DEADLINE: Duration = Duration::from_secs(40);
+use keeper::{Keeper, View};
 
 pub struct Node {
     shared: Arc<Shared>,
-    committer: Committer,
     committed: watch::Receiver<()>,
-    apps: RwLock<BTreeMap<AppName, App>>,
-    loops: TaskTracker,
+    keeper: JoinHandle<()>,
 }
 
 /// What all of a node's loops use.
 struct Shared {
     store: Arc<Store>,
+    committer: Committer,
     clock: Clock,
     courier: Courier,
     settings: Settings,
+    view: watch::Sender<View>,
+    unreachable: watch::Sender<Vec<pb::Unreachable>>,
+    roll_wanted: Notify,
+    rounds_begun: AtomicU64,
+    /// Ends the apps' loops, while the node goes on forwarding.
+    leaving: CancellationToken,
     stop: CancellationToken,
-}
-
-#[derive(Clone)]
-struct App {
-    inbox: mpsc::Sender<Box<dyn Job>>,
-    health: watch::Receiver<Option<Health>>,
+    tasks: TaskTracker,
 }
 
 impl Node {
-    /// Returns once each app has taken its first turn, or failed to.
+    /// Joins the cluster. Returns once each app that was free for this node has taken its first turn, or failed to.
     pub async fn start(
         store: Store,
+        me: Member,
         settings: Settings,
         retention: Retention,
         for_bare_urls: Guard,
     ) -> Result<Self, store::Error> {
+        if !store.is_shared() {
+            store.forget_nodes().await?;
+        }
         let (store, (commits, committed)) = (Arc::new(store), watch::channel(()));
         let (committer, run_committer) = Committer::new(store.clone(), commits);
+        // It outlives the loops, to finish their last commits, and ends with the node.
+        tokio::spawn(run_committer);
         let shared = Arc::new(Shared {
             store,
+            committer,
             clock: Clock::default(),
             courier: Courier::new(for_bare_urls),
             settings,
+            view: watch::Sender::new(View::new(Roster::new(me))),
+            unreachable: Default::default(),
+            roll_wanted: Notify::new(),
+            rounds_begun: AtomicU64::new(0),
+            leaving: CancellationToken::new(),
             stop: CancellationToken::new(),
+            tasks: TaskTracker::new(),
         });
-        let node = Self { shared, committer, committed, apps: RwLock::default(), loops: TaskTracker::new() };
-        let apps: Vec<_> = node.store().apps().await?.into_iter().map(|name| node.own(name)).collect();
-        // It outlives the loops, to finish their last commits, and ends with the node.
-        tokio::spawn(run_committer);
-        node.loops.spawn(retention::run(node.shared.clone(), retention));
+        let mut keeper = Keeper::new(shared.clone());
+        keeper.round().await?;
+        let keeper = shared.tasks.spawn(keeper.run());
+        shared.tasks.spawn(retention::run(shared.clone(), retention));
+        if shared.store.is_shared() {
+            shared.tasks.spawn(shared.stop.clone().run_until_cancelled_owned(greeter::run(shared.clone())));
+        }
+        let apps = Vec::from_iter(shared.view.borrow().owned.values().cloned());
         for mut app in apps {
             let _ = app.health.wait_for(Option::is_some).await;
         }
-        Ok(node)
+        Ok(Self { shared, committed, keeper })
     }
 
-    /// Lets each loop finish its turn, then closes the database. Attempts carry on in their workers.
+    /// Lets each loop finish its turn, and hands its app over. Attempts carry on in their workers.
+    pub async fn leave(&self) {
+        self.shared.leaving.cancel();
+        self.shared.call_roll().await;
+        let _ = self.shared.view.subscribe().wait_for(|view| view.owned.is_empty()).await;
+    }
+
+    /// Takes the node off the roll, and closes the database.
     pub async fn stop(&self) {
+        self.shared.leaving.cancel();
         self.shared.stop.cancel();
-        self.loops.close();
-        self.loops.wait().await;
+        self.shared.tasks.close();
+        self.shared.tasks.wait().await;
         self.store().close().await;
     }
 
-    /// Has the app's engine decide `command`, and returns once that is committed.
-    pub async fn ask<C: Command>(&self, app: &AppName, caller: &Caller, command: C) -> Result<C::Reply, Error> {
-        let (inbox, (job, reply)) = (self.find(app)?.inbox, job(caller.clone(), command));
-        let answered = async {
-            inbox.send(job).await.map_err(|_| Error::Stopping)?;
-            reply.await.map_err(|_| Error::Stopping)?
-        };
-        tokio::time::timeout(COMMAND_DEADLINE, answered).await.map_err(|_| Error::Overdue)?
+    /// Every app, with the node that has it or is about to.
+    pub async fn apps(&self) -> Vec<(AppName, Option<NodeId>)> {
+        self.catch_up().await;
+        let roster = &self.shared.view.borrow().roster;
+        roster.apps().map(|app| (app.clone(), roster.owner(app).cloned())).collect()
     }
 
-    /// As [`Self::ask`], but creates an unknown app, unless it would only refuse the command.
-    pub async fn ask_or_create<C: Command>(
-        &self,
-        app: &AppName,
-        caller: &Caller,
-        command: C,
-    ) -> Result<C::Reply, Error> {
-        if !self.apps().contains_key(app) {
-            let mut trial =
-                Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
-            command.decide(&mut trial, caller)?;
-            self.own(app.clone());
-        }
-        self.ask(app, caller, command).await
+    pub fn id(&self) -> NodeId {
+        self.shared.view.borrow().roster.me.id.clone()
     }
 
-    pub fn app_names(&self) -> Vec<AppName> {
-        self.apps().keys().cloned().collect()
+    pub fn nodes(&self) -> Vec<pb::Node> {
+        self.shared.view.borrow().roster.describe()
     }
 
-    pub fn check_app(&self, app: &AppName) -> Result<(), Refusal> {
-        self.find(app).map(drop)
+    pub async fn another_can_dial(&self, worker: &pb::RegisterRequest) -> bool {
+        let peers = Vec::from_iter(self.shared.view.borrow().peers.values().cloned());
+        join_all(peers.into_iter().map(|peer| peer.can_dial(worker))).await.contains(&true)
     }
 
     /// `Ok` while the database answers and every loop is running.
     pub async fn readiness(&self) -> Result<(), String> {
-        let health = |app: &App| match app.inbox.is_closed() || self.committed.has_changed().is_err() {
-            true => Err("a loop of the node has stopped".to_owned()),
-            false => app.health.borrow().clone().unwrap_or(Ok(())),
-        };
-        self.apps().values().try_for_each(health)?;
+        if self.shared.leaving.is_cancelled() {
+            return Err("the node is stopping".into());
+        }
+        if self.keeper.is_finished() || self.committed.has_changed().is_err() {
+            return Err("a loop of the node has stopped".into());
+        }
+        {
+            let view = self.shared.view.borrow();
+            view.failure.iter().filter(|_| view.is_cut_off).try_for_each(|failure| Err(failure.to_string()))?;
+            view.owned.values().try_for_each(|app| app.health.borrow().clone().unwrap_or(Ok(())))?;
+        }
         self.store().ping().await.map_err(|error| error.to_string())
     }
 
-    /// Changes at every commit from now on.
-    pub fn commits(&self) -> watch::Receiver<()> {
+    /// Changes at every commit from now on. `None` if other nodes commit too, unseen.
+    pub fn commits(&self) -> Option<watch::Receiver<()>> {
         let mut commits = self.committed.clone();
         commits.mark_unchanged();
-        commits
+        self.shared.view.borrow().peers.is_empty().then_some(commits)
     }
 
     pub fn store(&self) -> &Store {
@@ -160,35 +187,24 @@ impl Node {
         &self.shared.settings
     }
 
-    fn apps(&self) -> RwLockReadGuard<'_, BTreeMap<AppName, App>> {
-        self.apps.read().expect("nothing panics under this lock")
+    /// Learns what other nodes have done up to now, unless the database is known to be away.
+    async fn catch_up(&self) {
+        if self.store().is_shared() && self.shared.view.borrow().failure.is_none() {
+            self.shared.call_roll().await;
+        }
+    }
+}
+
+impl Shared {
+    /// Returns once a roll call that began after now has ended. Callers share them.
+    async fn call_roll(&self) {
+        let (begun, mut view) = (self.rounds_begun.load(Ordering::SeqCst), self.view.subscribe());
+        self.roll_wanted.notify_one();
+        self.stop.run_until_cancelled(async { view.wait_for(|view| view.round > begun).await.is_ok() }).await;
     }
 
-    fn find(&self, app: &AppName) -> Result<App, Refusal> {
-        let apps = self.apps();
-        apps.get(app).cloned().ok_or_else(|| {
-            let advice = "start one of its workers first, or define a task ahead of that with --force";
-            Refusal::unknown(format!("there is no app `{app}`"), app.as_str(), apps.keys().map(AppName::as_str), advice)
-        })
-    }
-
-    fn own(&self, name: AppName) -> App {
-        let mut apps = self.apps.write().expect("nothing panics under this lock");
-        let app = apps.entry(name).or_insert_with_key(|name| {
-            let ((sender, inbox), (health, watched)) = (mpsc::channel(INBOX), watch::channel(None));
-            let (shared, committer) = (self.shared.clone(), self.committer.clone());
-            let app_loop = AppLoop {
-                app: name.clone(),
-                caller: Caller::new("tierce"),
-                shared,
-                committer,
-                inbox,
-                health,
-                suspects: Default::default(),
-            };
-            self.loops.spawn(app_loop.run());
-            App { inbox: sender, health: watched }
-        });
-        app.clone()
+    /// Whether the roll shows that the app has been loaded since `epoch`.
+    fn has_passed(&self, app: &AppName, epoch: u64) -> bool {
+        self.view.borrow().roster.epoch(app) > Some(epoch)
     }
 }

@@ -4,12 +4,12 @@ use tokio::task::{JoinError, JoinSet};
 
 use super::Shared;
 use crate::{
-    dispatch::WorkerLinks,
+    dispatch::{Mailboxes, WorkerLinks},
     engine::{Answer, Call, Delivered, Delivery, Engine},
+    model::AppName,
 };
 
 /// The calls and requests that one engine has under way. Dropping it abandons them.
-#[derive(Default)]
 pub struct Outbound {
     links: WorkerLinks,
     calls: JoinSet<Answer>,
@@ -19,14 +19,18 @@ pub struct Outbound {
 }
 
 impl Outbound {
+    pub fn new(mailboxes: Arc<Mailboxes>) -> Self {
+        let (calls, requests, answers, delivered) = Default::default();
+        Self { links: WorkerLinks::new(mailboxes), calls, requests, answers, delivered }
+    }
+
     pub fn start(&mut self, shared: &Arc<Shared>, engine: &Engine, calls: Vec<Call>, deliveries: Vec<Delivery>) {
         for call in calls {
             self.calls.spawn(self.links.call(call));
         }
         self.links.retain(|worker| engine.has_worker(worker));
         for delivery in deliveries {
-            let shared = shared.clone();
-            self.requests.spawn(async move { shared.courier.deliver(delivery).await });
+            self.requests.spawn(deliver(shared.clone(), engine.app().clone(), delivery));
         }
     }
 
@@ -51,6 +55,19 @@ impl Outbound {
         answers.iter().for_each(|answer| self.links.note(answer));
         (answers, delivered)
     }
+}
+
+/// A receiver checks no epoch. So a node that may have been frozen since its commit first makes sure that it still
+/// has the app, or it could send an old callback after the next owner has sent a newer.
+async fn deliver(shared: Arc<Shared>, app: AppName, delivery: Delivery) -> Delivered {
+    if shared.store.is_shared() {
+        let _ = shared.view.subscribe().wait_for(|view| view.roster.is_fresh(shared.clock.now().monotonic)).await;
+        if shared.has_passed(&app, delivery.epoch) {
+            // The loop sees that too, and drops this.
+            return std::future::pending().await;
+        }
+    }
+    shared.courier.deliver(delivery).await
 }
 
 fn output<T>(ended: Result<T, JoinError>) -> T {

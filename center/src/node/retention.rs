@@ -18,12 +18,16 @@ pub struct Retention {
     pub ledger: Option<Duration>,
 }
 
-/// Prunes what has aged out, until the node stops.
+/// Prunes what has aged out, until the node stops. One node does it for all.
 pub async fn run(shared: Arc<Shared>, retention: Retention) {
     let rest = retention.ledger.into_iter().fold(retention.runs.min(LONGEST_REST), Duration::min);
     // Resting first gives a clock that is wrong at boot the time to be corrected.
     while shared.stop.run_until_cancelled(sleep(rest)).await.is_some() {
-        if let Err(error) = prune(&shared, retention).await {
+        let is_my_job = {
+            let view = shared.view.borrow();
+            view.failure.is_none() && view.roster.leads()
+        };
+        if is_my_job && let Err(error) = prune(&shared, retention).await {
             tracing::warn!("history was not pruned: {error}");
         }
     }

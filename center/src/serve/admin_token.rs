@@ -3,10 +3,10 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
+use tempfile::NamedTempFile;
 use uuid::Uuid;
 
 use crate::{
@@ -26,34 +26,47 @@ pub async fn hash(given: Option<&str>, store: &Store, data_dir: &Path) -> Result
         return Ok(Access::hash(token));
     }
     let path = data_dir.join("admin.token");
-    let saved = fs::read_to_string(&path).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-    if let Some(hash) = store.token_hash(ADMIN).await? {
-        if saved.is_none_or(|token| Access::hash(&token) != hash) {
-            tracing::warn!(
-                "{} does not hold this database's admin token; if that is lost, start with TIERCE_ADMIN_TOKEN set",
-                path.display()
-            );
-        }
+    let unwritable = |error| Error::Io(format!("cannot write {}", path.display()), error);
+    let mut is_new = false;
+    if store.token_hash(ADMIN).await?.is_none() {
+        // The file comes first and is never replaced, so neither a crash nor a second database can lose a token.
+        is_new = read(&path).is_none() && make(&path).map_err(unwritable)?;
+        let token = read(&path).ok_or_else(|| {
+            Error::Setting(format!("{} is empty or cannot be read; delete it to have a token made", path.display()))
+        })?;
+        store.add_token(ADMIN, &Access::hash(&token)).await?;
+    }
+    let hash = store.token_hash(ADMIN).await?.unwrap_or_default();
+    if read(&path).is_some_and(|token| Access::hash(&token) == hash) {
+        tracing::info!("the admin token is in {}", path.display());
         return Ok(hash);
     }
-    // The file comes first and is never replaced, so neither a crash nor a second database can lose a token.
-    let token = match saved {
-        Some(token) => token,
-        None => make(&path).map_err(|error| Error::Io(format!("cannot write {}", path.display()), error))?,
-    };
-    let hash = Access::hash(&token);
-    store.add_token(ADMIN, &hash).await?;
-    tracing::info!("the admin token is in {}", path.display());
+    if is_new {
+        // Another node was first, and a token that opens nothing would only mislead.
+        fs::remove_file(&path).map_err(unwritable)?;
+    }
+    tracing::warn!(
+        "{} does not hold this database's admin token, which its first node has; \
+         if that is lost, start with TIERCE_ADMIN_TOKEN set",
+        path.display()
+    );
     Ok(hash)
 }
 
-fn make(path: &Path) -> io::Result<String> {
-    let token = format!("tierce_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
-    let draft = path.with_added_extension("new");
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    writeln!(file, "{token}")?;
-    file.sync_all()?;
-    fs::rename(draft, path)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
-    Ok(token)
+fn read(path: &Path) -> Option<String> {
+    fs::read_to_string(path).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+/// Says whether it made the file. Nodes that share a data folder may all try at once.
+fn make(path: &Path) -> io::Result<bool> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // For its owner alone.
+    let mut draft = NamedTempFile::new_in(folder)?;
+    writeln!(draft, "tierce_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())?;
+    draft.as_file().sync_all()?;
+    match draft.persist_noclobber(path) {
+        Ok(_) => File::open(folder)?.sync_all().map(|()| true),
+        Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(failed) => Err(failed.error),
+    }
 }

@@ -56,16 +56,21 @@ impl Store {
 
 /// Locks the app's row, checks its epoch and moves its mark, in one statement.
 async fn advance_app(db: &DatabaseTransaction, Commit { app, epoch, changes }: &Commit) -> Result<bool, DbErr> {
-    let update = app::Entity::update_many()
+    let mut update = app::Entity::update_many()
         .col_expr(app::Column::FiredAt, Expr::value(changes.mark.instant.as_microsecond()))
         .col_expr(app::Column::FiredTask, Expr::value(task_column(&changes.mark.task)))
         .col_expr(app::Column::RunsMade, Expr::value(changes.runs_made as i64))
         .filter(app::Column::Name.eq(app.as_str()))
         .filter(app::Column::Epoch.eq(*epoch as i64));
-    let update = changes
-        .skips
-        .iter()
-        .fold(update, |update, skips| update.col_expr(app::Column::LedgerSkips, Expr::value(skips.encode_to_vec())));
+    if let Some(skips) = &changes.skips {
+        update = update.col_expr(app::Column::LedgerSkips, Expr::value(skips.encode_to_vec()));
+    }
+    if let Some(hold) = &changes.hold {
+        update = update.col_expr(app::Column::Hold, Expr::value(hold.encode_to_vec()));
+    }
+    if let Some(raised) = changes.epoch {
+        update = update.col_expr(app::Column::Epoch, Expr::value(raised as i64));
+    }
     // sqlx asks MySQL for the rows that matched, not those that changed.
     Ok(update.exec(db).await?.rows_affected == 1)
 }

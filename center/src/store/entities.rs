@@ -37,6 +37,20 @@ entity! {
     pub runs_made: i64,
     /// A `Skips`.
     pub ledger_skips: Vec<u8>,
+    /// The node that loaded it last, or empty once that has let it go. Only the epoch keeps others from writing.
+    pub owner: String,
+    /// A `Hold`.
+    pub hold: Vec<u8>,
+}
+
+entity! {
+    /// The body is a `StoredNode`.
+    node = "tierce_nodes", key { id: String },
+    /// Changes for as long as the node is up, so nobody has to compare clocks.
+    pub beat: i64,
+    /// 1 once another node has found it silent, until its next beat.
+    pub lost: i32,
+    pub body: Vec<u8>,
 }
 
 entity! {

@@ -14,6 +14,11 @@ pub enum Error {
     TimedOut(Duration),
     #[error("another node has taken over the app")]
     EpochLost,
+    #[error(
+        "the database's schema is newer than this version, {}, knows; run the version that migrated it, or a later one",
+        env!("CARGO_PKG_VERSION")
+    )]
+    NewerSchema,
     /// The operator's setting is at fault.
     #[error("{0}")]
     Misconfigured(String),
@@ -21,11 +26,19 @@ pub enum Error {
 
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
+        // The pool retries a refused connection until its time is up, and reports only that.
+        if let DbErr::ConnectionAcquire(_) = error {
+            return Self::Failed("it takes no connections; check that it is up, and its host and port".into());
+        }
         let (DbErr::Exec(cause) | DbErr::Query(cause) | DbErr::Conn(cause)) = &error else {
             return Self::Failed(error.to_string());
         };
         match cause {
             RuntimeErr::SqlxError(cause) if is_about_data(cause) => Self::Rejected(cause.to_string()),
+            RuntimeErr::SqlxError(cause) if is_from_pooler(cause) => Self::Misconfigured(format!(
+                "the database's pooler does not keep prepared statements ({cause}); in PgBouncer 1.21 or later set \
+                 `max_prepared_statements = 200`, and in an earlier one `pool_mode = session`"
+            )),
             cause => Self::Failed(cause.to_string()),
         }
     }
@@ -40,4 +53,9 @@ fn is_about_data(error: &sqlx::Error) -> bool {
     }
     // SQLSTATE classes: bad data, a broken constraint, and a trigger's own error in MySQL and in PostgreSQL.
     ["22", "23", "45", "P0"].iter().any(|class| code.starts_with(class))
+}
+
+/// PostgreSQL found a prepared statement's name taken, or unknown, so clients are sharing its session.
+fn is_from_pooler(error: &sqlx::Error) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "42P05" || code == "26000")
 }

@@ -1,22 +1,23 @@
 use std::{sync::Mutex, time::Duration};
 
 use sea_orm::{ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, TransactionTrait};
+use tokio::sync::Notify;
 
 use super::{Error, Store};
-
-/// Far more than any one step takes. It only has to end the wait for a database that will never answer.
-const DEADLINE: Duration = Duration::from_secs(30);
 
 /// A pool of connections whose every use has a deadline.
 pub struct Link {
     options: ConnectOptions,
+    deadline: Duration,
     pool: Mutex<DatabaseConnection>,
+    hung_up: Notify,
 }
 
 impl Link {
-    pub async fn open(mut options: ConnectOptions, connections: u32) -> Result<Self, Error> {
+    pub async fn open(mut options: ConnectOptions, connections: u32, deadline: Duration) -> Result<Self, Error> {
         options.max_connections(connections).connect_lazy(true);
-        Ok(Self { pool: Mutex::new(Database::connect(options.clone()).await?), options })
+        let pool = Mutex::new(Database::connect(options.clone()).await?);
+        Ok(Self { options, deadline, pool, hung_up: Notify::new() })
     }
 
     pub fn pool(&self) -> DatabaseConnection {
@@ -24,15 +25,25 @@ impl Link {
     }
 
     pub async fn run<T>(&self, work: impl AsyncFnOnce(&DatabaseConnection) -> Result<T, Error>) -> Result<T, Error> {
-        let Ok(result) = tokio::time::timeout(DEADLINE, work(&self.pool())).await else {
-            self.renew().await;
-            return Err(Error::TimedOut(DEADLINE));
-        };
-        result
+        let pool = self.pool();
+        tokio::select! {
+            biased;
+            result = work(&pool) => result,
+            error = self.hung_up() => Err(error),
+            () = tokio::time::sleep(self.deadline) => {
+                self.renew().await;
+                Err(Error::TimedOut(self.deadline))
+            }
+        }
+    }
+
+    async fn hung_up(&self) -> Error {
+        self.hung_up.notified().await;
+        Error::Failed("it has stopped answering".into())
     }
 
     /// Lets go of every connection, since sea-orm gives no way to discard only the one that is in doubt.
-    async fn renew(&self) {
+    pub async fn renew(&self) {
         if let Ok(fresh) = Database::connect(self.options.clone()).await {
             *self.pool.lock().expect("nothing panics under this lock") = fresh;
         }
@@ -49,18 +60,29 @@ impl Store {
         &self,
         work: impl AsyncFnOnce(&DatabaseTransaction) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let writer = self.writer.lock().await;
-        let result = writer
-            .run(async |db| {
-                let transaction = db.begin().await?;
-                let value = work(&transaction).await?;
-                transaction.commit().await.map_err(|error| Error::Failed(error.to_string()))?;
-                Ok(value)
-            })
-            .await;
+        let _writing = tokio::select! {
+            biased;
+            writing = self.writing.lock() => writing,
+            error = self.writer.hung_up() => return Err(error),
+        };
+        let in_transaction = async |db: &DatabaseConnection| {
+            let transaction = db.begin().await?;
+            let value = work(&transaction).await?;
+            transaction.commit().await.map_err(|error| Error::Failed(error.to_string()))?;
+            Ok(value)
+        };
+        let result = self.writer.run(in_transaction).await;
         if let Err(Error::Failed(_)) = result {
-            writer.renew().await;
+            self.writer.renew().await;
         }
         result
+    }
+
+    /// Fails all that is waiting for the database, and starts again with new connections.
+    pub async fn hang_up(&self) {
+        for link in [&self.writer, &self.loader, &self.lister] {
+            link.renew().await;
+            link.hung_up.notify_waiters();
+        }
     }
 }

@@ -1,37 +1,30 @@
 //! Takes an app, and reads what its engine keeps in memory.
 
 use prost::Message;
-use sea_orm::{
-    ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect,
-    sea_query::{Expr, ExprTrait},
-};
+use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
 use tierce_proto as pb;
 
 use super::{
     Error, Store,
-    entities::{app, endpoint, entry, handler, live_run, task, worker},
+    entities::{endpoint, entry, handler, live_run, task, worker},
     load_turn::stored_entry,
     rows::{self, RunRow},
 };
 use crate::{
-    engine::{Mark, Snapshot},
-    model::{AppName, Endpoint, Offer, StoredTask, instant},
+    engine::{Hold, Mark, Snapshot},
+    model::{AppName, Endpoint, NodeId, Offer, StoredTask, instant},
 };
 
 impl Store {
-    pub async fn apps(&self) -> Result<Vec<AppName>, Error> {
-        let apps = self.loader.run(async |db| Ok(app::Entity::find().all(db).await?)).await?;
-        Ok(apps.iter().filter_map(|app| app.name.parse().ok()).collect())
-    }
-
-    /// Takes the app, creating it if need be. From here on no commit of an earlier epoch can land.
-    pub async fn load_app(&self, name: &AppName) -> Result<Snapshot, Error> {
-        let (row, app) = (self.raise_epoch(name).await?, name.as_str());
+    /// Fails with [`Error::EpochLost`] if a node other than `node` has loaded the app since `seen_epoch`.
+    pub async fn load_app(&self, name: &AppName, node: &NodeId, seen_epoch: u64) -> Result<Snapshot, Error> {
+        let (row, app) = (self.take_app(name, node, seen_epoch).await?, name.as_str());
         let mut snapshot = Snapshot {
             epoch: row.epoch as u64,
             mark: Mark { instant: instant::from_micros(row.fired_at), task: row.fired_task.parse().ok() },
             runs_made: row.runs_made as u64,
             skips: pb::Skips::decode(&*row.ledger_skips).unwrap_or_default().patterns,
+            hold: pb::Hold::decode(&*row.hold).ok().and_then(Hold::from_record),
             ..Snapshot::empty(name.clone())
         };
         let read = async |db: &DatabaseConnection| {
@@ -73,27 +66,6 @@ impl Store {
         };
         self.loader.run(read).await?;
         Ok(snapshot)
-    }
-
-    async fn raise_epoch(&self, name: &AppName) -> Result<app::Model, Error> {
-        self.write(async |db| {
-            let raise = app::Entity::update_many().col_expr(app::Column::Epoch, Expr::col(app::Column::Epoch).add(1));
-            raise.filter(app::Column::Name.eq(name.as_str())).exec(db).await?;
-            if let Some(row) = app::Entity::find_by_id(name.as_str()).one(db).await? {
-                return Ok(row);
-            }
-            let row = app::Model {
-                name: name.to_string(),
-                epoch: 1,
-                fired_at: 0,
-                fired_task: String::new(),
-                runs_made: 0,
-                ledger_skips: Vec::new(),
-            };
-            app::Entity::insert(row.clone().into_active_model()).exec_without_returning(db).await?;
-            Ok(row)
-        })
-        .await
     }
 }
 

@@ -10,16 +10,22 @@ mod list_runs;
 mod list_tasks;
 mod load_app;
 mod load_turn;
+mod migrate;
+mod nodes;
 mod open;
+mod ownership;
 mod page_by_app;
 mod prune;
+mod restore;
 mod rows;
+mod sessions;
 mod tokens;
 
 pub use commit::Commit;
 pub use error::Error;
 pub use list_entries::EntryFilter;
 pub use list_runs::{PAGE_BYTES, RunFilter, RunPage};
+pub use nodes::{Claim, Member, Roll};
 pub use open::Location;
 
 use sea_orm::DbBackend;
@@ -30,7 +36,11 @@ use link::Link;
 pub struct Store {
     backend: DbBackend,
     /// One connection: SQLite has one writer, and elsewhere one full group commit beats several thin ones.
-    writer: tokio::sync::Mutex<Link>,
+    writer: Link,
+    /// Held for each use of the writer, so that the wait for it counts against no deadline.
+    writing: tokio::sync::Mutex<()>,
+    /// A server's connection for the node's beats, which no commit may delay.
+    beater: Option<Link>,
     /// Turns read through this, so that no slow list holds them up.
     loader: Link,
     lister: Link,
@@ -48,6 +58,11 @@ impl Store {
         }
     }
 
+    /// Whether other nodes can use the database too.
+    pub fn is_shared(&self) -> bool {
+        self.beater.is_some()
+    }
+
     pub async fn ping(&self) -> Result<(), Error> {
         self.loader.run(async |db| Ok(db.ping().await?)).await
     }
@@ -56,6 +71,10 @@ impl Store {
     pub async fn close(&self) {
         self.lister.close().await;
         self.loader.close().await;
-        self.writer.lock().await.close().await;
+        if let Some(beater) = &self.beater {
+            beater.close().await;
+        }
+        let _writing = self.writing.lock().await;
+        self.writer.close().await;
     }
 }

@@ -7,19 +7,22 @@ use std::{
 
 use sea_orm::{
     ConnectOptions, ConnectionTrait,
-    sqlx::{
-        Executor,
-        sqlite::{SqliteJournalMode, SqliteSynchronous},
-    },
+    sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
-use tierce_migrations::{Migrator, MigratorTrait};
-use tracing::{instrument::WithSubscriber, subscriber::NoSubscriber};
 
-use super::{Error, Link, Store};
+use super::{
+    Error, Link, Store,
+    migrate::migrate,
+    sessions::{self, Role},
+};
+use crate::model::NodeId;
 
 /// Bulk statements come in about 40 shapes each, where the driver would keep 100 in all.
 const STATEMENT_SHAPES: usize = 256;
 const READERS: u32 = 4;
+/// Far more than any one step takes. It only has to end the wait for a database that will never answer.
+const DEADLINE: Duration = Duration::from_secs(30);
+const BEAT_DEADLINE: Duration = Duration::from_secs(5);
 
 /// Where the database is. It has no `Debug` or `Display`, as a URL may hold a password.
 #[derive(Clone)]
@@ -49,37 +52,36 @@ impl Location {
 }
 
 impl Store {
-    /// Connects, and brings the schema up to date.
-    pub async fn open(location: &Location) -> Result<Self, Error> {
-        let (mut options, lock) = match location {
-            Location::File(path) => (sqlite_options(path), Some(lock(path)?)),
-            Location::Server(url) => (server_options(url), None),
-        };
-        options.sqlx_logging(false).acquire_timeout(Duration::from_secs(5));
-        let link = async |connections| {
+    /// Connects as `node`, and brings the schema up to date.
+    pub async fn open(location: &Location, node: &NodeId) -> Result<Self, Error> {
+        let link = async |role, connections, deadline| {
+            let mut options = match location {
+                Location::File(path) => sqlite_options(path),
+                Location::Server(url) => server_options(url, node, role),
+            };
+            options.sqlx_logging(false).acquire_timeout(Duration::from_secs(5));
             // The driver's own message would quote the URL, password and all.
-            Link::open(options.clone(), connections).await.map_err(|_| {
+            Link::open(options, connections, deadline).await.map_err(|_| {
                 Error::Misconfigured(
                     "--database is malformed; percent-encode any `@`, `/`, `?` or `#` in its password".into(),
                 )
             })
         };
-        let writer = link(1).await?;
+        let (lock, beater) = match location {
+            Location::File(path) => (Some(lock(path)?), None),
+            Location::Server(_) => (None, Some(link(Role::Beater, 1, BEAT_DEADLINE).await?)),
+        };
+        let writer = link(Role::Writer, 1, DEADLINE).await?;
         let pool = writer.pool();
-        pool.ping().await.map_err(|error| match error {
-            // The pool retries a refused connection until its time is up, and reports only that.
-            sea_orm::DbErr::ConnectionAcquire(_) => {
-                Error::Failed("it takes no connections; check its host and port".into())
-            }
-            error => error.into(),
-        })?;
-        Migrator::up(&pool, None).with_subscriber(NoSubscriber::new()).await?;
-        let (loader, lister) = (link(READERS).await?, link(READERS).await?);
+        pool.ping().await?;
+        migrate(&pool).await?;
         Ok(Self {
             backend: ConnectionTrait::get_database_backend(&pool),
-            writer: writer.into(),
-            loader,
-            lister,
+            writer,
+            writing: Default::default(),
+            beater,
+            loader: link(Role::Reader, READERS, DEADLINE).await?,
+            lister: link(Role::Reader, READERS, DEADLINE).await?,
             _lock: lock,
         })
     }
@@ -104,20 +106,14 @@ fn sqlite_options(path: &Path) -> ConnectOptions {
     options
 }
 
-fn server_options(url: &str) -> ConnectOptions {
+fn server_options(url: &str, node: &NodeId, role: Role) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
     options
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        .map_sqlx_postgres_opts(|postgres| postgres.application_name("tierce"))
-        .map_sqlx_mysql_opts(|mysql| mysql.statement_cache_capacity(STATEMENT_SHAPES))
-        // MySQL's default isolation takes gap locks.
-        .map_sqlx_mysql_pool_opts(|pool| {
-            pool.after_connect(|connection, _| {
-                Box::pin(async {
-                    connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await.map(drop)
-                })
-            })
-        });
+        // PgBouncer refuses a client that sets this, and no column holds a float.
+        .map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None))
+        .map_sqlx_mysql_opts(|mysql| mysql.statement_cache_capacity(STATEMENT_SHAPES));
+    sessions::set_up(&mut options, node, role);
     options
 }
 

@@ -8,8 +8,10 @@ impl Store {
         Ok(row.map(|row| row.hash))
     }
 
+    /// Changes nothing if the name is taken.
     pub async fn add_token(&self, name: &str, hash: &[u8]) -> Result<(), Error> {
         let row = token::Model { name: name.to_owned(), hash: hash.to_vec() }.into_active_model();
-        self.write(async |db| Ok(token::Entity::insert(row).exec_without_returning(db).await.map(drop)?)).await
+        let insert = token::Entity::insert(row).on_conflict_do_nothing();
+        self.write(async |db| Ok(insert.exec_without_returning(db).await.map(drop)?)).await
     }
 }

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use tierce_center::{
-    engine::{GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint},
-    model::State,
-};
+use tierce_center::model::State;
 use tierce_proto as pb;
 
 use crate::world::*;
@@ -84,7 +81,7 @@ async fn an_endpoint_that_hangs_gets_its_bound_and_delays_no_other() {
         world.run(&stuck[9999].id).await.reason,
         "endpoint `shop/stuck` has as many requests under way as it may"
     );
-    let shown = world.ask(GetEndpoint("shop/stuck".parse().unwrap())).await.unwrap();
+    let shown = world.ask(pb::GetEndpoint { name: "shop/stuck".into() }).await.unwrap();
     assert_eq!((shown.running_runs, shown.waiting_runs), (3, 9997));
 }
 
@@ -102,7 +99,7 @@ async fn a_thousand_endpoints_are_all_served_after_a_restart() {
 async fn a_paused_endpoint_holds_its_callbacks_and_says_so() {
     let mut world = World::new().await;
     endpoint(&mut world, "erp", 0).await;
-    let pause = |paused| PauseEndpoint { name: "shop/erp".parse().unwrap(), paused };
+    let pause = |paused| pb::PauseEndpoint { name: "shop/erp".into(), paused };
     world.ask(pause(true)).await.unwrap();
     let id = world.send_one(callback("shop/erp", "0s 200")).await;
     world.away("1d").await;
@@ -150,7 +147,7 @@ async fn a_corrected_url_takes_an_endpoints_credentials_to_no_other_origin() {
 async fn both_secrets_sign_until_the_grace_ends() {
     let mut world = World::new().await;
     endpoint(&mut world, "erp", 0).await;
-    let secret = async |world: &mut World| world.ask(GetSecret("shop/erp".parse().unwrap())).await.unwrap().secret;
+    let secret = async |world: &mut World| world.ask(pb::GetSecret { name: "shop/erp".into() }).await.unwrap().secret;
     let old = secret(&mut world).await;
     let new =
         world.ask(pb::RotateSecretRequest { name: "shop/erp".into(), ..Default::default() }).await.unwrap().secret;
@@ -185,7 +182,7 @@ async fn a_bad_callback_is_refused_without_its_credentials_and_its_batch_stores_
         assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
     }
     assert_eq!(
-        (world.runs().await, world.ask(ListEndpoints { after: None, limit: 9 }).await.unwrap()),
+        (world.runs().await, world.ask(pb::ListEndpoints { after: String::new(), limit: 9 }).await.unwrap().endpoints),
         (vec![], vec![])
     );
 }

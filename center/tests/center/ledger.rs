@@ -2,16 +2,13 @@
 
 use std::cmp::Ordering::{Equal, Less};
 
-use tierce_center::{
-    engine::{FinishTicket, ReleaseEntry, RenewTicket},
-    model::{Decision, EntryKey, EntryState},
-};
+use tierce_center::model::{Decision, EntryKey, EntryState};
 use tierce_proto as pb;
 
 use crate::world::*;
 
-fn finish(ticket: &str, state: EntryState) -> FinishTicket {
-    FinishTicket(ticket.parse().unwrap(), state)
+fn finish(ticket: &str, state: EntryState) -> pb::FinishTicket {
+    pb::FinishTicket { ticket: ticket.into(), state: state.into() }
 }
 
 /// The table in `docs/ledger.md`.
@@ -58,7 +55,10 @@ async fn any_sequence_of_calls_and_crashes_agrees_with_the_model() {
                     becomes = is_accepted.then_some(state);
                 }
                 16 => {
-                    assert_eq!(world.ask(ReleaseEntry(EntryKey::parse(URI, &key).unwrap())).await.is_ok(), is_open);
+                    assert_eq!(
+                        world.ask(pb::ReleaseEntry { uri: URI.into(), key: key.to_owned() }).await.is_ok(),
+                        is_open
+                    );
                     becomes = is_open.then_some(EntryState::Unknown);
                 }
                 17 => {
@@ -99,13 +99,13 @@ async fn a_lease_runs_down_only_while_the_center_is_up_and_it_is_not_renewed() {
     world.away("1d").await;
     for _ in 0..3 {
         world.wait("9s").await;
-        world.ask(RenewTicket(ticket.parse().unwrap())).await.unwrap();
+        world.ask(pb::RenewTicket { ticket: ticket.clone() }).await.unwrap();
     }
     world.wait("9s").await;
     assert_eq!(state(&world).await, EntryState::Processing);
     world.wait("1s").await;
     assert_eq!(state(&world).await, EntryState::Unknown);
-    assert!(world.ask(RenewTicket(ticket.parse().unwrap())).await.is_err());
+    assert!(world.ask(pb::RenewTicket { ticket: ticket.clone() }).await.is_err());
     assert_eq!(world.ask(finish(&ticket, EntryState::Completed)).await.unwrap().state(), EntryState::Completed);
 }
 
@@ -137,5 +137,5 @@ async fn a_renewal_that_waited_on_a_slow_turn_still_counts() {
     let mut world = World::new().await;
     let ticket = world.ask(pb::PrepareRequest { lease: "1s".into(), ..prepare("k", 1) }).await.unwrap().ticket;
     world.elapsed += std::time::Duration::from_secs(5);
-    assert_eq!(world.ask(RenewTicket(ticket.parse().unwrap())).await.unwrap().state(), EntryState::Processing);
+    assert_eq!(world.ask(pb::RenewTicket { ticket: ticket.clone() }).await.unwrap().state(), EntryState::Processing);
 }

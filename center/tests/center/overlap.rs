@@ -1,7 +1,5 @@
 //! Schedules and overlap policies.
 
-use tierce_center::engine::{DeleteTask, PauseTask, ResumeTask};
-
 use crate::world::*;
 
 async fn check(fields: &str, time: &str, slots: &str, entered_at: &[u64]) {
@@ -82,12 +80,12 @@ async fn one_skip_counts_a_pause_through_edits_triggers_and_restarts() {
     let mut world = World::new().await;
     world.ask(create("t", "every=2s")).await.unwrap();
     world.wait("2s").await;
-    world.ask(PauseTask(task("t"))).await.unwrap();
+    world.ask(pause("t")).await.unwrap();
     world.wait("3s").await;
     world.ask(trigger("t")).await.unwrap();
     assert!(world.ask(edit("t", "timeout=1m")).await.unwrap().paused);
     world.away("1h").await;
-    world.ask(ResumeTask(task("t"))).await.unwrap();
+    world.ask(resume("t")).await.unwrap();
     world.wait("1s").await;
     assert_eq!(world.slots("t").await, "2:succeeded 5:succeeded 4..3604:skipped 3606:succeeded");
 }
@@ -100,7 +98,7 @@ async fn tasks_without_a_rhythm_start_afresh_after_a_pause() {
         let mut world = World::new().await;
         world.ask(tierce_proto::CreateTaskRequest { paused: true, ..create("t", fields) }).await.unwrap();
         world.wait("10s").await;
-        world.ask(ResumeTask(task("t"))).await.unwrap();
+        world.ask(resume("t")).await.unwrap();
         world.wait("4s").await;
         assert_eq!(world.slots("t").await, slots, "{fields}");
     }
@@ -111,7 +109,7 @@ async fn deleting_a_task_cancels_its_queue_and_its_running_attempt_is_the_last()
     let mut world = World::new().await;
     world.ask(create("t", "every=2s | overlap=queue | tiers=1s | script=3s fail")).await.unwrap();
     world.wait("4s").await;
-    assert_eq!(world.ask(DeleteTask(task("t"))).await.unwrap().cancelled_runs, 1);
+    assert_eq!(world.ask(delete("t")).await.unwrap().cancelled_runs, 1);
     assert_eq!(world.ask(create("t", "manual=yes")).await.unwrap().revision, 2);
     world.ask(trigger("t")).await.unwrap();
     world.wait("1m").await;
@@ -126,7 +124,7 @@ async fn the_run_of_a_deleted_task_does_not_come_back_from_a_snooze() {
     let mut world = World::new().await;
     world.ask(create("t", "every=2s | script=1s snooze")).await.unwrap();
     world.wait("2s").await;
-    world.ask(DeleteTask(task("t"))).await.unwrap();
+    world.ask(delete("t")).await.unwrap();
     world.away("1s").await;
     world.wait("1m").await;
     let run = &world.runs().await[0];

@@ -21,9 +21,10 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
     let World { store, folder, .. } = world;
     store.close().await;
     drop(store);
-    let store = Store::open(&Location::File(folder.path().join("tierce.db"))).await.unwrap();
+    let store = Store::open(&Location::File(folder.path().join("tierce.db")), &member("a").id).await.unwrap();
     let node = Node::start(
         store,
+        member("a"),
         Settings { zone: Zone::utc(), worker_lease: LEASE },
         Retention { runs: LEASE, ledger: None },
         Guard::default(),

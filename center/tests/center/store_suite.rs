@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use tierce_center::{
-    engine::{DeleteTask, FinishTicket, PauseTask},
     model::{Decision, EntryState, RunId, State, instant},
     store::{EntryFilter, Error, Location, RunFilter, Store},
 };
@@ -48,9 +47,9 @@ async fn everything_reads_back_after_a_restart(mut world: World, url: Option<&st
     let odd = "'\"\\ \0 😀 é";
     let created = world.ask(create("T", &format!("at=2040-06-01T01:30:00.000001Z | description={odd}"))).await.unwrap();
     world.ask(create("t", "every=1h")).await.unwrap();
-    world.ask(PauseTask(task("t"))).await.unwrap();
+    world.ask(pause("t")).await.unwrap();
     world.ask(create("gone", "manual=yes")).await.unwrap();
-    world.ask(DeleteTask(task("gone"))).await.unwrap();
+    world.ask(delete("gone")).await.unwrap();
     let later = pb::Submission { delay: "1h".into(), ..submission("0s ok", "") };
     let runs =
         [later, submission("1h ok", ""), submission("0s permanent", ""), submission(&format!("0s ok {odd}"), "")];
@@ -62,7 +61,7 @@ async fn everything_reads_back_after_a_restart(mut world: World, url: Option<&st
     );
 
     if let Some(url) = url {
-        world.store = Store::open(&Location::parse(url).unwrap()).await.unwrap();
+        world.store = Store::open(&Location::parse(url).unwrap(), &member("a").id).await.unwrap();
     }
     world.away("0s").await;
     assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap(), pb::App { epoch: 2, ..app });
@@ -207,7 +206,7 @@ async fn ledger_keys_are_bytes_and_only_settled_entries_are_pruned(mut world: Wo
         let granted = world.ask(prepare(key, 1)).await.unwrap();
         assert_eq!(granted.decision(), Decision::Granted, "{key:?}");
         if i > 0 {
-            world.ask(FinishTicket(granted.ticket.parse().unwrap(), EntryState::Completed)).await.unwrap();
+            world.ask(pb::FinishTicket { ticket: granted.ticket, state: EntryState::Completed.into() }).await.unwrap();
         }
     }
     world.ask(pb::PrepareRequest { uri: "z".repeat(500), ..prepare(&longest, 1) }).await.unwrap();

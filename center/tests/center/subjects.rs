@@ -1,9 +1,6 @@
 //! The callbacks of one subject.
 
-use tierce_center::{
-    engine::ReleaseEntry,
-    model::{EntryKey, State},
-};
+use tierce_center::model::{State};
 use tierce_proto as pb;
 
 use crate::world::*;
@@ -138,7 +135,7 @@ async fn a_wrong_timestamp_in_the_future_can_be_taken_back() {
     let cancelled = world.send_one(pb::Callback { delay: "1h".into(), ..change("0s 200", 59) }).await;
     world.ask(cancel(&cancelled)).await.unwrap();
     let delivered = world.send_one(change("0s 200", 58)).await;
-    world.ask(ReleaseEntry(EntryKey::parse("tierce:https://erp.example", "order-7").unwrap())).await.unwrap();
+    world.ask(pb::ReleaseEntry { uri: "tierce:https://erp.example".into(), key: "order-7".to_owned() }).await.unwrap();
     let right = world.send_one(change("0s 200", 1)).await;
     assert_eq!(world.requested(), [&delivered, &right]);
 }

@@ -6,13 +6,11 @@ use crate::{
     model::{Caller, Refusal, State, TaskName},
 };
 
-pub struct DeleteTask(pub TaskName);
-
-impl Command for DeleteTask {
+impl Command for pb::DeleteTask {
     type Reply = pb::DeleteTaskResponse;
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
-        let (name, reason) = (&self.0, signed("its task was deleted", caller, "")?);
+        let (name, reason) = (&self.name.parse::<TaskName>()?, signed("its task was deleted", caller, "")?);
         let revision = engine.timetable.find(name)?.revision;
         engine.settle(name);
         engine.timetable.remove(name);

@@ -6,7 +6,7 @@ use tierce_proto::{self as pb, worker::State as WorkerState};
 
 use super::Command;
 use crate::{
-    engine::Engine,
+    engine::{Engine, Hold},
     model::{Caller, LaneName, Offer, Refusal, Signature, instant},
 };
 
@@ -30,6 +30,8 @@ impl Command for pb::GetAppRequest {
             parked_runs: counts.parked,
             stranded: stranded(engine),
             broken_tasks: first(broken.collect(), NAMED_BROKEN),
+            hold: engine.held().map(Hold::record),
+            silent_until: engine.silent_until().and_then(instant::to_proto),
             ..Default::default()
         })
     }
@@ -89,7 +91,7 @@ fn first<T: Ord + ToString>(mut names: Vec<T>, count: usize) -> Vec<String> {
 }
 
 impl Command for pb::ListWorkersRequest {
-    type Reply = Vec<pb::Worker>;
+    type Reply = pb::ListWorkersResponse;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
         let workers = engine.workers.by_id.values().map(|worker| {
@@ -114,7 +116,7 @@ impl Command for pb::ListWorkersRequest {
                 pulls: worker.registration.pull,
             }
         });
-        Ok(workers.collect())
+        Ok(pb::ListWorkersResponse { workers: workers.collect() })
     }
 
     fn is_binding(&self) -> bool {
@@ -123,17 +125,18 @@ impl Command for pb::ListWorkersRequest {
 }
 
 impl Command for pb::ListHandlersRequest {
-    type Reply = Vec<pb::OfferedHandler>;
+    type Reply = pb::ListHandlersResponse;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
         let describe = |offer: &Offer| pb::OfferedHandler {
             workers: engine.workers.offering(&offer.signature).count() as u32,
             ..offer.describe(&engine.app)
         };
-        Ok(match self.call.as_str() {
+        let handlers = match self.call.as_str() {
             "" => engine.catalogue.offers().map(describe).collect(),
             call => engine.catalogue.find(&Signature::parse(call, &[])?)?.iter().map(describe).collect(),
-        })
+        };
+        Ok(pb::ListHandlersResponse { handlers })
     }
 
     fn is_binding(&self) -> bool {

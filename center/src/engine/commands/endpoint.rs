@@ -7,24 +7,11 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Endpoint, EndpointName, LaneName, Refusal, instant, with_fields},
+    model::{Caller, Endpoint, EndpointName, LaneName, Refusal, instant, optional, with_fields},
     schedule::parse_duration,
 };
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
-
-pub struct GetEndpoint(pub EndpointName);
-pub struct GetSecret(pub EndpointName);
-
-pub struct PauseEndpoint {
-    pub name: EndpointName,
-    pub paused: bool,
-}
-
-pub struct ListEndpoints {
-    pub after: Option<EndpointName>,
-    pub limit: usize,
-}
 
 impl Command for pb::CreateEndpointRequest {
     type Reply = pb::Endpoint;
@@ -58,11 +45,11 @@ impl Command for pb::EditEndpointRequest {
     }
 }
 
-impl Command for PauseEndpoint {
+impl Command for pb::PauseEndpoint {
     type Reply = pb::Endpoint;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
-        let endpoint = Endpoint::clone(engine.endpoints.find(&self.name)?);
+        let endpoint = Endpoint::clone(engine.endpoints.find(&self.name.parse()?)?);
         Ok(engine.put_endpoint(Endpoint { paused: self.paused, ..endpoint }))
     }
 }
@@ -80,19 +67,19 @@ impl Command for pb::RotateSecretRequest {
     }
 }
 
-impl Command for GetSecret {
+impl Command for pb::GetSecret {
     type Reply = pb::Secret;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Secret, Refusal> {
-        Ok(engine.endpoints.find(&self.0)?.secret.reveal())
+        Ok(engine.endpoints.find(&self.name.parse()?)?.secret.reveal())
     }
 }
 
-impl Command for GetEndpoint {
+impl Command for pb::GetEndpoint {
     type Reply = pb::Endpoint;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
-        Ok(engine.describe_endpoint(engine.endpoints.find(&self.0)?))
+        Ok(engine.describe_endpoint(engine.endpoints.find(&self.name.parse()?)?))
     }
 
     fn is_binding(&self) -> bool {
@@ -100,13 +87,14 @@ impl Command for GetEndpoint {
     }
 }
 
-impl Command for ListEndpoints {
-    type Reply = Vec<pb::Endpoint>;
+impl Command for pb::ListEndpoints {
+    type Reply = pb::ListEndpointsResponse;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        let from = self.after.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
-        let endpoints = engine.endpoints.by_name.range::<EndpointName, _>((from, Bound::Unbounded)).take(self.limit);
-        Ok(endpoints.map(|(_, endpoint)| engine.describe_endpoint(endpoint)).collect())
+        let from = optional::<EndpointName>(&self.after)?.map_or(Bound::Unbounded, Bound::Excluded);
+        let endpoints = engine.endpoints.by_name.range((from, Bound::Unbounded)).take(self.limit as usize);
+        let endpoints = endpoints.map(|(_, endpoint)| engine.describe_endpoint(endpoint)).collect();
+        Ok(pb::ListEndpointsResponse { endpoints, next_page: String::new() })
     }
 
     fn is_binding(&self) -> bool {

@@ -6,22 +6,20 @@ use crate::{
     model::{Caller, Refusal, RunId, State},
 };
 
-/// Describes runs with what only the engine knows: why each is waiting, and how far each has come.
-pub struct Explain(pub Vec<String>);
-
-impl Command for Explain {
-    type Reply = Vec<pb::Run>;
+impl Command for pb::ExplainRuns {
+    type Reply = pb::ListRunsResponse;
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
-        self.0.iter().for_each(|id| engine.need_run(id, needs));
+        self.ids.iter().for_each(|id| engine.need_run(id, needs));
     }
 
     fn further_needs(&self, engine: &Engine, needs: &mut Needs) {
-        self.0.iter().for_each(|id| engine.need_subject_of(id, needs));
+        self.ids.iter().for_each(|id| engine.need_subject_of(id, needs));
     }
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        Ok(self.0.iter().filter_map(|id| engine.describe_run(id.parse().ok()?).ok()).collect())
+        let runs = self.ids.iter().filter_map(|id| engine.describe_run(id.parse().ok()?).ok()).collect();
+        Ok(pb::ListRunsResponse { runs, ..Default::default() })
     }
 
     fn is_binding(&self) -> bool {
@@ -29,7 +27,7 @@ impl Command for Explain {
     }
 
     fn weight(&self) -> usize {
-        self.0.len()
+        self.ids.len()
     }
 }
 

@@ -12,18 +12,13 @@ mod prepare;
 mod register;
 mod report;
 mod resolve;
+mod resume_app;
 mod retry;
 mod send;
 mod skips;
 mod submit;
 mod ticket;
 mod trigger;
-
-pub use delete::DeleteTask;
-pub use endpoint::{GetEndpoint, GetSecret, ListEndpoints, PauseEndpoint};
-pub use explain::Explain;
-pub use pause::{PauseTask, ResumeTask};
-pub use ticket::{FinishTicket, ReleaseEntry, RenewTicket};
 
 use super::{Engine, Needs};
 use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, limits};

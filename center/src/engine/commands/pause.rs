@@ -6,14 +6,11 @@ use crate::{
     model::{Caller, Refusal, TaskName},
 };
 
-pub struct PauseTask(pub TaskName);
-pub struct ResumeTask(pub TaskName);
-
-impl Command for PauseTask {
+impl Command for pb::PauseTask {
     type Reply = pb::Task;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Task, Refusal> {
-        let name = &self.0;
+        let name = &self.name.parse::<TaskName>()?;
         if !engine.timetable.find(name)?.paused {
             engine.settle(name);
             engine.update_task(name, |stored| stored.paused = true);
@@ -22,11 +19,11 @@ impl Command for PauseTask {
     }
 }
 
-impl Command for ResumeTask {
+impl Command for pb::ResumeTask {
     type Reply = pb::Task;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Task, Refusal> {
-        let name = &self.0;
+        let name = &self.name.parse::<TaskName>()?;
         if engine.timetable.find(name)?.paused {
             engine.settle(name);
             let now = engine.now;

@@ -33,6 +33,13 @@ impl Command for pb::PrepareRequest {
         }
         limits::check_size("the request's id", self.request_id.len(), 64, "use a UUID")?;
 
+        if engine.held().is_some() {
+            return Err(Refusal::Conflict(format!(
+                "app `{0}` is held after a restore, as its ledger may lack calls that were made; \
+                 check them, then run `tierce app resume {0}`",
+                engine.app
+            )));
+        }
         let entry = engine.ledger.entries.get(&key).cloned().unwrap_or_default();
         let is_repeat = !self.request_id.is_empty()
             && (&entry.request_id, entry.timestamp) == (&self.request_id, Some(timestamp))

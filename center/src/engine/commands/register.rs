@@ -12,19 +12,13 @@ impl Command for pb::RegisterRequest {
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
         let id: WorkerId = self.worker_id.parse()?;
-        if self.epoch > engine.epoch {
-            return Err(Refusal::ForeignEpoch(format!(
-                "this worker has seen epoch {} of app `{}`, which this database never issued; \
-                 the database was replaced or restored, so restart the worker",
-                self.epoch, engine.app
-            )));
-        }
         let offers = self.handlers.iter().map(|handler| Offer::parse(handler.clone(), engine.now));
         let offers: Vec<_> = offers.collect::<Result<_, _>>()?;
         let fresh = Worker::new(self, engine.uptime)?;
+        engine.check_issued(&self.worker_id, self.epoch, self.sequence)?;
 
         let others = engine.workers.by_id.iter().filter(|(other, _)| **other != id);
-        let displaced = others.filter(|(_, other)| other.registration.address == self.address);
+        let displaced = others.filter(|(_, other)| !self.pull && other.registration.address == self.address);
         for other in displaced.map(|(other, _)| other.clone()).collect::<Vec<_>>() {
             engine.lose_worker(&other, "its worker is gone: another registered at its address");
         }

@@ -16,6 +16,7 @@ impl Command for pb::ReportRequest {
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
         let id: WorkerId = self.worker_id.parse()?;
+        engine.check_issued(&self.worker_id, self.epoch, self.sequence)?;
         for update in &self.progress {
             let run = update.run_id.parse().ok().and_then(|run| engine.runs.get_unstored(run));
             if let Some(run) = run.filter(|run| run.state == State::Running && run.is_held_by(&id, update.attempt)) {

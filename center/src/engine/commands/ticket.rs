@@ -8,75 +8,76 @@ use crate::{
     model::{Caller, Entry, EntryKey, EntryState, Refusal, Ticket},
 };
 
-/// Puts the ticket's entry in a state: completed, failed or unknown.
-pub struct FinishTicket(pub Ticket, pub EntryState);
-pub struct RenewTicket(pub Ticket);
-pub struct ReleaseEntry(pub EntryKey);
-
-impl Command for FinishTicket {
+impl Command for pb::FinishTicket {
     type Reply = pb::LedgerEntry;
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
-        engine.ledger.need(self.0.key.clone(), needs);
+        engine.need_entry_of(&self.ticket, needs);
     }
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        let Self(ticket, wanted) = self;
+        let (ticket, wanted) = (&self.ticket.parse()?, self.state());
         match engine.entry_of(ticket)?.state {
-            state if state == *wanted => {}
+            state if state == wanted => {}
             EntryState::Processing | EntryState::Unknown => {
-                engine.update_entry(&ticket.key, |entry| entry.state = *wanted)
+                engine.update_entry(&ticket.key, |entry| entry.state = wanted)
             }
-            _ if *wanted == EntryState::Unknown => {}
+            _ if wanted == EntryState::Unknown => {}
             state => return Err(already(state, "prepare the call again")),
         }
         engine.describe_entry(&ticket.key)
     }
 }
 
-impl Command for RenewTicket {
+impl Command for pb::RenewTicket {
     type Reply = pb::LedgerEntry;
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
-        engine.ledger.need(self.0.key.clone(), needs);
+        engine.need_entry_of(&self.ticket, needs);
     }
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        let &Entry { state, lease, .. } = engine.entry_of(&self.0)?;
+        let ticket = self.ticket.parse()?;
+        let &Entry { state, lease, .. } = engine.entry_of(&ticket)?;
         if state != EntryState::Processing {
             return Err(already(state, "it has no lease to renew"));
         }
         // Nothing is written, since a load starts every lease again.
-        engine.ledger.lease(&self.0.key, Some(engine.uptime + lease));
-        engine.describe_entry(&self.0.key)
+        engine.ledger.lease(&ticket.key, Some(engine.uptime + lease));
+        engine.describe_entry(&ticket.key)
     }
 }
 
-impl Command for ReleaseEntry {
+impl Command for pb::ReleaseEntry {
     type Reply = pb::LedgerEntry;
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
-        engine.ledger.need(self.0.clone(), needs);
+        EntryKey::parse(&self.uri, &self.key).into_iter().for_each(|key| engine.ledger.need(key, needs));
     }
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<Self::Reply, Refusal> {
-        let before = engine.describe_entry(&self.0)?;
+        let key = EntryKey::parse(&self.uri, &self.key)?;
+        let before = engine.describe_entry(&key)?;
         match before.state() {
             // The way out for a subject that was given a timestamp far in the future.
-            _ if self.0.is_subject() => {
-                engine.update_entry(&self.0, |entry| {
+            _ if key.is_subject() => {
+                engine.update_entry(&key, |entry| {
                     (entry.state, entry.timestamp, entry.newest) = (EntryState::Unknown, None, None)
                 });
             }
-            EntryState::Processing => engine.update_entry(&self.0, |entry| entry.state = EntryState::Unknown),
+            EntryState::Processing => engine.update_entry(&key, |entry| entry.state = EntryState::Unknown),
             EntryState::Unknown => {}
             state => return Err(already(state, "no ticket holds it")),
         }
-        engine.describe_entry(&self.0)
+        engine.describe_entry(&key)
     }
 }
 
 impl Engine {
+    fn need_entry_of(&self, ticket: &str, needs: &mut Needs) {
+        ticket.parse().into_iter().for_each(|ticket: Ticket| self.ledger.need(ticket.key, needs));
+    }
+
     fn entry_of(&self, ticket: &Ticket) -> Result<&Entry, Refusal> {
         let entry = self.ledger.entries.get(&ticket.key).filter(|entry| entry.state != EntryState::Unspecified);
         entry.filter(|entry| entry.ticket == ticket.number).ok_or_else(|| {

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 use tierce_center::{
-    engine::{DeleteTask, PauseTask, ResumeTask},
     model::{State, instant},
     node::Receiver,
     store::{Error, RunFilter},
@@ -77,8 +76,8 @@ impl History {
                 self.cancels.extend(run.map(|run| world.send(cancel(&run))));
             }
             35..39 => drop(world.send(trigger(name))),
-            39..42 => drop(world.send(PauseTask(task(name)))),
-            42..52 => drop(world.send(ResumeTask(task(name)))),
+            39..42 => drop(world.send(pause(name))),
+            42..52 => drop(world.send(resume(name))),
             52..56 => {
                 let description = format!("description={}", world.random.u8(..));
                 world.send(edit(name, &description));
@@ -165,7 +164,7 @@ impl History {
         world.restart().await;
         world.add_worker("d:1", 100).await;
         for (name, ..) in TASKS {
-            world.ask(PauseTask(task(name))).await.unwrap();
+            world.ask(pause(name)).await.unwrap();
         }
         for _ in 0..100 {
             world.wait("1m").await;
@@ -180,7 +179,7 @@ impl History {
         }
         self.deleted_at = world.now().wall;
         for (name, ..) in TASKS {
-            world.ask(DeleteTask(task(name))).await.unwrap();
+            world.ask(delete(name)).await.unwrap();
         }
         self.runs = world.runs().await;
         for (key, reply) in &mut self.submits {

@@ -55,7 +55,7 @@ impl World {
         let folder = TempDir::new().unwrap();
         let location = url.map_or(Location::File(folder.path().join("tierce.db")), |url| Location::parse(url).unwrap());
         let mut world = Self {
-            store: Store::open(&location).await.unwrap(),
+            store: Store::open(&location, &member("a").id).await.unwrap(),
             app: "shop".parse().unwrap(),
             engine: None,
             elapsed: Duration::ZERO,
@@ -70,6 +70,7 @@ impl World {
             jobs: Vec::new(),
             folder,
         };
+        world.store.create_app(&world.app).await.unwrap();
         world.restart().await;
         world.add_worker("a:1", 100).await;
         world
@@ -91,14 +92,14 @@ impl World {
 
     pub async fn restart(&mut self) {
         self.crash();
-        let snapshot = self.store.load_app(&self.app).await.unwrap();
+        let snapshot = self.store.load_app(&self.app, &member("a").id, 0).await.unwrap();
         let settings = Settings { zone: Zone::utc(), worker_lease: LEASE };
         self.engine = Some(Engine::load(snapshot, settings, self.now(), std::array::from_fn(|_| self.random.u8(..))));
     }
 
     /// Queues a command for the next turn. The receiver fails if the center dies first.
     pub fn send<C: Command>(&mut self, command: C) -> Receiver<C> {
-        let (job, reply) = node::job(Caller::new("tester"), command);
+        let (job, reply) = node::job(Caller::new("tester"), command.into());
         self.jobs.extend(self.engine.is_some().then_some(job));
         reply
     }
@@ -166,7 +167,7 @@ impl World {
 
     /// Has an engine that no longer owns the app take a turn with `command`, and returns how its commit went.
     pub async fn stale_turn(&mut self, stale: &mut Engine, command: impl Command) -> Result<(), store::Error> {
-        let (now, (job, _)) = (self.now(), node::job(Caller::new("tester"), command));
+        let (now, (job, _)) = (self.now(), node::job(Caller::new("tester"), command.into()));
         let turn = Turn::decide(stale, Source { store: &self.store, after: None }, now, Vec::new(), &mut [job]).await?;
         self.store.commit(&[turn.commit.expect("a command is committed")]).await.remove(0)
     }

@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use sea_orm::{ConnectionTrait, Database};
 use tierce_center::{
-    engine::Explain,
     model::{State, instant},
     schedule::parse_duration,
-    store::RunFilter,
+    store::{Member, RunFilter},
 };
 use tierce_proto as pb;
 
@@ -54,6 +53,23 @@ pub fn edit(name: &str, fields: &str) -> pb::EditTaskRequest {
         .filter_map(|pair| pair.trim().split_once('='))
         .map(|(field, _)| field.replace("script", "args"));
     pb::EditTaskRequest { spec: Some(spec(name, fields)), fields: named.collect(), force: false }
+}
+
+pub fn pause(name: &str) -> pb::PauseTask {
+    pb::PauseTask { name: task(name).to_string() }
+}
+
+pub fn resume(name: &str) -> pb::ResumeTask {
+    pb::ResumeTask { name: task(name).to_string() }
+}
+
+pub fn delete(name: &str) -> pb::DeleteTask {
+    pb::DeleteTask { name: task(name).to_string() }
+}
+
+pub fn member(id: &str) -> Member {
+    let node = pb::Node { address: format!("{id}:7420"), state: pb::node::State::Live.into(), ..Default::default() };
+    Member { id: id.parse().unwrap(), beat: 0, node, secret: "secret".into() }
 }
 
 pub fn trigger(name: &str) -> pb::TriggerTaskRequest {
@@ -142,7 +158,7 @@ impl World {
     }
 
     pub async fn run(&mut self, id: &str) -> pb::Run {
-        self.ask(Explain(vec![id.into()])).await.unwrap().remove(0)
+        self.ask(pb::ExplainRuns { ids: vec![id.into()] }).await.unwrap().runs.remove(0)
     }
 
     /// Every stored run that passes `filter`, oldest first, read `page_size` at a time.

@@ -1,0 +1,96 @@
+//! Stops an app whose database has gone back in time, so that it repeats nothing before a person has looked.
+
+use jiff::Timestamp;
+use tierce_proto as pb;
+
+use super::Engine;
+use crate::model::{Refusal, RunId, TaskName, instant};
+
+/// How far a restore raises the epoch: past any that workers can have seen since the backup.
+pub const EPOCH_LEAP: u64 = 1_000_000;
+/// Leaves room in a signed column, and fits a JSON number.
+const HIGHEST_EPOCH: u64 = 1 << 52;
+
+pub const LOST_IN_RESTORE: &str = "the database was restored, and does not know how it ended";
+
+pub struct Hold {
+    reason: String,
+    since: Timestamp,
+    /// When a person ended it.
+    pub(super) until: Option<Timestamp>,
+}
+
+impl Hold {
+    pub fn new(reason: String, since: Timestamp) -> Self {
+        Self { reason, since, until: None }
+    }
+
+    pub fn from_record(record: pb::Hold) -> Option<Self> {
+        let (since, until) = (instant::from_proto(record.since)?, instant::from_proto(record.until));
+        Some(Self { reason: record.reason, since, until })
+    }
+
+    pub fn record(&self) -> pb::Hold {
+        let (since, until) = (instant::to_proto(self.since), self.until.and_then(instant::to_proto));
+        pb::Hold { reason: self.reason.clone(), since, until }
+    }
+}
+
+impl Engine {
+    /// The hold that is in force, if one is.
+    pub(super) fn held(&self) -> Option<&Hold> {
+        self.hold.as_ref().filter(|hold| hold.until.is_none())
+    }
+
+    /// Holds the app if a worker has accepted a call that this database knows nothing of.
+    /// An engine that has merely lost the app comes here too, but its commit fails.
+    pub(super) fn check_issued(&mut self, worker: &str, epoch: u64, sequence: u64) -> Result<(), Refusal> {
+        if (epoch, sequence) <= (self.epoch, self.workers.sequence) {
+            return Ok(());
+        }
+        if epoch > HIGHEST_EPOCH {
+            return Err(Refusal::Invalid(format!(
+                "no center issues epoch {epoch}; send the highest that was accepted"
+            )));
+        }
+        if self.held().is_none() {
+            let reason = format!(
+                "worker {worker} has served epoch {epoch} in calls that this database never issued, \
+                 so the database was restored or replaced"
+            );
+            self.hold = Some(Hold::new(reason, self.now));
+        }
+        self.epoch = epoch + EPOCH_LEAP;
+        (self.turn.changes.epoch, self.turn.changes.hold) = (Some(self.epoch), self.hold.as_ref().map(Hold::record));
+
+        for worker in Vec::from_iter(self.workers.by_id.keys().cloned()) {
+            self.lose_worker(&worker, LOST_IN_RESTORE);
+        }
+        let requests = self.runs.iter().filter(|run| run.held_attempt().is_some()).map(|run| run.id);
+        requests.collect::<Vec<_>>().into_iter().for_each(|run| self.lose_attempt(run, LOST_IN_RESTORE));
+        Ok(())
+    }
+
+    /// Ends the hold, or moves its end back to the present.
+    pub(super) fn end_hold(&mut self) {
+        let present = self.present();
+        if let Some(hold) = self.hold.as_mut().filter(|hold| hold.until.is_none_or(|until| until > present)) {
+            hold.until = Some(present);
+            self.turn.changes.hold = Some(hold.record());
+        }
+    }
+
+    /// Records one skip for the task's slots from `first` to the end of a hold, if `first` may have run already.
+    pub(super) fn skip_held_slots(&mut self, name: &TaskName, first: Timestamp) -> Option<RunId> {
+        let (hold, stored) = (self.hold.as_ref()?, self.timetable.get(name)?);
+        let through = hold.until.unwrap_or(self.present());
+        if first > through || stored.has_one_slot() && stored.revised_at >= hold.since {
+            return None;
+        }
+        let reason = "the app was held after a restore, and slots since the backup may have run already".into();
+        let skip = self.skip_slots(name, instant::before(first, instant::TICK), through, reason);
+        self.update_task(name, |stored| stored.settled_through = through);
+        self.restart_delay(name);
+        skip
+    }
+}

@@ -1,0 +1,158 @@
+//! Takes a request to its app's owner, here or on another node, and follows the app if it moves.
+
+use std::{sync::Arc, time::Duration};
+
+use prost::Message;
+use tierce_proto as pb;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{App, Error, Node, Request, keeper::View};
+use crate::{
+    dispatch::{Peer, Unforwarded},
+    engine::{Command, Engine, Snapshot},
+    model::{AppName, Caller, NodeId, Refusal},
+};
+
+const COMMAND_DEADLINE: Duration = Duration::from_secs(40);
+/// Longer than a takeover.
+const LONGEST_MOVE: Duration = Duration::from_secs(6);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+enum Route {
+    Here(App),
+    There(NodeId, Peer),
+}
+
+impl Node {
+    /// Has the app's owner carry out `request`, and returns once that is committed.
+    pub async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
+        self.check_app(app).await?;
+        let (request, began) = (Arc::new(request), Instant::now());
+        let answered = async {
+            loop {
+                let route = route(&self.shared.view.borrow(), app);
+                let result = match route {
+                    Ok(Route::Here(app)) => request.clone().run(&app, caller).await,
+                    Ok(Route::There(node, peer)) => Box::pin(self.forward(&node, peer, app, caller, &*request)).await,
+                    Err(error) => Err(error),
+                };
+                if !matches!(result, Err(Error::Moving(_))) || began.elapsed() >= LONGEST_MOVE {
+                    return result;
+                }
+                sleep((began.elapsed() / 4).min(LONGEST_PAUSE)).await;
+                self.shared.call_roll().await;
+            }
+        };
+        timeout(COMMAND_DEADLINE, answered).await.map_err(|_| Error::Overdue)?
+    }
+
+    /// As [`Self::ask`], but creates an unknown app, unless it would only refuse the command.
+    pub async fn ask_or_create<R: Request + Command>(
+        &self,
+        app: &AppName,
+        caller: &Caller,
+        command: R,
+    ) -> Result<<R as Request>::Reply, Error> {
+        if !self.has_app(app).await? {
+            let mut trial =
+                Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
+            command.decide(&mut trial, caller)?;
+            let (shared, name) = (self.shared.clone(), app.clone());
+            // A caller that hangs up must not drop the transaction, or leave the app with no owner.
+            let created = self.shared.tasks.spawn(async move {
+                let created = shared.store.create_app(&name).await;
+                shared.call_roll().await;
+                created
+            });
+            created.await.map_err(|_| Error::Stopping)??;
+        }
+        self.ask(app, caller, command).await
+    }
+
+    pub async fn has_app(&self, app: &AppName) -> Result<bool, Error> {
+        let look = || {
+            let view = self.shared.view.borrow();
+            view.roster.epoch(app).map(|_| Ok(true)).unwrap_or_else(|| view.failure.clone().map_or(Ok(false), Err))
+        };
+        if let Ok(false) = look() {
+            self.catch_up().await;
+        }
+        Ok(look()?)
+    }
+
+    pub async fn check_app(&self, app: &AppName) -> Result<(), Error> {
+        if self.has_app(app).await? {
+            return Ok(());
+        }
+        let advice = "start one of its workers first, or define a task ahead of that with --force";
+        let view = self.shared.view.borrow();
+        let known = view.roster.apps().map(AppName::as_str);
+        Err(Refusal::unknown(format!("there is no app `{app}`"), app.as_str(), known, advice).into())
+    }
+
+    pub(super) async fn run_forwarded<R: Request>(&self, forwarded: pb::ForwardRequest) -> Result<Vec<u8>, Error> {
+        let request = R::decode(&*forwarded.command).map_err(|error| Refusal::Invalid(error.to_string()))?;
+        let name: AppName = forwarded.app.parse()?;
+        let here = || match route(&self.shared.view.borrow(), &name) {
+            Ok(Route::Here(app)) => Ok(app),
+            Err(error @ Error::Store(_)) => Err(error),
+            _ => Err(Error::moving(&name)),
+        };
+        if let Err(Error::Moving(_)) = here() {
+            self.shared.call_roll().await;
+        }
+        let app = here()?;
+        Ok(Arc::new(request).run(&app, &Caller::new(&forwarded.caller)).await?.encode_to_vec())
+    }
+
+    async fn forward<R: Request>(
+        &self,
+        node: &NodeId,
+        peer: Peer,
+        app: &AppName,
+        caller: &Caller,
+        request: &R,
+    ) -> Result<R::Reply, Error> {
+        let (kind, command) = (R::KIND.into(), request.encode_to_vec());
+        let forwarded = pb::ForwardRequest { app: app.to_string(), caller: caller.to_string(), kind, command };
+        let mut view = self.shared.view.subscribe();
+        let result = tokio::select! {
+            biased;
+            result = peer.forward(forwarded) => result,
+            _ = view.wait_for(|view| view.roster.is_lost(node)) => Err(Unforwarded::Unclear("it was lost".into())),
+        };
+        let owner = || format!("node {node}, which owns app `{app}`,");
+        match result.map(|reply| R::Reply::decode(&*reply)) {
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(error)) => Err(Error::Unanswered(format!("{} gave a reply that cannot be read: {error}", owner()))),
+            Err(Unforwarded::Answered(status)) => Err(Error::Answered(status)),
+            Err(Unforwarded::Declined(cause)) => Err(Error::Moving(format!("{} says: {cause}", owner()))),
+            Err(Unforwarded::Unclear(cause)) if !request.is_repeatable() => {
+                Err(Error::Unanswered(format!("{} did not answer: {cause}", owner())))
+            }
+            Err(Unforwarded::NotSent(cause) | Unforwarded::Unclear(cause)) => {
+                Err(Error::Moving(format!("{} cannot be reached: {cause}", owner())))
+            }
+        }
+    }
+}
+
+fn route(view: &View, app: &AppName) -> Result<Route, Error> {
+    if let Some(failure) = view.failure.clone().filter(|_| view.is_cut_off) {
+        return Err(failure.into());
+    }
+    let owner = view.roster.owner(app).ok_or_else(|| Error::NoWay("the center is stopping".into()))?;
+    if *owner == view.roster.me.id {
+        return view.owned.get(app).cloned().map(Route::Here).ok_or_else(|| Error::moving(app));
+    }
+    let Some(peer) = view.peers.get(owner) else {
+        return Err(Error::Moving(format!("node {owner}, which owns app `{app}`, is silent")));
+    };
+    match view.roster.me.node.unreachable.iter().find(|node| node.id == owner.as_str()) {
+        Some(pb::Unreachable { address, error, .. }) => Err(Error::NoWay(format!(
+            "this node cannot reach node {owner}, which owns app `{app}`, at {address}: {error}; \
+             check that one's --listen and --advertise"
+        ))),
+        None => Ok(Route::There(owner.clone(), peer.clone())),
+    }
+}
