@@ -1,6 +1,6 @@
 //! The callbacks of one subject.
 
-use tierce_center::model::{State};
+use tierce_center::model::State;
 use tierce_proto as pb;
 
 use crate::world::*;
