@@ -1,4 +1,4 @@
-//! The app under measurement: its worker, and the calls that it makes to the center.
+//! The apps under measurement: their workers, and the calls that they make to the center.
 
 use std::future;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,12 +8,13 @@ use std::time::{Duration, SystemTime};
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::tasks_client::TasksClient;
 use tierce_proto::{CreateTaskRequest, ListWorkersRequest, TaskRequest, TaskSpec};
-use tierce_rig::Center;
 use tierce_sdk::{Client, Connection, Context, Handler, Submission, Worker};
+use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use crate::Result;
-use crate::center::{self, APP, BATCH, connect};
+use crate::center::{self, APP, BATCH};
+use crate::cluster::Cluster;
 use crate::pace::{from_callers, until};
 
 const HANDLER: &str = "bench.noop";
@@ -28,41 +29,47 @@ pub struct Entry {
     pub at: SystemTime,
 }
 
-pub struct App {
+pub struct Apps {
+    names: Vec<String>,
     connection: Connection,
-    client: Client,
+    /// One for each app on each node. Callers take them in turn.
+    clients: Arc<[Client]>,
     entries: Arc<Mutex<Vec<Entry>>>,
     tasks: AtomicUsize,
     /// How many runs were stored for a day that the benchmark does not see.
     postponed: AtomicUsize,
 }
 
-impl App {
-    /// Starts the worker, and waits until the center has it.
-    pub async fn start(center: &Center) -> Result<Self> {
-        let entries = Arc::new(Mutex::new(Vec::new()));
-        let journal = entries.clone();
-        let noop = Handler::with_context(HANDLER, move |cx: Context, task: Option<u32>| {
-            let at = SystemTime::now();
-            let run = cx.run_id().parse().expect("a run's id is a UUID");
-            journal.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
-            async { Ok(()) }
-        });
-        let worker = Worker::new(APP).handler(noop).capacity(CAPACITY).connection(connect(center)?);
-        let mut worker = tokio::spawn(worker.run_until(future::pending()));
+impl Apps {
+    /// Starts a worker for each app, and waits until the center has them and has spread the apps.
+    pub async fn start(cluster: &Cluster, count: usize) -> Result<Self> {
+        let names: Vec<_> =
+            (0..count).map(|index| if index == 0 { APP.into() } else { format!("{APP}-{index}") }).collect();
+        let (entries, mut workers) = (Arc::default(), JoinSet::new());
+        for (index, name) in names.iter().enumerate() {
+            let worker = Worker::new(name).handler(noop(Arc::clone(&entries))).capacity(CAPACITY);
+            workers.spawn(worker.connection(cluster.connect(index)?).run_until(future::pending()));
+        }
 
-        let connection = connect(center)?;
+        let connection = cluster.connect(0)?;
         let mut apps = AppsClient::new(connection.clone());
-        until("the worker to register", async || {
-            if worker.is_finished() {
-                (&mut worker).await??;
+        until("the workers to register", async || {
+            if let Some(ended) = workers.try_join_next() {
+                ended??;
             }
             let workers = apps.list_workers(ListWorkersRequest::default()).await?.into_inner().workers;
-            Ok(workers.iter().any(|worker| worker.state() == tierce_proto::worker::State::Ready))
+            Ok(workers.iter().filter(|worker| worker.state() == tierce_proto::worker::State::Ready).count() == count)
         })
         .await?;
-        let client = Client::with_connection(APP, connection.clone());
-        Ok(Self { connection, client, entries, tasks: 0.into(), postponed: 0.into() })
+        workers.detach_all();
+        cluster.settled().await?;
+
+        let mut clients = Vec::new();
+        for node in 0..cluster.nodes.len() {
+            let connection = cluster.connect(node)?;
+            clients.extend(names.iter().map(|name| Client::with_connection(name, connection.clone())));
+        }
+        Ok(Self { names, connection, clients: clients.into(), entries, tasks: 0.into(), postponed: 0.into() })
     }
 
     pub fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
@@ -74,23 +81,24 @@ impl App {
     }
 
     pub async fn submit_one(&self) -> Result {
-        self.client.submit(submission()).await?;
+        self.clients[0].submit(submission()).await?;
         Ok(())
     }
 
     pub async fn submit_singly(&self, n: usize) -> Result {
-        let client = self.client.clone();
-        from_callers(n, move |_| {
-            let client = client.clone();
+        let clients = self.clients.clone();
+        from_callers(n, move |index| {
+            let client = clients[index % clients.len()].clone();
             async move { Ok(client.submit(submission()).await.map(drop)?) }
         })
         .await
     }
 
     pub async fn submit_batches(&self, n: usize, at: Option<SystemTime>) -> Result {
-        for start in (0..n).step_by(BATCH) {
-            let batch = (start..n).take(BATCH).map(|_| at.into_iter().fold(submission(), Submission::at));
-            self.client.submit_batch(batch).await?;
+        let size = BATCH.min(n.div_ceil(self.clients.len()));
+        for (start, client) in (0..n).step_by(size).zip(self.clients.iter().cycle()) {
+            let batch = (start..n).take(size).map(|_| at.into_iter().fold(submission(), Submission::at));
+            client.submit_batch(batch).await?;
         }
         Ok(())
     }
@@ -101,17 +109,21 @@ impl App {
         self.submit_batches(n, Some(SystemTime::now() + Duration::from_secs(86_400))).await
     }
 
-    /// Makes `n` tasks due every second, on the default policies.
-    pub async fn create_tasks(&self, n: usize) -> Result {
-        self.tasks.store(n, Ordering::Relaxed);
+    /// Adds `n` tasks to the first app. `schedule` is given each one's index.
+    pub async fn create_tasks(
+        &self,
+        n: usize,
+        schedule: impl Fn(usize) -> TaskSpec + Clone + Send + 'static,
+    ) -> Result {
+        let first = self.tasks.fetch_add(n, Ordering::Relaxed);
         let tasks = TasksClient::new(self.connection.clone());
         from_callers(n, move |index| {
+            let index = first + index;
             let spec = TaskSpec {
                 name: task_name(index),
                 call: HANDLER.into(),
                 args: vec![index.to_string()],
-                cron: "* * * * * *".into(),
-                ..TaskSpec::default()
+                ..schedule(index)
             };
             let request = CreateTaskRequest { spec: Some(spec), ..CreateTaskRequest::default() };
             let mut tasks = tasks.clone();
@@ -131,7 +143,10 @@ impl App {
 
     /// How many runs the center has as waiting or running.
     pub async fn unfinished(&self) -> Result<usize> {
-        let live = center::live_runs(&self.connection).await?;
+        let mut live = 0;
+        for name in &self.names {
+            live += center::live_runs(&self.connection, name).await?;
+        }
         Ok(live.checked_sub(self.postponed.load(Ordering::Relaxed)).ok_or("runs for tomorrow are gone")?)
     }
 
@@ -139,6 +154,15 @@ impl App {
     pub async fn succeeded(&self) -> Result<Vec<Uuid>> {
         center::run_ids(&self.connection, "succeeded").await
     }
+}
+
+fn noop(entries: Arc<Mutex<Vec<Entry>>>) -> Handler {
+    Handler::with_context(HANDLER, move |cx: Context, task: Option<u32>| {
+        let at = SystemTime::now();
+        let run = cx.run_id().parse().expect("a run's id is a UUID");
+        entries.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
+        async { Ok(()) }
+    })
 }
 
 fn submission() -> Submission {

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use uuid::Uuid;
 
 use crate::Result;
-use crate::app::{App, Entry};
+use crate::app::{Apps, Entry};
 use crate::pace::until;
 
 /// Lets the work run out, then holds the handler's entries against the history.
-pub async fn check(app: &App) -> Result {
-    app.pause_tasks().await?;
-    until("every run to be recorded", async || Ok(app.unfinished().await? == 0)).await?;
-    let history = app.succeeded().await?;
-    compare(&app.entries(), &history)?;
+pub async fn check(apps: &Apps) -> Result {
+    apps.pause_tasks().await?;
+    until("every run to be recorded", async || Ok(apps.unfinished().await? == 0)).await?;
+    let history = apps.succeeded().await?;
+    compare(&apps.entries(), &history)?;
     eprintln!("checked: each of {} runs was entered once and is in the history", history.len());
     Ok(())
 }

@@ -53,7 +53,7 @@ pub async fn deliver(center: &Center, n: usize, endpoints: Endpoints, sending: S
         Sending::InBatches => send_batches(&client, n, |index| endpoints.callback(index)).await?,
         Sending::Singly => send_singly(&client, n, endpoints).await?,
     };
-    until("every callback to be recorded", async || Ok(live_runs(&connection).await? == 0)).await?;
+    until("every callback to be recorded", async || Ok(live_runs(&connection, APP).await? == 0)).await?;
     let figures = vec![("callbacks_per_s", per_second_since(began, n)?), rss_mb(center.process.peak_rss_kib())];
 
     same_runs(&sent, &run_ids(&connection, "succeeded").await?, "in the history")?;
@@ -76,7 +76,7 @@ pub async fn backlog(center: &mut Center, n: usize, endpoints: Endpoints) -> Res
     let killed = Instant::now();
     center.restart();
     let connection = connect(center)?;
-    live_runs(&connection).await?;
+    live_runs(&connection, APP).await?;
     let restart_ms = killed.elapsed().as_millis();
     sleep(HOLD).await;
     let after = center.process.peak_rss_kib();

@@ -1,4 +1,4 @@
-//! Reaches the center, and reads its records of the app.
+//! Reaches the center, and reads its records.
 
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::runs_client::RunsClient;
@@ -16,9 +16,9 @@ pub fn connect(center: &Center) -> Result<Connection> {
     Ok(Connection::builder().url(center.url()).token(center.token()).build()?)
 }
 
-/// How many runs are waiting or running.
-pub async fn live_runs(connection: &Connection) -> Result<usize> {
-    let app = AppsClient::new(connection.clone()).get_app(GetAppRequest { name: APP.into() }).await?.into_inner();
+/// How many runs of the app are waiting or running.
+pub async fn live_runs(connection: &Connection, app: &str) -> Result<usize> {
+    let app = AppsClient::new(connection.clone()).get_app(GetAppRequest { name: app.into() }).await?.into_inner();
     if !app.error.is_empty() {
         return Err(app.error.into());
     }
@@ -27,7 +27,7 @@ pub async fn live_runs(connection: &Connection) -> Result<usize> {
 
 pub async fn run_ids(connection: &Connection, state: &str) -> Result<Vec<Uuid>> {
     let mut runs = RunsClient::new(connection.clone());
-    let mut request = ListRunsRequest { app: APP.into(), state: state.into(), limit: 1000, ..Default::default() };
+    let mut request = ListRunsRequest { state: state.into(), limit: 1000, ..Default::default() };
     let mut ids = Vec::new();
     loop {
         let page = runs.list_runs(request.clone()).await?.into_inner();

@@ -5,39 +5,39 @@ mod app;
 mod audit;
 mod callbacks;
 mod center;
+mod cluster;
 mod figures;
 mod ledger;
 mod pace;
 mod program;
 mod receiver;
 mod runs;
+mod takeover;
 mod workloads;
 
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
 use serde_json::json;
-use tierce_rig::{Center, Database, Port};
 
-use crate::callbacks::Endpoints;
-use crate::workloads::Workload;
+use crate::cluster::Layout;
+use crate::workloads::{Options, Workload};
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
 /// Measures Tierce on one workload. The last line of stdout is the result, as JSON.
 ///
-/// Run one thing at a time, with $TMPDIR on a real disk. `rss_mb` is the center's peak.
+/// Run one thing at a time, with $TMPDIR on a real disk. `rss_mb` is the peak of the node that held the most.
 #[derive(Parser)]
 struct Arguments {
     workload: Workload,
-    /// How many runs; for `cron`, how many tasks; for `ledger`, how many pairs
+    /// How many runs; for `cron` and `takeover`, how many tasks; for `ledger`, how many pairs
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     n: u32,
-    /// The URL of an empty database; or `postgres` or `mariadb` for a throwaway one [default: SQLite]
-    #[arg(long, value_name = "URL")]
-    database: Option<String>,
     #[command(flatten)]
-    endpoints: Endpoints,
+    layout: Layout,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[tokio::main]
@@ -54,22 +54,16 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn measure(Arguments { workload, n, database, endpoints }: Arguments) -> Result<String> {
-    let program = program::tierce()?;
-    let throwaway = match database.as_deref() {
-        Some("postgres") => Some(Database::postgres()),
-        Some("mariadb") => Some(Database::mariadb()),
-        _ => None,
-    };
-    let url = throwaway.as_ref().map(Database::url).or(database);
-    let flags = url.map(|url| format!("--database {}", tierce_rig::quote(&url))).unwrap_or_default();
-    let mut center = Center::start(program, Port::reserve(), &flags)?;
+async fn measure(Arguments { workload, n, layout, options }: Arguments) -> Result<String> {
+    let named = [("nodes", layout.nodes.map(u16::from)), ("apps", options.apps)];
+    let mut cluster = workload.cluster(layout, options)?;
 
-    let figures = workload.run(&mut center, n as usize, endpoints).await;
-    let figures = figures.inspect_err(|_| eprint!("{}", center.process.log()))?;
+    let figures = workload.run(&mut cluster, n as usize, options).await;
+    let figures = figures.inspect_err(|_| cluster.nodes.iter().for_each(|node| eprint!("{}", node.process.log())))?;
 
     let workload = workload.to_possible_value().expect("no workload is hidden");
     let mut fields = vec![("peer", json!("tierce")), ("workload", json!(workload.get_name())), ("n", json!(n))];
+    fields.extend(named.into_iter().filter_map(|(key, count)| Some((key, json!(count?)))));
     fields.extend(figures);
     // A `serde_json` object would sort the keys.
     let fields: Vec<_> = fields.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();

@@ -3,14 +3,14 @@
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use tierce_rig::Center;
+use tierce_proto::TaskSpec;
 use tokio::time::sleep;
 
-use crate::app::App;
+use crate::Result;
+use crate::app::Apps;
 use crate::center::BATCH;
-use crate::figures::{Figures, per_second_since, percentiles, rss_mb};
+use crate::figures::{Figures, per_second_since, percentiles};
 use crate::pace::{next_second, until};
-use crate::{Result, audit};
 
 const WARM_UP: Duration = Duration::from_secs(5);
 const HOLD: Duration = Duration::from_secs(20);
@@ -18,39 +18,30 @@ const HOLD: Duration = Duration::from_secs(20);
 const GRACE: Duration = Duration::from_secs(10);
 const WARM_UP_SUBMITS: usize = 500;
 
-/// Starts the worker, times `workload`, and checks its work.
-pub async fn with_worker(center: &Center, workload: impl AsyncFnOnce(&App) -> Result<Figures>) -> Result<Figures> {
-    let app = App::start(center).await?;
-    let mut figures = workload(&app).await?;
-    figures.push(rss_mb(center.process.peak_rss_kib()));
-    audit::check(&app).await?;
-    Ok(figures)
-}
-
-pub async fn burst(app: &App, n: usize) -> Result<Figures> {
+pub async fn burst(apps: &Apps, n: usize) -> Result<Figures> {
     // Runs for tomorrow show how long storing takes, and so how far ahead the instant has to be.
     let sample = n.min(2 * BATCH);
     let began = SystemTime::now();
-    app.submit_for_tomorrow(sample).await?;
+    apps.submit_for_tomorrow(sample).await?;
     let storing = began.elapsed()?.mul_f64(n as f64 / sample as f64);
     let due = next_second(SystemTime::now() + storing.mul_f64(1.5) + Duration::from_secs(3));
 
-    app.submit_batches(n, Some(due)).await?;
+    apps.submit_batches(n, Some(due)).await?;
     sleep(due.duration_since(SystemTime::now()).or(Err("storing ran past the instant; run it again"))?).await;
-    until("every run to finish", async || Ok(app.entered() >= n && app.unfinished().await? == 0)).await?;
+    until("every run to finish", async || Ok(apps.entered() >= n && apps.unfinished().await? == 0)).await?;
     Ok(vec![("runs_per_s", per_second_since(due, n)?)])
 }
 
 /// The percentiles cover the slots that started.
-pub async fn cron(app: &App, n: usize) -> Result<Figures> {
-    app.create_tasks(n).await?;
+pub async fn cron(apps: &Apps, n: usize) -> Result<Figures> {
+    apps.create_tasks(n, |_| TaskSpec { cron: "* * * * * *".into(), ..TaskSpec::default() }).await?;
     let first = next_second(SystemTime::now()) + WARM_UP;
     let slots = n * HOLD.as_secs() as usize;
 
     let (mut lateness, mut read) = (Vec::with_capacity(slots), 0);
     while lateness.len() < slots && SystemTime::now() < first + HOLD + GRACE {
         sleep(Duration::from_millis(100)).await;
-        let entries = app.entries();
+        let entries = apps.entries();
         for entry in entries[read..].iter().filter(|entry| (first..first + HOLD).contains(&entry.slot)) {
             lateness.push(entry.at.duration_since(entry.slot).or(Err("a run started before its slot"))?);
         }
@@ -61,24 +52,24 @@ pub async fn cron(app: &App, n: usize) -> Result<Figures> {
 }
 
 /// `handled_per_s` would expose a center that acknowledges faster than it works.
-pub async fn submits(app: &App, n: usize, submit: impl AsyncFn(usize) -> Result) -> Result<Figures> {
+pub async fn submits(apps: &Apps, n: usize, submit: impl AsyncFn(usize) -> Result) -> Result<Figures> {
     submit(WARM_UP_SUBMITS).await?;
-    until("the warm-up", async || Ok(app.entered() >= WARM_UP_SUBMITS)).await?;
+    until("the warm-up", async || Ok(apps.entered() >= WARM_UP_SUBMITS)).await?;
     let began = SystemTime::now();
     submit(n).await?;
     let submits_per_s = per_second_since(began, n)?;
-    until("every run to start", async || Ok(app.entered() >= WARM_UP_SUBMITS + n)).await?;
+    until("every run to start", async || Ok(apps.entered() >= WARM_UP_SUBMITS + n)).await?;
     Ok(vec![("submits_per_s", submits_per_s), ("handled_per_s", per_second_since(began, n)?)])
 }
 
-pub async fn latency(app: &App, n: usize) -> Result<Figures> {
+pub async fn latency(apps: &Apps, n: usize) -> Result<Figures> {
     let mut samples = Vec::new();
     for index in 0..WARM_UP_SUBMITS + n {
         sleep(Duration::from_millis(10)).await;
         let began = SystemTime::now();
-        app.submit_one().await?;
-        until("the run to start", async || Ok(app.entered() > index)).await?;
-        samples.push(app.entries()[index].at.duration_since(began)?);
+        apps.submit_one().await?;
+        until("the run to start", async || Ok(apps.entered() > index)).await?;
+        samples.push(apps.entries()[index].at.duration_since(began)?);
     }
     Ok(percentiles(samples.split_off(WARM_UP_SUBMITS)))
 }

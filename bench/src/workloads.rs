@@ -1,14 +1,16 @@
 //! What can be measured.
 
-use clap::ValueEnum;
-use tierce_rig::Center;
+use clap::{Args, ValueEnum, value_parser};
 
+use crate::app::Apps;
 use crate::callbacks::{self, Endpoints, Sending};
-use crate::figures::Figures;
-use crate::runs::{burst, cron, latency, submits, with_worker};
-use crate::{Result, ledger};
+use crate::cluster::{Cluster, Layout};
+use crate::figures::{Figures, rss_mb};
+use crate::runs::{burst, cron, latency, submits};
+use crate::takeover::{Faults, takeovers};
+use crate::{Result, audit, ledger};
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Workload {
     /// N stored runs are due at one instant: from then until all are recorded as finished
     Burst,
@@ -20,6 +22,8 @@ pub enum Workload {
     Batch,
     /// One submit every 10 ms on an idle system: from the call to the handler
     Latency,
+    /// An app has N tasks, 50 due in turn each second and the rest daily: from a fault of its owner to the next handler
+    Takeover,
     /// One caller sends 1,000 callbacks at a time to a receiver on loopback: from the first send until all are recorded
     Callbacks,
     /// As `callbacks`, but 64 callers each send one at a time
@@ -30,26 +34,70 @@ pub enum Workload {
     Backlog,
 }
 
+/// What only some workloads take.
+#[derive(Args, Clone, Copy)]
+pub struct Options {
+    /// For `burst`, `submit` and `batch`: how many apps, each with a worker, the runs are spread over [default: 1]
+    #[arg(long, value_name = "K", value_parser = value_parser!(u16).range(1..))]
+    pub apps: Option<u16>,
+    #[command(flatten)]
+    endpoints: Endpoints,
+    #[command(flatten)]
+    faults: Faults,
+}
+
 impl Workload {
-    pub async fn run(self, center: &mut Center, n: usize, endpoints: Endpoints) -> Result<Figures> {
+    /// Starts the nodes that the workload is to run on.
+    pub fn cluster(self, layout: Layout, options: Options) -> Result<Cluster> {
+        let spreads = matches!(self, Self::Burst | Self::Submit | Self::Batch);
+        if !spreads && options.apps > Some(1) {
+            return Err("--apps is for `burst`, `submit` and `batch`".into());
+        }
+        if !spreads && self != Self::Takeover && layout.nodes > Some(1) {
+            return Err("--nodes is for `burst`, `submit`, `batch` and `takeover`".into());
+        }
+        Cluster::start(layout, if self == Self::Takeover { 2 } else { 1 })
+    }
+
+    pub async fn run(self, cluster: &mut Cluster, n: usize, options: Options) -> Result<Figures> {
+        let Options { apps, endpoints, faults } = options;
+        let center = &mut cluster.nodes[0];
         match self {
-            Self::Burst => with_worker(center, async |app| burst(app, n).await).await,
-            Self::Cron => with_worker(center, async |app| cron(app, n).await).await,
+            Self::Burst => with_workers(cluster, apps, async |_, apps| burst(apps, n).await).await,
+            Self::Cron => with_workers(cluster, apps, async |_, apps| cron(apps, n).await).await,
             Self::Submit => {
-                with_worker(center, async |app| submits(app, n, async |count| app.submit_singly(count).await).await)
-                    .await
-            }
-            Self::Batch => {
-                with_worker(center, async |app| {
-                    submits(app, n, async |count| app.submit_batches(count, None).await).await
+                with_workers(cluster, apps, async |_, apps| {
+                    submits(apps, n, async |count| apps.submit_singly(count).await).await
                 })
                 .await
             }
-            Self::Latency => with_worker(center, async |app| latency(app, n).await).await,
+            Self::Batch => {
+                with_workers(cluster, apps, async |_, apps| {
+                    submits(apps, n, async |count| apps.submit_batches(count, None).await).await
+                })
+                .await
+            }
+            Self::Latency => with_workers(cluster, apps, async |_, apps| latency(apps, n).await).await,
+            Self::Takeover => {
+                with_workers(cluster, apps, async |cluster, apps| takeovers(cluster, apps, n, faults).await).await
+            }
             Self::Callbacks => callbacks::deliver(center, n, endpoints, Sending::InBatches).await,
             Self::CallbacksSingle => callbacks::deliver(center, n, endpoints, Sending::Singly).await,
             Self::Ledger => ledger::pairs(center, n).await,
             Self::Backlog => callbacks::backlog(center, n, endpoints).await,
         }
     }
+}
+
+/// Starts the workers, times `workload`, and checks its work.
+async fn with_workers(
+    cluster: &mut Cluster,
+    apps: Option<u16>,
+    workload: impl AsyncFnOnce(&mut Cluster, &Apps) -> Result<Figures>,
+) -> Result<Figures> {
+    let apps = Apps::start(cluster, apps.unwrap_or(1).into()).await?;
+    let mut figures = workload(cluster, &apps).await?;
+    figures.push(rss_mb(cluster.peak_rss_kib()));
+    audit::check(&apps).await?;
+    Ok(figures)
 }

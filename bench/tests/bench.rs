@@ -2,7 +2,20 @@
 
 use std::process::Command;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+/// Asserts that each of `figures` is above zero, and returns the rest of the line.
+fn check(arguments: &str, figures: &[&str]) -> Value {
+    let mut bench = Command::new(env!("CARGO_BIN_EXE_tierce-bench"));
+    let output = bench.args(arguments.split(' ')).env_remove("CARGO").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    let mut line: Map<String, Value> = serde_json::from_slice(&output.stdout).unwrap();
+    for key in figures.iter().chain(&["rss_mb"]) {
+        assert!(line.remove(*key).and_then(|figure| figure.as_u64()) > Some(0), "`{arguments}` has no {key}");
+    }
+    line.into()
+}
 
 #[test]
 fn a_workload_ends_with_one_line_of_figures() {
@@ -15,14 +28,20 @@ fn a_workload_ends_with_one_line_of_figures() {
         ("ledger", &["pairs_per_s"]),
         ("backlog", &["restart_ms"]),
     ] {
-        let mut bench = Command::new(env!("CARGO_BIN_EXE_tierce-bench"));
-        let output = bench.args([workload, "--n", "200"]).env_remove("CARGO").output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-
-        let mut line: Map<String, Value> = serde_json::from_slice(&output.stdout).unwrap();
-        for key in figures.iter().chain(&["rss_mb"]) {
-            assert!(line.remove(*key).and_then(|figure| figure.as_u64()) > Some(0), "{workload} has no {key}");
-        }
-        assert_eq!(Value::from(line), serde_json::json!({ "peer": "tierce", "workload": workload, "n": 200 }));
+        let rest = check(&format!("{workload} --n 200"), figures);
+        assert_eq!(rest, json!({ "peer": "tierce", "workload": workload, "n": 200 }));
     }
+}
+
+#[test]
+fn submits_spread_over_nodes_and_apps_on_postgres() {
+    let rest = check("submit --n 200 --database postgres --nodes 2 --apps 3", &["submits_per_s", "handled_per_s"]);
+    assert_eq!(rest, json!({ "peer": "tierce", "workload": "submit", "n": 200, "nodes": 2, "apps": 3 }));
+}
+
+#[test]
+fn a_takeover_is_timed_on_postgres() {
+    let figures = ["takeover_ms", "max_takeover_ms", "max_gap_ms"];
+    let rest = check("takeover --n 20 --database postgres --fault term --repeats 1", &figures);
+    assert_eq!(rest, json!({ "peer": "tierce", "workload": "takeover", "n": 20, "fault": "term" }));
 }
