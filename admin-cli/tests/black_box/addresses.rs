@@ -38,7 +38,10 @@ fn a_worker_that_advertises_the_wrong_port_is_told_so_at_registration() {
 
         assert_eq!(worker.wait().code(), Some(1));
         let log = worker.log();
-        assert!(log.contains(&address) && log.contains("TIERCE_WORKER_ADVERTISE"), "{log}");
+        assert!(
+            [&address, "TIERCE_WORKER_ADVERTISE", "TIERCE_WORKER_PULL"].iter().all(|text| log.contains(text)),
+            "{log}"
+        );
         assert_eq!(scene.workers().iter().map(|worker| &worker.id).collect::<Vec<_>>(), [&other.id]);
     }
 }

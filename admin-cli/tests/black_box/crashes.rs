@@ -63,6 +63,11 @@ fn runs_that_finish_while_mariadb_is_cut_off_keep_their_true_outcomes() {
     check_database_outage(&Database::mariadb());
 }
 
+#[test]
+fn runs_that_finish_while_mysql_is_cut_off_keep_their_true_outcomes() {
+    check_database_outage(&Database::mysql());
+}
+
 fn check_kills(flags: &str, kills: usize, seed: u64) {
     let (mut scene, _worker) = Scene::staffed(flags);
     let tasks = ["allow", "queue", "skip"].map(|overlap| {
@@ -116,6 +121,11 @@ fn each_slot_has_one_run_or_one_skip_through_kills_on_postgres() {
 #[test]
 fn each_slot_has_one_run_or_one_skip_through_kills_on_mariadb() {
     on(Database::mariadb(), |flags| check_kills(flags, 10, 9));
+}
+
+#[test]
+fn each_slot_has_one_run_or_one_skip_through_kills_on_mysql() {
+    on(Database::mysql(), |flags| check_kills(flags, 10, 10));
 }
 
 #[test]

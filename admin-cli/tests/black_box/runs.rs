@@ -124,7 +124,7 @@ fn a_submit_waits_for_its_time() {
 }
 
 #[test]
-fn lists_are_newest_first_and_their_filters_combine() {
+pub fn lists_are_newest_first_and_their_filters_combine() {
     let (scene, _worker) = Scene::staffed("");
     scene.create("manual --call probe.echo --arg x --manual");
     let triggered = scene.tierce("task trigger shop/manual").ok();
@@ -151,7 +151,7 @@ fn lists_are_newest_first_and_their_filters_combine() {
 }
 
 #[test]
-fn history_is_pruned_by_age_but_parked_runs_and_keys_stay() {
+pub fn history_is_pruned_by_age_but_parked_runs_and_keys_stay() {
     let (scene, _worker) = Scene::staffed("--retention 1s");
     let parked = scene.submit("probe.give_up");
     scene.until(&parked, "parked: failed");

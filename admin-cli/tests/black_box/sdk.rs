@@ -17,7 +17,7 @@ fn echo(text: impl ToString) -> Submission {
 }
 
 #[test]
-fn a_batch_is_answered_in_order_and_each_key_runs_once() {
+pub fn a_batch_is_answered_in_order_and_each_key_runs_once() {
     let (scene, _worker) = Scene::staffed("");
     let client = Client::with_connection("shop", scene.connection());
     let submit = |keys: Vec<usize>| {

@@ -10,7 +10,7 @@ use tokio::time::{Duration, sleep};
 use crate::support::{Scene, now, second, sleep_until, slots, story};
 
 #[test]
-fn an_edit_changes_only_what_it_names() {
+pub fn an_edit_changes_only_what_it_names() {
     let (scene, _worker) = Scene::staffed("");
     scene.create("t --call probe.echo --arg x --every 1h --zone Asia/Tokyo --tiers 10s --overlap queue --paused");
     let before = scene.task("t");
@@ -49,7 +49,7 @@ fn a_pause_outlasts_triggers_and_restarts_and_one_skip_counts_its_slots() {
 }
 
 #[test]
-fn deleting_a_task_cancels_what_waits_and_lets_what_runs_finish() {
+pub fn deleting_a_task_cancels_what_waits_and_lets_what_runs_finish() {
     let (scene, _worker) = Scene::staffed("");
     scene.create("t --call probe.hold --arg gate --manual");
     let [running, queued] = [(); 2].map(|()| scene.tierce("task trigger shop/t").ok());

@@ -3,7 +3,7 @@
 mod crashes;
 mod credentials;
 mod guard;
-mod operating;
+pub mod operating;
 mod replies;
-mod requests;
+pub mod requests;
 mod rogues;

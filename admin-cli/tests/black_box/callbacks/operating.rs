@@ -11,7 +11,7 @@ fn listed(scene: &Scene, filters: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_paused_endpoint_holds_its_callbacks_through_a_restart_and_no_others() {
+pub fn a_paused_endpoint_holds_its_callbacks_through_a_restart_and_no_others() {
     let (mut scene, receiver) = (Scene::new(""), Receiver::willing());
     scene.endpoint("erp", &receiver.url("/erp"), "");
     scene.tierce("endpoint pause shop/erp").ok();
@@ -46,7 +46,7 @@ fn an_edit_applies_to_callbacks_that_already_wait_and_changes_only_what_it_names
 }
 
 #[test]
-fn stuck_callbacks_are_listed_retried_and_resolved_by_endpoint_and_error() {
+pub fn stuck_callbacks_are_listed_retried_and_resolved_by_endpoint_and_error() {
     let scene = Scene::new("");
     let receiver = Receiver::scripted(|request, _| match (request.target.as_str(), request.text()) {
         ("/v2", _) => Reply::status(200),
@@ -97,7 +97,7 @@ fn a_retry_to_another_origin_leaves_the_endpoints_headers_behind() {
 }
 
 #[test]
-fn a_subject_waits_behind_its_parked_callback_and_says_so() {
+pub fn a_subject_waits_behind_its_parked_callback_and_says_so() {
     let (scene, receiver) = (Scene::new(""), Receiver::answering([Reply::status(410), Reply::status(200)]));
     let [first, second] = [1, 2].map(|n| scene.send(&receiver.url("/"), &format!("--body {n} --subject order-7")));
     scene.until(&first, "parked: failed");

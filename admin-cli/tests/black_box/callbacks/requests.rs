@@ -85,7 +85,7 @@ fn every_attempt_is_signed_with_its_endpoints_secret_and_has_the_runs_id() {
 }
 
 #[test]
-fn a_secret_is_rotated_with_no_gap() {
+pub fn a_secret_is_rotated_with_no_gap() {
     let (mut scene, receiver) = (Scene::new(""), Receiver::willing());
     let signers = |scene: &Scene, secrets: &[&str]| {
         let request = delivered(scene, &receiver, &scene.send("erp", "--body {}"));
@@ -120,7 +120,7 @@ fn a_subjects_timestamp_goes_in_a_header_and_stops_repeats() {
 }
 
 #[test]
-fn the_latest_of_a_subject_supersedes_and_a_key_is_sent_once() {
+pub fn the_latest_of_a_subject_supersedes_and_a_key_is_sent_once() {
     let (scene, receiver) = (Scene::new(""), Receiver::willing());
     scene.endpoint("erp", &receiver.url("/"), "--paused");
     let superseded = scene.send("erp", "--body 1 --subject order-7");

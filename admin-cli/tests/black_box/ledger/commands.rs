@@ -25,7 +25,7 @@ fn check(scene: &Scene, second: u8, expected: &str) -> String {
 }
 
 #[test]
-fn prepare_answers_with_a_word_and_an_exit_code() {
+pub fn prepare_answers_with_a_word_and_an_exit_code() {
     let scene = Scene::new("");
     let ticket = check(&scene, 2, "granted 0");
     check(&scene, 3, "locked 75");
@@ -71,7 +71,7 @@ fn a_lease_that_runs_out_leaves_unknown_and_its_ticket_can_still_finish() {
 }
 
 #[test]
-fn a_pattern_switches_off_the_calls_to_one_system_through_a_restart() {
+pub fn a_pattern_switches_off_the_calls_to_one_system_through_a_restart() {
     let mut scene = Scene::new("");
     let crm = |scene: &Scene, key| prepare(scene, "crm://erp://orders", key, 1, "").0;
     assert_eq!(crm(&scene, "a"), "granted");

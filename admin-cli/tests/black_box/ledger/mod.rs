@@ -1,5 +1,5 @@
 //! The ledger, through the command line and the SDK.
 
-mod commands;
+pub mod commands;
 mod guard;
 mod races;

@@ -62,3 +62,8 @@ fn a_hundred_callers_get_one_grant_which_survives_a_crash_on_postgres() {
 fn a_hundred_callers_get_one_grant_which_survives_a_crash_on_mariadb() {
     on(Database::mariadb(), check_one_grant);
 }
+
+#[test]
+fn a_hundred_callers_get_one_grant_which_survives_a_crash_on_mysql() {
+    on(Database::mysql(), check_one_grant);
+}

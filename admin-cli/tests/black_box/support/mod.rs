@@ -1,9 +1,11 @@
 //! What the tests share.
 
 mod journal;
+mod nodes;
 pub mod probe;
 mod records;
 mod scene;
+mod tickers;
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -11,8 +13,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tierce_rig::Database;
 
+pub use nodes::{APPS, Nodes, node};
 pub use records::{assert_error, second, slots, story};
-pub use scene::Scene;
+pub use scene::{Front, Scene, Worker, again_on};
+pub use tickers::Tickers;
 
 pub const TIERCE: &str = env!("CARGO_BIN_EXE_tierce");
 

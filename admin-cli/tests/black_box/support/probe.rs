@@ -17,6 +17,8 @@ use super::{TIERCE, URI};
 
 /// The variable that makes the test binary a worker, and names the folder of its journal.
 const JOURNAL: &str = "PROBE_JOURNAL";
+/// Names another app than `shop`.
+pub const APP: &str = "PROBE_APP";
 pub const CAPACITY: &str = "PROBE_CAPACITY";
 pub const DRAIN_SECONDS: &str = "PROBE_DRAIN_SECONDS";
 /// When set, `report.send` has a second parameter.
@@ -54,7 +56,10 @@ async fn work(journal: &Path) -> Result<(), tierce_sdk::Error> {
         None => Handler::new("report.send", |day: Date| async move { Ok(format!("{day}")) }),
         Some(_) => Handler::new("report.send", |day: Date, to: String| async move { Ok(format!("{day} to {to}")) }),
     };
-    let mut worker = Worker::new("shop").bean(Probe(Journal::at(journal))).bean(Pick).handler(report);
+    let mut worker = Worker::new(env::var(APP).unwrap_or("shop".into()))
+        .bean(Probe(Journal::at(journal)))
+        .bean(Pick)
+        .handler(report);
     if let Ok(capacity) = env::var(CAPACITY) {
         worker = worker.capacity(capacity.parse().unwrap());
     }

@@ -9,14 +9,14 @@ use tierce_proto::run::State;
 use tierce_proto::runs_client::RunsClient;
 use tierce_proto::tasks_client::TasksClient;
 use tierce_proto::{
-    App, GetAppRequest, GetRunRequest, ListEntriesRequest, ListRunsRequest, ListWorkersRequest, Run, Task, TaskRequest,
-    Worker,
+    App, GetAppRequest, GetRunRequest, ListAppsRequest, ListEntriesRequest, ListRunsRequest, ListWorkersRequest, Run,
+    Task, TaskRequest, Worker,
 };
 use tierce_rig::{PATIENCE, until, wait_for};
 use tokio::time::timeout;
 use tonic::{Response, Status};
 
-use super::{Scene, URI};
+use super::{Front, Scene, URI};
 
 /// A run's state, then its attempts': `succeeded: lost failed succeeded`. A lingering attempt ends with `…`.
 pub fn story(run: &Run) -> String {
@@ -54,7 +54,7 @@ pub fn slots(runs: &[Run]) -> Vec<i64> {
     slots
 }
 
-impl Scene {
+impl<C: Front> Scene<C> {
     #[track_caller]
     pub fn answer<T>(&self, call: impl Future<Output = Result<Response<T>, Status>>) -> T {
         let answer = self.runtime.block_on(async { timeout(PATIENCE, call).await });
@@ -140,8 +140,8 @@ impl Scene {
     #[track_caller]
     pub fn until_idle(&self) {
         until("every run to end", || {
-            let app = self.app();
-            app.error.is_empty() && app.waiting_runs + app.running_runs == 0
+            let apps = self.answer(AppsClient::new(self.connection()).list_apps(ListAppsRequest {})).apps;
+            apps.iter().all(|app| app.error.is_empty() && app.waiting_runs + app.running_runs == 0)
         });
     }
 

@@ -1,24 +1,61 @@
 //! One test's center and workers.
 
+use std::cell::RefCell;
 use std::thread;
 
 use tierce_proto::worker::State;
-use tierce_rig::{Center, Folder, Output, Port, Process, quote};
+use tierce_rig::{Center, Cli, Database, Folder, Output, Port, Process, quote};
 use tierce_sdk::{Callback, Client, Connection};
 use tokio::runtime::{Builder, Runtime};
 
 use super::journal::Journal;
 use super::{TIERCE, probe};
 
-pub struct Scene {
+thread_local! {
+    /// The server that [`again_on`] puts in the place of SQLite.
+    static SERVER: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Runs tests that were written for SQLite on a server, which is emptied for each.
+pub fn again_on(database: &Database, tests: &[fn()]) {
+    SERVER.set(Some(database.url()));
+    for test in tests {
+        database.restore("");
+        test();
+    }
+    SERVER.set(None);
+}
+
+/// How a center is reached, whether it is one node or several.
+pub trait Front {
+    fn cli(&self) -> Cli;
+    fn url(&self) -> String;
+    fn token(&self) -> String;
+}
+
+impl Front for Center {
+    fn cli(&self) -> Cli {
+        self.cli().clone()
+    }
+
+    fn url(&self) -> String {
+        self.url()
+    }
+
+    fn token(&self) -> String {
+        self.token()
+    }
+}
+
+pub struct Scene<C: Front = Center> {
     /// For calls to the API, and for whatever a test runs in its own process.
     pub runtime: Runtime,
-    pub center: Center,
+    pub center: C,
     pub journal: Journal,
     folder: Folder,
 }
 
-/// A registered worker of the app `shop`.
+/// A registered worker.
 pub struct Worker {
     pub process: Process,
     pub id: String,
@@ -41,10 +78,8 @@ impl Scene {
     }
 
     fn start(port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
-        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let folder = Folder::create();
-        let center = Center::start_with(TIERCE.as_ref(), port, flags, variables).unwrap();
-        Self { runtime, center, journal: Journal::at(&folder), folder }
+        let server = SERVER.with_borrow(|url| url.as_ref().map(|url| format!("--database {url}"))).unwrap_or_default();
+        Self::around(Center::start_with(TIERCE.as_ref(), port, &format!("{flags} {server}"), variables).unwrap())
     }
 
     /// A center with one worker.
@@ -52,6 +87,14 @@ impl Scene {
         let scene = Self::new(flags);
         let worker = scene.worker(&[]);
         (scene, worker)
+    }
+}
+
+impl<C: Front> Scene<C> {
+    pub(super) fn around(center: C) -> Self {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        let folder = Folder::create();
+        Self { runtime, center, journal: Journal::at(&folder), folder }
     }
 
     /// Starts a worker with these variables, and waits until the center has it ready.
@@ -68,7 +111,7 @@ impl Scene {
     }
 
     pub fn spawn_worker(&self, variables: &[(&str, &str)]) -> Process {
-        Process::spawn("a worker", probe::command(self.center.cli(), &self.folder).envs(variables.to_vec()))
+        Process::spawn("a worker", probe::command(&self.center.cli(), &self.folder).envs(variables.to_vec()))
     }
 
     pub fn tierce(&self, line: &str) -> Output {
@@ -112,14 +155,19 @@ impl Scene {
 
     /// A new connection, as the admin.
     pub fn connection(&self) -> Connection {
+        self.connection_to(self.center.url())
+    }
+
+    pub fn connection_to(&self, url: String) -> Connection {
         let _context = self.runtime.enter();
-        Connection::builder().url(self.center.url()).token(self.center.token()).build().unwrap()
+        Connection::builder().url(url).token(self.center.token()).build().unwrap()
     }
 }
 
-impl Drop for Scene {
+impl<C: Front> Drop for Scene<C> {
     fn drop(&mut self) {
         if thread::panicking() {
+            eprintln!("---- the status ----\n{}", self.tierce("status").stdout);
             eprintln!("---- the latest runs ----\n{}", self.tierce("run list --limit 30").stdout);
             eprintln!("---- the end of the journal ----");
             self.journal.lines().iter().rev().take(20).rev().for_each(|line| eprintln!("{line:?}"));
