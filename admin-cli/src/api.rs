@@ -4,8 +4,8 @@ use std::{error::Error as _, iter, time::Duration};
 
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
-    apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient, runs_client::RunsClient,
-    tasks_client::TasksClient,
+    TRY_ANOTHER_NODE, apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient,
+    runs_client::RunsClient, tasks_client::TasksClient,
 };
 use tierce_sdk::Connection;
 use tokio::time::{Instant, sleep, timeout};
@@ -26,6 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// How long a call that is safe to repeat is repeated.
 const INSISTENCE: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const UNCLEAR: &str = "If this command changes something, check whether it did before you repeat it.";
 const ANSWER_LIMIT: usize = 256 << 20;
 /// The most that the center puts in one page of a list.
 pub const PAGE_LIMIT: u32 = 1000;
@@ -133,12 +134,11 @@ impl Api {
     }
 
     async fn within<T>(&self, deadline: Duration, call: impl Future<Output = Answer<T>>) -> Result<T> {
-        let url = self.connection.url();
         match timeout(deadline, call).await {
             Ok(answer) => answer.map(Response::into_inner).map_err(|status| explain(&status, &self.connection)),
             Err(_) => Err(Error::Away(format!(
-                "the center at {url} did not answer within {}s\n\
-                 Look at its log. If this command changes something, check whether it did before you repeat it.",
+                "the center at {} did not answer within {}s\nLook at its log. {UNCLEAR}",
+                self.url(),
                 deadline.as_secs()
             ))),
         }
@@ -163,18 +163,15 @@ fn explain(status: &Status, connection: &Connection) -> Error {
     let (message, url) = (status.message(), connection.url());
     // Only a status made on this side, out of a transport's error, has a source.
     if let Some(cause) = iter::successors(status.source(), |&error| error.source()).last() {
-        return Error::Away(match status.code() {
-            // The connection has put this into words, with each URL that it tried.
-            Code::Unavailable if message.contains(url) => message.into(),
-            _ => format!(
-                "the connection to {url} broke: {cause}\n\
-                 Check that a center is up there. If this command changes something, check whether it did."
-            ),
-        });
+        // It names no URL, as the connection has already turned to the next.
+        return Error::Away(format!(
+            "the connection to the center broke: {cause}\nCheck that --url or TIERCE_URL names a center. {UNCLEAR}"
+        ));
     }
     match status.code() {
         Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange => Error::Input(message.into()),
-        Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled => Error::Away(message.into()),
+        Code::Unavailable if status.metadata().contains_key(TRY_ANOTHER_NODE) => Error::Away(message.into()),
+        Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled => Error::Away(format!("{message}\n{UNCLEAR}")),
         Code::Unauthenticated => {
             Error::Failed(format!("the center at {url} needs a valid token: {}", connection.token_advice()))
         }
@@ -221,9 +218,19 @@ mod tests {
     }
 
     #[test]
+    fn the_user_is_told_to_check_unless_nothing_was_changed() {
+        let mut declined = Status::unavailable("why");
+        declined.metadata_mut().insert(TRY_ANOTHER_NODE, 1.into());
+        for (status, is_unclear) in [(declined, false), (Status::unavailable("why"), true)] {
+            let Error::Away(text) = explain(&status, &connection()) else { panic!("it is final") };
+            assert_eq!(text.contains(UNCLEAR), is_unclear, "{text}");
+        }
+    }
+
+    #[test]
     fn a_broken_connection_is_worth_another_try_whatever_its_code() {
         let status = Status::from_error(Box::new(io::Error::other("connection reset")));
         let Error::Away(text) = explain(&status, &connection()) else { panic!("it is final") };
-        assert!(text.starts_with("the connection to http://center:7420 broke: connection reset\n"), "{text}");
+        assert!(text.starts_with("the connection to the center broke: connection reset\n"), "{text}");
     }
 }

@@ -17,7 +17,7 @@ fn of_app(api: &Api, app: &App) -> Vec<Vec<Line>> {
     let name = app.name.as_str();
     let mut notices = Vec::new();
     if !app.error.is_empty() {
-        notices.push(headline(Tone::Bad, &format!("{name} is not being scheduled: {}", app.error)));
+        notices.push(headline(Tone::Bad, &format!("{name} does not answer: {}", app.error)));
     }
     if !app.broken_tasks.is_empty() {
         let mut lines =

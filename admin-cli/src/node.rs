@@ -34,27 +34,35 @@ pub fn table(status: &Status) -> Table {
 
 /// One paragraph for each matter.
 pub fn notices(status: &Status) -> Vec<Vec<Line>> {
-    let is_lost = |id: &str| status.nodes.iter().any(|node| node.id == id && node.state() == State::Lost);
     let mut notices = Vec::new();
     for node in &status.nodes {
         let name = format!("node {} on {}", node.address, node.host);
-        // What a lost node last said of its clock and its peers is out of date.
-        if node.state() == State::Lost {
-            let cause = format!("{name} is lost: it has stopped, frozen or lost the database");
-            let advice = "Its apps go to the others. Look at its log, and start it again; if it is gone for good,\n\
-                          this notice ends after ten minutes.";
-            notices.push([headline(Tone::Bad, &cause), step(advice, [])].concat());
-            continue;
-        }
-        notices.extend(wrong_clock(&name, node));
-        for peer in node.unreachable.iter().filter(|peer| !is_lost(&peer.id)) {
-            let cause = format!("{name} cannot reach node {}: {}", peer.address, peer.error);
-            let advice = "So it cannot forward requests for that node's apps. Check the firewall, and start that\n\
-                          node with a --listen and an --advertise that the others can reach.";
-            notices.push([headline(Tone::Bad, &cause), step(advice, [])].concat());
+        match node.state() {
+            State::Lost => notices.push(lost(&name)),
+            _ => notices.extend(wrong_clock(&name, node).into_iter().chain(cut_off(&name, node, &status.nodes))),
         }
     }
     notices
+}
+
+fn lost(name: &str) -> Vec<Line> {
+    let cause = format!("{name} is lost: it has stopped, frozen or lost the database");
+    let advice = "Its apps go to the others. Look at its log, and start it again; if it is gone for good,\n\
+                  this notice ends after ten minutes.";
+    [headline(Tone::Bad, &cause), step(advice, [])].concat()
+}
+
+fn cut_off(name: &str, node: &Node, all: &[Node]) -> Option<Vec<Line>> {
+    let error_of = |caller: &Node| {
+        let failure = caller.unreachable.iter().find(|peer| peer.id == node.id)?;
+        Some(format!("\nfrom {}: {}", caller.address, failure.error))
+    };
+    // What a lost node last said of its peers is out of date.
+    let errors: String = all.iter().filter(|caller| caller.state() != State::Lost).filter_map(error_of).collect();
+    let advice = "Requests for its apps fail there. Check the firewall, and start it with a --listen and\n\
+                  an --advertise that the others can reach.";
+    (!errors.is_empty())
+        .then(|| [headline(Tone::Bad, &format!("{name} cannot be reached{errors}")), step(advice, [])].concat())
 }
 
 fn wrong_clock(name: &str, node: &Node) -> Option<Vec<Line>> {

@@ -114,7 +114,7 @@ mod tests {
             (node("b", State::Lost, 0), ["node b:7420 on host-b is lost", "start it again"]),
             (node("b", State::Live, -2_500), ["is 2.5s behind the database's", "NTP"]),
             (node("b", State::Skewed, 7_200_000), ["is 2h ahead of the database's", "owns no app"]),
-            (cut_off, ["on host-b cannot reach node a:7420: refused", "--advertise"]),
+            (cut_off, ["on host-a cannot be reached\n", "from b:7420: refused\nRequests"]),
         ] {
             check(&shown("postgres", &[node], &[app("shop")]), &said, &["Nothing needs"]);
         }
@@ -132,7 +132,7 @@ mod tests {
         let since = Some(prost_types::Timestamp { seconds: 86_400, nanos: 0 });
         let hold = Some(Hold { reason: "it was restored".into(), since, until: None });
         let held = App { hold: hold.clone(), waiting_runs: 2, ..app("shop") };
-        let cancel = "tierce run cancel --app shop --state waiting --until 1970-01-02T00:00:00Z\n";
+        let cancel = "tierce run cancel --app shop --state waiting --until 1970-01-02T00:00:00.000Z\n";
         for (apps, said) in [
             (vec![held.clone()], ["shop is held: it was restored", cancel, "tierce app resume shop\n"]),
             (vec![App { hold, ..app("crm") }, held], ["2 apps are held", cancel, "tierce app resume --all\n"]),

@@ -52,7 +52,7 @@ fn held(api: &Api, reason: &str, apps: &[(&App, &Hold)]) -> Vec<Line> {
 
 /// Runs that were made during the hold are no part of the backup, so these commands leave them alone.
 fn weed(api: &Api, app: &str, hold: &Hold) -> [String; 2] {
-    let since = time::instant(hold.since).map(|since| since.to_string());
+    let since = time::instant(hold.since).map(|since| format!("{since:.3}"));
     let until = since.iter().flat_map(|since| ["--until", since.as_str()]);
     ["list", "cancel"]
         .map(|verb| api.command(["run", verb, "--app", app, "--state", "waiting"].into_iter().chain(until.clone())))

@@ -81,7 +81,7 @@ fn details(app: &App) -> Vec<Line> {
     fields.lines()
 }
 
-/// An app that is not being scheduled has no counts, which is not the same as zero.
+/// An app that does not answer has no counts, which is not the same as zero.
 fn counts(app: &App) -> [Line; 6] {
     let cell = |(count, alarming): (u64, bool)| match count {
         _ if !app.error.is_empty() => Line::toned(Tone::Bad, "?"),

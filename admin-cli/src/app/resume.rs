@@ -37,10 +37,10 @@ pub struct Resume {
 
 impl Resume {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
-        let (mut apps, unscheduled): (Vec<_>, Vec<_>) =
+        let (mut apps, unanswered): (Vec<_>, Vec<_>) =
             self.selected(api).await?.into_iter().partition(|app| app.error.is_empty());
         if self.all && apps.is_empty() {
-            if unscheduled.is_empty() {
+            if unanswered.is_empty() {
                 output::say("No app is held or silent, so there was nothing to do.");
             }
         } else if self.all && !self.yes && !self.dry_run {
@@ -61,8 +61,8 @@ impl Resume {
                 *app = resumed;
             }
         }
-        if !unscheduled.is_empty() {
-            let causes = unscheduled.iter().map(|app| format!("{} is not being scheduled: {}\n", app.name, app.error));
+        if !unanswered.is_empty() {
+            let causes = unanswered.iter().map(|app| format!("{} does not answer: {}\n", app.name, app.error));
             return Err(Error::Failed(causes.collect::<String>() + "A hold there stays. Mend that, and try again."));
         }
         match (apps.as_slice(), self.apps.len()) {
@@ -75,7 +75,7 @@ impl Resume {
     async fn selected(&self, api: &Api) -> Result<Vec<App>> {
         if self.all {
             let mut apps = api.ask(api.apps().list_apps(ListAppsRequest {})).await?.apps;
-            // An app that is not being scheduled does not say whether it is held.
+            // An app that does not answer may be held too.
             apps.retain(|app| hold::needs_resuming(app) || !app.error.is_empty());
             return Ok(apps);
         }

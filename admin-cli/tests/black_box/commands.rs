@@ -152,7 +152,7 @@ fn a_call_and_a_watch_move_on_without_a_word_when_their_node_goes_away() {
 fn resume_says_what_it_did_to_each_app_and_a_wrong_name_or_a_dry_run_changes_nothing() {
     let mut scene = Scene::new("");
     for app in ["crm", "erp", "shop"] {
-        scene.tierce(&format!("ledger skip add {app} 'bank://*'")).ok();
+        scene.tierce(&format!("task create {app}/t --call a.b --manual --force")).ok();
     }
     scene.center.set_flags("--restored");
     scene.center.restart();
