@@ -97,12 +97,14 @@ impl Connection {
         self.0.token.file_for(self.node()).is_some()
     }
 
-    /// Gives a call its deadline, and sorts its failure.
+    /// Gives a call its deadline, and sorts its failure. A node that lets the deadline pass is left.
     pub(crate) async fn within<T>(
         &self,
         deadline: Duration,
         call: impl Future<Output = Result<tonic::Response<T>, Status>>,
     ) -> Result<T, Error> {
+        let Inner { nodes, current, .. } = &*self.0;
+        let first = current.load(Ordering::Relaxed);
         match tokio::time::timeout(deadline, call).await {
             Ok(Ok(response)) => Ok(response.into_inner()),
             Ok(Err(status)) if status.code() == Code::Unauthenticated => Err(Error::Refused {
@@ -110,7 +112,14 @@ impl Connection {
                 message: format!("{} ({})", status.message(), self.token_advice()),
             }),
             Ok(Err(status)) => Err(status.into()),
-            Err(_) => Err(Error::OutcomeUnknown(format!("{} was silent for {deadline:?}", self.url()))),
+            Err(_) => {
+                let silence = format!("{} was silent for {deadline:?}", self.url());
+                let next = (first + 1) % nodes.len();
+                if current.compare_exchange(first, next, Ordering::Relaxed, Ordering::Relaxed).is_ok() {
+                    nodes[first].hang_up(&nodes[first].line());
+                }
+                Err(Error::OutcomeUnknown(silence))
+            }
         }
     }
 
@@ -161,5 +170,21 @@ impl Service<Request<Body>> for Connection {
 impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Connection").field("url", &self.url()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn calls_that_outlast_their_deadline_together_move_later_ones_on_by_one_url() {
+        let connection = Connection::builder().url("a.test:1,b.test:1,c.test:1").token("t").build().unwrap();
+        let call = || connection.within::<()>(Duration::from_millis(100), pending());
+        let (first, _) = tokio::join!(call(), call());
+        assert!(matches!(first, Err(Error::OutcomeUnknown(text)) if text.contains("a.test")));
+        assert_eq!(connection.url(), "http://b.test:1");
     }
 }

@@ -121,8 +121,8 @@ async fn a_worker_leaves_a_node_that_freezes_under_its_calls() {
     first.registers.next().await.answer(registered(NO_HEARTBEAT));
     let (report, pull) = (first.reports.next().await, first.pulls.next().await);
     balancer.freeze();
-    assert_eq!(second.reports.next().await.request, report.request);
-    assert_eq!(second.pulls.next().await.request, pull.request);
+    let (report_again, pull_again) = (second.reports.next().await, second.pulls.next().await);
+    assert_eq!((report_again.request, pull_again.request), (report.request, pull.request));
 }
 
 #[tokio::test]
