@@ -92,7 +92,7 @@ impl Api {
                 }
                 Err(_) => runs
                     .into_values()
-                    .for_each(|run| run.reason = "its app is not being scheduled; see `tierce status`".into()),
+                    .for_each(|run| run.reason = "its app does not answer; see `tierce status`".into()),
             }
         });
         futures_util::future::join_all(explained).await;

@@ -51,7 +51,7 @@ impl Api {
     async fn dial_back(&self, worker: &pb::RegisterRequest) -> Result<(), Refusal> {
         let cause = match dispatch::ping(&worker.address, &worker.worker_id, &worker.secret).await {
             Ok(()) => return Ok(()),
-            Err(Failure::Gone) => "another worker answers there".into(),
+            Err(Failure::Gone | Failure::Outranked) => "another worker answers there".into(),
             // It has been called before, so it is the network that has changed.
             Err(_) if worker.epoch > 0 && dispatch::is_address(&worker.address) => return Ok(()),
             Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => cause,

@@ -40,7 +40,7 @@ impl WorkerLinks {
                 Err(client) => {
                     let result = dial(client, request).await;
                     match &result {
-                        Ok(_) | Err(Failure::Gone) => mailboxes.close(&worker),
+                        Ok(_) | Err(Failure::Gone | Failure::Outranked) => mailboxes.close(&worker),
                         Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => {
                             let failed = pb::Unreachable { id: worker.to_string(), address, error: cause.clone() };
                             mailboxes.open(&worker, &secret, Some(failed));
@@ -101,6 +101,7 @@ async fn in_time<T>(call: impl Future<Output = Result<tonic::Response<T>, Status
         Ok(Ok(answer)) => Ok(answer.into_inner()),
         Ok(Err(status)) if rpc::never_left(&status) => Err(Failure::NotSent(rpc::root_cause(&status))),
         Ok(Err(status)) if status.code() == Code::NotFound => Err(Failure::Gone),
+        Ok(Err(status)) if status.code() == Code::Aborted => Err(Failure::Outranked),
         Ok(Err(status)) => Err(Failure::Unclear(rpc::root_cause(&status))),
         Err(_) => Err(Failure::Unclear(format!("it did not answer within {CALL_DEADLINE:?}"))),
     }

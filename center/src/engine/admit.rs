@@ -32,6 +32,7 @@ pub enum WaitReason {
     EndpointBusy(EndpointName),
     EndpointUnreadable(EndpointName),
     Stopping,
+    WorkersAwaited,
 }
 
 impl Engine {
@@ -68,6 +69,7 @@ impl Engine {
             Some(endpoint) if endpoint.paused => Err(WaitReason::EndpointPaused(name.clone())),
             Some(endpoint) if !self.endpoints.has_room(endpoint) => Err(WaitReason::EndpointBusy(name.clone())),
             Some(_) if self.is_stopping => Err(WaitReason::Stopping),
+            Some(_) if self.workers.are_awaited(self.uptime) => Err(WaitReason::WorkersAwaited),
             Some(_) => Ok(Placement::Endpoint),
         }
     }
@@ -157,6 +159,7 @@ impl fmt::Display for WaitReason {
             Self::EndpointUnreadable(name) => {
                 write!(f, "the record of endpoint `{name}` cannot be read; create it again")
             }
+            Self::WorkersAwaited => write!(f, "its app has just been loaded, and its workers are being asked"),
             Self::Stopping => write!(f, "its app's node is stopping, or handing the app over"),
             Self::NoWorker(handler) => write!(f, "no live worker offers `{handler}`"),
             Self::WorkersUnreachable(handler) => write!(f, "no worker that offers `{handler}` is answering"),

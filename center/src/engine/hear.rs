@@ -36,6 +36,8 @@ pub enum Failure {
     NotSent(String),
     /// Another worker answered at the address, so the call did nothing and this one's process has ended.
     Gone,
+    /// The worker has accepted a later call, or this very one before.
+    Outranked,
     /// The call may or may not have arrived.
     Unclear(String),
 }
@@ -56,6 +58,11 @@ impl Engine {
         if answer.result.is_ok() {
             worker.heard_at = self.uptime;
         }
+        worker.awaited_until = match answer.result {
+            // Its next report says by what.
+            Err(Failure::Outranked) if !worker.awaited_until.is_zero() => self.workers.awaited_until,
+            _ => Duration::ZERO,
+        };
         if let Err(Failure::NotSent(_) | Failure::Gone) = answer.result {
             call.starts.iter().for_each(|&start| self.withdraw_from(id, start));
         }
@@ -63,6 +70,7 @@ impl Engine {
             Ok(Response::Dispatch(response)) => self.hear_verdicts(id, &call.starts, &response),
             Ok(Response::Sync(response)) => self.hear_sync(id, &response),
             Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => self.doubt(id, cause),
+            Err(Failure::Outranked) => self.doubt(id, "it has accepted a later call".into()),
             Err(Failure::Gone) => self.lose_worker(id, "its worker is gone: another answers at its address"),
         }
     }

@@ -3,7 +3,11 @@ use std::time::Duration;
 use tierce_proto as pb;
 
 use super::{
-    Engine, Hold, Mark, Now, Settings, Turn, entropy::Entropy, fire::ON_TIME, timetable::Timetable, workers::Worker,
+    Engine, Hold, Mark, Now, Settings, Turn,
+    entropy::Entropy,
+    fire::ON_TIME,
+    timetable::Timetable,
+    workers::{PATIENCE, Worker},
 };
 use crate::model::{AppName, Catalogue, Endpoint, Entry, EntryKey, LaneName, Offer, Run, RunIds, StoredTask, instant};
 
@@ -80,9 +84,10 @@ impl Engine {
         };
         snapshot.tasks.into_iter().for_each(|task| engine.timetable.insert(task));
         snapshot.handlers.into_iter().for_each(|offer| engine.catalogue.insert(offer));
+        engine.workers.awaited_until = engine.settings.worker_lease;
         for registration in snapshot.workers {
             if let (Ok(id), Ok(worker)) = (registration.worker_id.parse(), Worker::new(&registration, Duration::ZERO)) {
-                engine.workers.by_id.insert(id, worker);
+                engine.workers.by_id.insert(id, Worker { awaited_until: PATIENCE, ..worker });
             }
         }
         let endpoints = snapshot.endpoints.into_iter().map(|endpoint| (endpoint.name.clone(), endpoint.into()));

@@ -8,7 +8,7 @@ use tierce_proto as pb;
 use crate::model::{Offer, Refusal, RunId, Set, Signature, WorkerId};
 
 /// A worker that takes longer than this over a call gets no more runs until it answers.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub const PATIENCE: Duration = Duration::from_secs(1);
 
 /// An app's live workers. Their times are on the engine's uptime.
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct Workers {
     pub by_id: BTreeMap<WorkerId, Worker>,
     /// One count for the whole app, so that it still rises for a worker that was lost and came back.
     pub sequence: u64,
+    /// No worker is awaited beyond this.
+    pub awaited_until: Duration,
 }
 
 pub struct Worker {
@@ -34,6 +36,8 @@ pub struct Worker {
     /// It said that it was busy, which the engine's own count did not show.
     pub busy_until: Duration,
     pub draining: bool,
+    /// After a load, requests wait until here to hear from it, as it may show that the database was restored.
+    pub awaited_until: Duration,
 }
 
 /// What goes in the next Dispatch.
@@ -66,6 +70,7 @@ impl Worker {
             heard_at: uptime,
             busy_until: Duration::ZERO,
             draining: false,
+            awaited_until: Duration::ZERO,
         })
     }
 
@@ -90,6 +95,10 @@ impl Worker {
 impl Workers {
     pub fn offering(&self, handler: &Signature) -> impl Iterator<Item = (&WorkerId, &Worker)> {
         self.by_id.iter().filter(move |(_, worker)| !worker.draining && worker.offers.contains(handler))
+    }
+
+    pub fn are_awaited(&self, uptime: Duration) -> bool {
+        uptime < self.awaited_until && self.by_id.values().any(|worker| uptime < worker.awaited_until)
     }
 
     pub fn offer(&self, handler: &Signature) -> bool {

@@ -28,7 +28,7 @@ impl Turn {
         answers: Vec<Answer>,
         jobs: &mut [Box<dyn Job>],
     ) -> Result<Self, store::Error> {
-        let mut needs = engine.needs();
+        let (epoch, mut needs) = (engine.epoch(), engine.needs());
         answers.iter().for_each(|answer| answer.needs(engine, &mut needs));
         jobs.iter().for_each(|job| job.needs(engine, &mut needs));
         source.meet(engine, needs, now).await?;
@@ -53,11 +53,7 @@ impl Turn {
             }
         }
         let (changes, calls, deliveries) = engine.finish();
-        let commit = (is_binding || changes.weight() > 0).then(|| Commit {
-            app: engine.app().clone(),
-            epoch: engine.epoch(),
-            changes,
-        });
+        let commit = (is_binding || changes.weight() > 0).then(|| Commit { app: engine.app().clone(), epoch, changes });
         Ok(Self { commit, calls, deliveries })
     }
 

@@ -51,6 +51,10 @@ fn is_about_data(error: &sqlx::Error) -> bool {
         // The low byte is the primary result code: TOOBIG, CONSTRAINT, MISMATCH.
         return code.parse::<u32>().is_ok_and(|code| (18..=20).contains(&(code & 0xff)));
     }
+    // MySQL 8 gives a broken CHECK no SQLSTATE of its own.
+    if error.try_downcast_ref::<sqlx::mysql::MySqlDatabaseError>().is_some_and(|error| error.number() == 3819) {
+        return true;
+    }
     // SQLSTATE classes: bad data, a broken constraint, and a trigger's own error in MySQL and in PostgreSQL.
     ["22", "23", "45", "P0"].iter().any(|class| code.starts_with(class))
 }

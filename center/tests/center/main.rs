@@ -3,11 +3,13 @@
 mod attempts;
 mod callbacks;
 mod catch_up;
+mod cluster;
 mod cron_cases;
 mod definitions;
 mod ledger;
 mod overlap;
 mod rejected_data;
+mod restore;
 mod simulation;
 mod store_suite;
 mod subjects;

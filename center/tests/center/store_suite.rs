@@ -16,6 +16,7 @@ macro_rules! on_each_database {
         on_each_database!(@on sqlite, None::<Database>, $($test),+);
         on_each_database!(@on postgres, Some(Database::postgres()), $($test),+);
         on_each_database!(@on mariadb, Some(Database::mariadb()), $($test),+);
+        on_each_database!(@on mysql, Some(Database::mysql()), $($test),+);
     };
     (@on $module:ident, $server:expr, $($test:ident),+) => {
         mod $module {
@@ -145,7 +146,7 @@ async fn keys_are_bytes_and_outlast_history(mut world: World, _: Option<&str>) {
 
 /// Says whether it found expired keys.
 async fn prune(world: &mut World, retention: &str) -> bool {
-    let now = world.now().wall;
+    let now = world.now_on(0).wall;
     let cutoff = instant::before(now, tierce_center::schedule::parse_duration(retention).unwrap());
     let mut after = Some(RunId::MIN);
     while let Some(id) = after {
@@ -191,10 +192,14 @@ async fn a_corrupt_row_stops_nothing_else(mut world: World, url: Option<&str>) {
 }
 
 async fn a_broken_constraint_is_told_from_a_failure(mut world: World, url: Option<&str>) {
+    world.ask(create("first", "manual=yes")).await.unwrap();
     let mut engine = world.crash().unwrap();
-    world.tamper(url, "CREATE UNIQUE INDEX one_each ON tierce_tokens (hash)").await;
-    world.store.add_token("a", b"same").await.unwrap();
-    assert!(matches!(world.store.add_token("b", b"same").await, Err(Error::Rejected(_))));
+    let check = match url {
+        Some(_) => "ALTER TABLE tierce_tasks ADD CHECK (name = 'shop/first')",
+        None => "CREATE UNIQUE INDEX one_each ON tierce_tasks (app)",
+    };
+    world.tamper(url, check).await;
+    assert!(matches!(world.stale_turn(&mut engine, create("second", "manual=yes")).await, Err(Error::Rejected(_))));
     world.tamper(url, "DROP TABLE tierce_revisions").await;
     assert!(matches!(world.stale_turn(&mut engine, create("t", "manual=yes")).await, Err(Error::Failed(_))));
 }
@@ -227,7 +232,7 @@ async fn ledger_keys_are_bytes_and_only_settled_entries_are_pruned(mut world: Wo
 
     world.away("1h").await;
     assert_eq!(world.ask(prepare("k", 1)).await.unwrap().decision(), Decision::Duplicate);
-    let now = world.now().wall;
+    let now = world.now_on(0).wall;
     assert!(!world.store.prune_entries(instant::before(START, instant::TICK)).await.unwrap());
     assert!(world.store.prune_entries(now).await.unwrap());
     assert_eq!(listed(&world, None).await, ["K"]);

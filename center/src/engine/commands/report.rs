@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use prost::Message;
 use tierce_proto as pb;
 
@@ -29,6 +31,7 @@ impl Command for pb::ReportRequest {
             return Ok(pb::ReportResponse { register_again: true, pull: false });
         };
         (worker.heard_at, worker.draining) = (engine.uptime, worker.draining || self.draining);
+        worker.awaited_until = Duration::ZERO;
         if self.leaving {
             // It holds nothing more and refuses whatever comes, so the rest of its attempts never start.
             engine.remove_worker(&id).into_iter().for_each(|run| engine.withdraw_attempt(run));

@@ -1,4 +1,4 @@
-//! Plays one seed: work and faults at random, then calm until all has ended.
+//! Plays one seed on three nodes: work and faults at random, then calm until all has ended.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tierce_center::{
     model::{State, instant},
     node::Receiver,
-    store::{Error, RunFilter},
+    store::RunFilter,
 };
 use tierce_proto as pb;
 
@@ -25,6 +25,8 @@ pub const TASKS: [(&str, Option<i64>, &str); 8] = [
 ];
 const SCRIPTS: [&str; 6] = ["0s ok", "3s ok", "20s ok", "1s fail; 0s ok", "0s snooze; 2s ok", "500ms fail"];
 const REPLIES: [&str; 4] = ["0s 200", "2s 200", "0s 503; 1s 200", "1s 503"];
+/// Each one's address, and the seconds by which its clock is ahead.
+const NODES: [(&str, u64); 3] = [("x:1", 0), ("y:1", 2), ("z:1", 4)];
 const STEPS: usize = 150;
 
 /// What was seen from outside the center, and what the center stored.
@@ -40,7 +42,6 @@ pub struct History {
     pub app: pb::App,
     submits: Vec<(String, Receiver<pb::SubmitRequest>)>,
     cancels: Vec<Receiver<pb::CancelRunRequest>>,
-    latest: Timestamp,
 }
 
 impl History {
@@ -50,10 +51,10 @@ impl History {
         for (name, _, fields) in TASKS {
             world.ask(create(name, fields)).await.unwrap();
         }
-        (world.crash_rate, world.network.fault_rate) = (0.02, 0.04);
+        world.crash();
+        (world.fault_rate, world.network.fault_rate) = (0.02, 0.04);
         let (runs, submitted, cancelled, harmed, app, submits, cancels) = Default::default();
-        let mut history =
-            Self { world, runs, submitted, cancelled, harmed, deleted_at: START, app, submits, cancels, latest: START };
+        let mut history = Self { world, runs, submitted, cancelled, harmed, deleted_at: START, app, submits, cancels };
         for _ in 0..STEPS {
             history.step().await;
         }
@@ -89,8 +90,8 @@ impl History {
                 let away = Duration::from_secs(world.random.u64(..100));
                 world.pass(away).await;
             }
-            72..75 => self.take_over().await,
-            75..95 => {
+            72..76 => self.harm_the_owner(),
+            76..95 => {
                 let (random, step) = (&mut world.random, self.submits.len());
                 let change = pb::Callback {
                     subject: format!("order-{}", random.u8(..3)),
@@ -104,12 +105,13 @@ impl History {
             _ => {}
         }
         let world = &mut self.world;
-        if world.engine.is_none() && world.random.bool() {
-            world.restart().await;
+        for (address, skew) in NODES {
+            if world.nodes.iter().all(|node| node.roster.me.node.address != address) && world.random.u8(..3) == 0 {
+                world.start_node(address, Duration::from_secs(skew)).await;
+            }
         }
         let time = Duration::from_millis(world.random.u64(..1500));
         world.pass(time).await;
-        self.latest = self.latest.max(world.now().wall);
     }
 
     fn harm_a_worker(&mut self) {
@@ -149,18 +151,20 @@ impl History {
             if random.bool() { instant::after(origin, step) } else { instant::before(origin, step) };
     }
 
-    /// Another load takes the app while the old engine lives on.
-    async fn take_over(&mut self) {
-        let Some(mut stale) = self.world.crash() else { return };
-        self.world.restart().await;
-        let late = self.world.stale_turn(&mut stale, submit([submission("0s ok", "")])).await;
-        assert!(matches!(late, Err(Error::EpochLost)), "an engine that had lost its epoch committed");
+    fn harm_the_owner(&mut self) {
+        let world = &mut self.world;
+        let Some(i) = world.nodes.iter().position(|node| node.engine.is_some()) else { return };
+        match world.random.u8(..3) {
+            0 => drop(world.nodes.remove(i)),
+            1 => world.nodes[i].leave(),
+            _ => world.freeze(i),
+        }
     }
 
     async fn calm(&mut self) {
         let world = &mut self.world;
-        (world.crash_rate, world.network.fault_rate) = (0.0, 0.0);
-        world.clock_origin = instant::before(self.latest, world.elapsed);
+        (world.fault_rate, world.network.fault_rate) = (0.0, 0.0);
+        world.clock_origin = instant::before(world.latest, world.elapsed);
         world.restart().await;
         world.add_worker("d:1", 100).await;
         for (name, ..) in TASKS {
@@ -177,7 +181,7 @@ impl History {
                 break;
             }
         }
-        self.deleted_at = world.now().wall;
+        self.deleted_at = world.now_on(0).wall;
         for (name, ..) in TASKS {
             world.ask(delete(name)).await.unwrap();
         }

@@ -9,6 +9,7 @@ use std::{ops::Range, panic::AssertUnwindSafe};
 
 use futures_util::FutureExt;
 
+use crate::world::World;
 use history::History;
 
 fn seeds() -> Range<u64> {
@@ -18,7 +19,7 @@ fn seeds() -> Range<u64> {
 }
 
 #[tokio::test]
-async fn the_promises_hold_through_crashes_lost_messages_dying_workers_and_clock_steps() {
+async fn the_promises_hold_through_lost_nodes_lost_messages_dying_workers_and_clock_steps() {
     for seed in seeds() {
         let checked = AssertUnwindSafe(async { checks::all(&History::play(seed).await) }).catch_unwind().await;
         assert!(checked.is_ok(), "seed {seed} failed; repeat it with TIERCE_SEEDS={seed}");
@@ -27,5 +28,8 @@ async fn the_promises_hold_through_crashes_lost_messages_dying_workers_and_clock
 
 #[tokio::test]
 async fn a_seed_repeats_exactly() {
-    assert!(History::play(99).await.runs == History::play(99).await.runs);
+    let (first, second) = (History::play(99).await, History::play(99).await);
+    assert!(first.runs == second.runs);
+    let World { loads, stale_commits, .. } = first.world;
+    assert!(loads > 8 && stale_commits > 0, "{loads} loads and {stale_commits} stale commits hardly try the nodes");
 }

@@ -1,6 +1,7 @@
-//! One app's real engine and store, with scripted workers and a network, all on virtual time.
+//! One app on one node or several, with scripted workers and a network, all on virtual time.
 
 mod network;
+mod node;
 mod receiver;
 mod shorthand;
 mod worker;
@@ -10,10 +11,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tempfile::TempDir;
 use tierce_center::{
-    engine::{Answer, Command, Engine, Now, Settings},
-    model::{AppName, Caller, instant},
-    node::{self, Job, Receiver, Source, StepFilter, Turn},
-    schedule::Zone,
+    engine::{Command, Engine, Now},
+    model::{AppName, Caller},
+    node::{Receiver, Source, Turn, job},
     store::{self, Location, Store},
 };
 
@@ -28,20 +28,22 @@ pub const LEASE: Duration = Duration::from_secs(15);
 pub struct World {
     pub store: Store,
     pub app: AppName,
-    /// `None` while the center is down.
-    pub engine: Option<Engine>,
+    /// Those that are up.
+    pub nodes: Vec<node::Node>,
     pub elapsed: Duration,
     /// What the system's clock read when nothing had elapsed. Changing it steps that clock.
     pub clock_origin: Timestamp,
-    filter: StepFilter,
+    /// The furthest that any node has believed its clock to be.
+    pub latest: Timestamp,
     pub random: fastrand::Rng,
     pub network: Network,
     pub workers: Vec<Worker>,
     pub receiver: receiver::Receiver,
-    /// The chance that the center dies in a turn that writes, before or after its commit.
-    pub crash_rate: f64,
-    answers: Vec<Answer>,
-    jobs: Vec<Box<dyn Job>>,
+    /// The chance that a node dies or freezes in a turn that writes, before or after its commit.
+    pub fault_rate: f64,
+    pub loads: usize,
+    pub stale_commits: usize,
+    nodes_started: usize,
     pub folder: TempDir,
 }
 
@@ -57,17 +59,18 @@ impl World {
         let mut world = Self {
             store: Store::open(&location, &member("a").id).await.unwrap(),
             app: "shop".parse().unwrap(),
-            engine: None,
+            nodes: Vec::new(),
             elapsed: Duration::ZERO,
             clock_origin: START,
-            filter: StepFilter::default(),
+            latest: START,
             random: fastrand::Rng::with_seed(seed),
             network: Network::new(seed),
             workers: Vec::new(),
             receiver: Default::default(),
-            crash_rate: 0.0,
-            answers: Vec::new(),
-            jobs: Vec::new(),
+            fault_rate: 0.0,
+            loads: 0,
+            stale_commits: 0,
+            nodes_started: 0,
             folder,
         };
         world.store.create_app(&world.app).await.unwrap();
@@ -76,32 +79,32 @@ impl World {
         world
     }
 
-    pub fn now(&mut self) -> Now {
-        self.filter.read(instant::after(self.clock_origin, self.elapsed), self.elapsed)
-    }
-
-    /// Loses all that the center had in memory, and returns its engine.
+    /// Kills every node, and returns the engine that one had.
     pub fn crash(&mut self) -> Option<Engine> {
-        self.answers.clear();
-        self.jobs.clear();
-        self.network.center_crashed();
-        self.receiver.center_crashed();
-        self.filter = StepFilter::default();
-        self.engine.take()
+        self.nodes.drain(..).find_map(|node| node.engine)
     }
 
+    /// Leaves one node, which is new and has the app.
     pub async fn restart(&mut self) {
         self.crash();
-        let snapshot = self.store.load_app(&self.app, &member("a").id, 0).await.unwrap();
-        let settings = Settings { zone: Zone::utc(), worker_lease: LEASE };
-        self.engine = Some(Engine::load(snapshot, settings, self.now(), std::array::from_fn(|_| self.random.u8(..))));
+        self.store.forget_nodes().await.unwrap();
+        Box::pin(self.start_node("alone", Duration::ZERO)).await;
+        self.nodes[0].roll_at = None;
     }
 
-    /// Queues a command for the next turn. The receiver fails if the center dies first.
+    /// Gives a command to any node, which queues it on the one that it takes for the owner.
+    /// The receiver fails if that one is not, or dies first.
     pub fn send<C: Command>(&mut self, command: C) -> Receiver<C> {
-        let (job, reply) = node::job(Caller::new("tester"), command.into());
-        self.jobs.extend(self.engine.is_some().then_some(job));
+        let (job, reply) = job(Caller::new("tester"), command.into());
+        let owner = self.random.choice(&self.nodes).and_then(|asked| asked.roster.owner(&self.app)).cloned();
+        let owner = self.nodes.iter_mut().find(|node| Some(&node.roster.me.id) == owner.as_ref());
+        owner.filter(|node| node.engine.is_some()).into_iter().zip([job]).for_each(|(node, job)| node.jobs.push(job));
         reply
+    }
+
+    /// The node whose engine is at `epoch`. Answers to any other are lost with their engine.
+    fn node_at(&mut self, epoch: u64) -> Option<&mut node::Node> {
+        self.nodes.iter_mut().find(|node| node.has_epoch(epoch))
     }
 
     pub async fn ask<C: Command>(&mut self, command: C) -> Result<C::Reply, String> {
@@ -115,18 +118,10 @@ impl World {
         let end = self.elapsed + time;
         for _ in 0..1_000_000 {
             self.deliver();
-            let now = self.now();
-            let has_events = !self.answers.is_empty() || !self.jobs.is_empty();
-            let idle =
-                self.engine.as_ref().map(|engine| if has_events { Duration::ZERO } else { engine.idle_for(now) });
-            if idle == Some(Duration::ZERO) {
-                self.turn().await;
-                continue;
-            }
-            let wakes = idle.map(|idle| self.elapsed + idle);
+            let step = (0..self.nodes.len()).filter_map(|i| Some((self.next_step(i)?, i))).min();
             let workers = self.workers.iter().filter_map(Worker::next_event);
             let next = workers
-                .chain(wakes)
+                .chain(step.map(|(at, _)| at))
                 .chain(self.network.next_delivery())
                 .chain(self.receiver.next_reply())
                 .min()
@@ -135,39 +130,22 @@ impl World {
             if next.is_none() {
                 return;
             }
-            if next == wakes {
+            if let Some((_, i)) = step.filter(|&(at, _)| at <= self.elapsed) {
                 self.deliver();
-                self.turn().await;
+                Box::pin(self.step(i)).await;
             }
         }
         panic!("the world spins at {:?}", self.elapsed);
     }
 
     pub async fn turn(&mut self) {
-        let (now, answers, mut jobs) = (self.now(), std::mem::take(&mut self.answers), std::mem::take(&mut self.jobs));
-        let Some(engine) = &mut self.engine else { return };
-        let turn =
-            Turn::decide(engine, Source { store: &self.store, after: None }, now, answers, &mut jobs).await.unwrap();
-        if let Some(commit) = turn.commit {
-            let crashes = self.random.f64() < self.crash_rate;
-            if !crashes || self.random.bool() {
-                // The pages are read before the commit, where a stale one would do the most harm.
-                Turn::read_ahead(engine, &self.store, now).await;
-                self.store.commit(&[commit]).await.remove(0).unwrap();
-            }
-            if crashes {
-                self.crash();
-                return;
-            }
-        }
-        turn.calls.into_iter().for_each(|call| self.network.call(self.elapsed, call));
-        turn.deliveries.into_iter().for_each(|delivery| self.receiver.receive(self.elapsed, delivery));
-        jobs.into_iter().for_each(|job| job.answer(Ok(())));
+        self.turn_on(0).await;
     }
 
     /// Has an engine that no longer owns the app take a turn with `command`, and returns how its commit went.
     pub async fn stale_turn(&mut self, stale: &mut Engine, command: impl Command) -> Result<(), store::Error> {
-        let (now, (job, _)) = (self.now(), node::job(Caller::new("tester"), command.into()));
+        let (now, (job, _)) =
+            (Now { wall: self.latest, monotonic: self.elapsed }, job(Caller::new("tester"), command.into()));
         let turn = Turn::decide(stale, Source { store: &self.store, after: None }, now, Vec::new(), &mut [job]).await?;
         self.store.commit(&[turn.commit.expect("a command is committed")]).await.remove(0)
     }

@@ -6,8 +6,9 @@ use std::{
 };
 
 use tierce_center::{
-    engine::{Answer, Call, Failure},
-    node::Receiver,
+    engine::{Answer, Call, Failure, Response},
+    model::Caller,
+    node::{Receiver, job},
 };
 use tierce_proto as pb;
 
@@ -59,10 +60,6 @@ impl Network {
         self.post(now, Message::Call(id, call));
     }
 
-    pub fn center_crashed(&mut self) {
-        self.open_calls.clear();
-    }
-
     pub fn next_delivery(&self) -> Option<Duration> {
         self.messages.keys().next().map(|(at, _)| *at)
     }
@@ -99,7 +96,9 @@ impl World {
         self.take_replies();
         let now = self.elapsed;
         for delivered in self.receiver.take_replies(now) {
-            self.send(delivered);
+            if let Some(node) = self.node_at(delivered.epoch) {
+                node.jobs.push(job(Caller::new("tierce"), delivered.into()).0);
+            }
         }
         for (i, worker) in self.workers.iter_mut().enumerate() {
             match worker.act(now) {
@@ -111,10 +110,7 @@ impl World {
         while let Some(due) = self.network.messages.first_entry().filter(|first| first.key().0 <= now) {
             match due.remove() {
                 Message::Call(id, call) => self.deliver_call(id, call),
-                Message::Deadline(id, Call { worker, sequence, .. }) => {
-                    let result = Err(Failure::Unclear("no answer in time".into()));
-                    self.answers.extend(self.network.close(id).then_some(Answer { worker, sequence, result }));
-                }
+                Message::Deadline(id, call) => self.answer(id, call, Err(Failure::Unclear("no answer in time".into()))),
                 Message::Report(i, report) => {
                     let reply = self.send(report.clone());
                     self.network.reports.push((i, report, reply));
@@ -138,14 +134,22 @@ impl World {
             Some(worker) if !worker.is_awake(now) => {
                 return self.network.arrive_at(worker.frozen_until, Message::Call(id, call));
             }
-            Some(worker) => worker.answer(now, call.request),
+            Some(worker) => worker.answer(now, call.request.clone()),
             None => Err(Failure::NotSent("connection refused".into())),
         };
         self.network.arrived.insert(id);
         let result =
             result.map_err(|failure| if is_copy { Failure::Unclear("connection reset".into()) } else { failure });
-        if !self.network.fails() && self.network.close(id) {
-            self.answers.push(Answer { worker: call.worker, sequence: call.sequence, result });
+        if !self.network.fails() {
+            self.answer(id, call, result);
+        }
+    }
+
+    fn answer(&mut self, id: u64, Call { worker, sequence, request, .. }: Call, result: Result<Response, Failure>) {
+        if self.network.close(id)
+            && let Some(node) = self.node_at(request.envelope().epoch)
+        {
+            node.answers.push(Answer { worker, sequence, result });
         }
     }
 

@@ -61,8 +61,4 @@ impl Receiver {
     pub fn take_replies(&mut self, now: Duration) -> Vec<Delivered> {
         self.replies.extract_if(.., |(at, _)| *at <= now).map(|(_, reply)| reply).collect()
     }
-
-    pub fn center_crashed(&mut self) {
-        self.replies.clear();
-    }
 }

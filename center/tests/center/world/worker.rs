@@ -30,7 +30,7 @@ pub struct Worker {
     pub journal: Vec<Entry>,
     /// The entries that it may not yet forget.
     held: Vec<usize>,
-    highest: (u64, u64),
+    pub highest: (u64, u64),
     report_at: Duration,
 }
 
@@ -135,14 +135,12 @@ impl Worker {
     }
 
     pub fn answer(&mut self, now: Duration, request: Request) -> Result<Response, Failure> {
-        let (Request::Dispatch(pb::DispatchRequest { envelope, .. }) | Request::Sync(pb::SyncRequest { envelope })) =
-            &request;
-        let envelope = envelope.as_ref().unwrap();
+        let envelope = request.envelope();
         if envelope.worker_id != self.id {
             return Err(Failure::Gone);
         }
         if (envelope.epoch, envelope.sequence) <= self.highest {
-            return Err(Failure::Unclear("aborted".into()));
+            return Err(Failure::Outranked);
         }
         self.highest = (envelope.epoch, envelope.sequence);
         let Request::Dispatch(dispatch) = request else { return Ok(Response::Sync(self.sync(now))) };
