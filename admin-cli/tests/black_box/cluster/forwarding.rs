@@ -9,11 +9,8 @@ use crate::support::{Front, Nodes, Scene, Tickers, URI, Worker, node, story};
 
 /// Leaves a worker that knows only the node which is not the owner.
 fn check_every_call(scene: &mut Scene<Nodes>) -> Worker {
-    scene.tierce("ledger skip add shop 'crm://*'").ok();
-    scene.settle_on_all();
-    let owner = scene.owner("shop");
+    let owner = scene.avoid_the_owner();
     let owner_id = scene.status(owner).node;
-    scene.ask(&scene.others(owner));
     let worker = scene.worker(&[]);
 
     check_tasks(scene);
@@ -98,6 +95,7 @@ fn check_ledger(scene: &Scene<Nodes>) {
     assert_eq!(prepare(), "duplicate\n");
     scene.tierce(&format!("ledger show shop {URI} order-7")).shows(&["completed"]);
 
+    scene.tierce("ledger skip add shop 'crm://*'").ok();
     let guard = |uri| scene.client().ledger().guard(uri, "order-8", UNIX_EPOCH).run(async { Ok::<_, ()>(()) });
     assert!(matches!(scene.runtime.block_on(guard(URI)).unwrap(), Guarded::Completed(())));
     assert!(matches!(scene.runtime.block_on(guard("crm://leads")).unwrap(), Guarded::Skipped));

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use tierce_rig::{Database, Process, Proxy, until};
+use tierce_rig::{Database, PATIENCE, Process, Proxy, until};
 use tierce_sdk::Submission;
 
 use crate::support::{Nodes, Scene, Tickers, node, story};
@@ -18,18 +18,16 @@ fn check_cuts(database: &Database, seed: u64) {
     let mut scene = behind(&link, database);
     let _worker = scene.worker(&[]);
     let tickers = Tickers::create(&scene, &["shop"], 3);
-    let (client, mut random) = (scene.client(), fastrand::Rng::with_seed(seed));
+    let (client, mut random) = (scene.client().retry_for(PATIENCE), fastrand::Rng::with_seed(seed));
 
     let submit_through_a_cut = |round: usize| {
-        let submit = {
-            let client = client.clone();
-            async move { client.submit(Submission::new("probe.echo").arg(round.to_string())).await }
-        };
+        // With a key, the client repeats a call whose outcome it does not know.
+        let (client, submission) = (client.clone(), Submission::new("probe.echo").arg("x").key(round.to_string()));
         let is_after_commit = round.is_multiple_of(2);
         if is_after_commit {
             link.cut_after_commit();
         }
-        let submit = scene.runtime.spawn(submit);
+        let submit = scene.runtime.spawn(async move { client.submit(submission).await });
         if is_after_commit {
             link.until_commit();
         } else {

@@ -11,11 +11,7 @@ const PULL: (&str, &str) = ("TIERCE_WORKER_PULL", "true");
 fn a_worker_that_pulls_runs_cancels_and_drains_through_another_node_and_a_takeover_on_postgres() {
     let database = Database::postgres();
     let mut scene = Scene::cluster(&database, 2);
-    scene.tierce("ledger skip add shop 'crm://*'").ok();
-    scene.settle_on_all();
-    let owner = scene.owner("shop");
-    let other = scene.others(owner);
-    scene.ask(&other);
+    let owner = scene.avoid_the_owner();
     let mut worker = scene.worker(&[PULL]);
     assert!(worker.address.is_empty() && scene.workers()[0].pulls);
 
@@ -29,7 +25,7 @@ fn a_worker_that_pulls_runs_cancels_and_drains_through_another_node_and_a_takeov
     let tickers = Tickers::create(&scene, &["shop"], 1);
     scene.center[owner].process.kill();
     tickers.until_fired(&scene);
-    scene.settle(&other);
+    scene.settle(&scene.others(owner));
     scene.journal.open("gate");
     scene.until(&long, "succeeded: succeeded");
     tickers.audit(&scene);

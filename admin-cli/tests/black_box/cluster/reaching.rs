@@ -1,41 +1,48 @@
 //! Callers that cannot use a node, and nodes that cannot reach each other.
 
 use tierce_rig::{Center, Database, Port, Proxy, until};
-use tierce_sdk::{Client, Submission};
+use tierce_sdk::Submission;
+use uuid::Uuid;
 
 use crate::support::{Nodes, Scene, TIERCE, node};
 
+/// The node at fault has the first URL, and the client has been using it.
 #[track_caller]
-fn submit(scene: &Scene<Nodes>, client: &Client) -> String {
-    scene.runtime.block_on(client.submit(Submission::new("probe.echo").arg("x"))).unwrap().id
+fn check_failover(scene: &mut Scene<Nodes>, fault: impl Fn(&mut Scene<Nodes>)) {
+    scene.settle_on_all();
+    let client = scene.client();
+    let submit = || client.submit(Submission::new("probe.echo").arg("x").key(Uuid::new_v4().to_string()));
+    let before = scene.runtime.block_on(submit()).unwrap().id;
+
+    fault(scene);
+
+    scene.ask(&[0, 1]);
+    for id in [before, scene.submit("probe.echo x"), scene.runtime.block_on(submit()).unwrap().id] {
+        scene.until(&id, "succeeded: succeeded");
+    }
 }
 
-/// Each time the first URL is that of the node at fault, and the client has been using it.
 #[test]
-fn commands_clients_and_workers_fail_over_on_postgres() {
+fn commands_clients_and_workers_leave_a_node_that_is_cut_off_frozen_or_dead_on_postgres() {
     let database = Database::postgres();
     let link = Proxy::to(database.address());
     let mut scene = Scene::of([node(&database.url_through(link.address()), ""), node(&database.url(), "")]);
     let _worker = scene.worker(&[]);
-    let lose_the_database = |node: &mut Center| {
+
+    check_failover(&mut scene, |scene| {
         link.cut();
-        until("readiness to fail", || node.get("/readyz") == Some(503));
-    };
-    let faults: [&dyn Fn(&mut Center); 2] = [&lose_the_database, &|node| node.process.kill()];
+        until("readiness to fail", || scene.center[0].get("/readyz") == Some(503));
+    });
+    link.mend();
+    check_failover(&mut scene, |scene| {
+        scene.center[0].process.freeze();
+        // A command that is forwarded to a frozen owner has no known outcome.
+        scene.settle(&[1]);
+    });
+    scene.center[0].process.thaw();
+    check_failover(&mut scene, |scene| scene.center[0].process.kill());
 
-    for fault in faults {
-        link.mend();
-        scene.settle_on_all();
-        let client = scene.client();
-        let before = submit(&scene, &client);
-
-        fault(&mut scene.center[0]);
-
-        for id in [before, scene.submit("probe.echo x"), submit(&scene, &client)] {
-            scene.until(&id, "succeeded: succeeded");
-        }
-    }
-    assert_eq!(scene.runs().len(), 6);
+    assert_eq!(scene.runs().len(), 9);
     scene.audit();
 }
 

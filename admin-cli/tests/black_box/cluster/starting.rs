@@ -21,7 +21,7 @@ fn check_start_together(database: &Database, shared: Option<&Folder>) {
     for (index, node) in nodes.iter().enumerate() {
         let cli = node.cli().with("TIERCE_TOKEN", tokens[0].trim());
         until("three nodes", || cli.run("status --json").json()["nodes"].as_array().unwrap().len() == 3);
-        cli.run(&format!("ledger skip add shop 'erp-{index}://*'")).ok();
+        cli.run(&format!("task create shop/t{index} --call probe.echo --manual --force")).ok();
         cli.with("TIERCE_TOKEN", "not-the-token-of-this-center").run("status").fails(1, &["token"]);
     }
 }

@@ -76,6 +76,15 @@ impl Scene<Nodes> {
         self.settle(&Vec::from_iter(0..self.center.len()));
     }
 
+    /// Makes the app `shop`, and from then on asks every node but its owner, which it returns.
+    pub fn avoid_the_owner(&mut self) -> usize {
+        self.create("first --call probe.echo --arg x --manual --force");
+        self.settle_on_all();
+        let owner = self.owner("shop");
+        self.ask(&self.others(owner));
+        owner
+    }
+
     /// The nodes that are asked, but for one.
     pub fn others(&self, node: usize) -> Vec<usize> {
         self.center.asked.iter().copied().filter(|&other| other != node).collect()
