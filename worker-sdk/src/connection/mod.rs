@@ -113,12 +113,13 @@ impl Connection {
             }),
             Ok(Err(status)) => Err(status.into()),
             Err(_) => {
-                let silence = format!("{} was silent for {deadline:?}", self.url());
                 let next = (first + 1) % nodes.len();
                 if current.compare_exchange(first, next, Ordering::Relaxed, Ordering::Relaxed).is_ok() {
                     nodes[first].hang_up(&nodes[first].line());
                 }
-                Err(Error::OutcomeUnknown(silence))
+                // The call may have gone on to any of them.
+                let urls: Vec<_> = nodes.iter().map(|node| node.url.as_str()).collect();
+                Err(Error::OutcomeUnknown(format!("{} was silent for {deadline:?}", urls.join(" or "))))
             }
         }
     }
