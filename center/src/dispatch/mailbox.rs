@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::worker::{CALL_DEADLINE, ping};
 use crate::{
     engine::{Failure, Request, Response},
-    model::{Map, WorkerId, limits},
+    model::{Map, WorkerId},
 };
 
 const LONGEST_PULL: Duration = Duration::from_secs(10);
@@ -131,7 +131,8 @@ impl Mailbox {
         match timeout(CALL_DEADLINE, answered).await {
             Ok(Ok(Pulled::Sync(response))) if is_sync => Ok(Response::Sync(response)),
             Ok(Ok(Pulled::Dispatch(response))) if !is_sync => Ok(Response::Dispatch(response)),
-            Ok(Ok(Pulled::Error(cause))) => Err(Failure::Unclear(limits::cut(&cause, 300, 0))),
+            // The mailbox has the right id and secret, which leaves one reason.
+            Ok(Ok(Pulled::Error(_))) => Err(Failure::Outranked),
             Ok(_) => Err(Failure::Unclear("it gave no answer to the call that it pulled".into())),
             Err(_) => {
                 let mut left = None;

@@ -36,6 +36,12 @@ impl Hold {
     }
 }
 
+/// Where the calls of an engine that loads at `now` are counted from. A restored database issues an epoch a second
+/// time, so the later load starts far lower, and a worker that served the earlier one shows a pair beyond its reach.
+pub fn first_sequence(now: Timestamp) -> u64 {
+    (1_u64 << 43).saturating_sub(now.as_millisecond().max(0) as u64) << 18
+}
+
 impl Engine {
     /// The hold that is in force, if one is.
     pub(super) fn held(&self) -> Option<&Hold> {

@@ -6,6 +6,7 @@ use super::{
     Engine, Hold, Mark, Now, Settings, Turn,
     entropy::Entropy,
     fire::ON_TIME,
+    hold::first_sequence,
     timetable::Timetable,
     workers::{PATIENCE, Worker},
 };
@@ -84,6 +85,7 @@ impl Engine {
         };
         snapshot.tasks.into_iter().for_each(|task| engine.timetable.insert(task));
         snapshot.handlers.into_iter().for_each(|offer| engine.catalogue.insert(offer));
+        engine.workers.sequence = first_sequence(now.wall);
         engine.workers.awaited_until = engine.settings.worker_lease;
         for registration in snapshot.workers {
             if let (Ok(id), Ok(worker)) = (registration.worker_id.parse(), Worker::new(&registration, Duration::ZERO)) {

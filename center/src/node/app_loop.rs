@@ -81,8 +81,12 @@ impl AppLoop {
     }
 
     async fn load_and_take_turns(&mut self) -> Result<(), store::Error> {
-        let Shared { store, settings, clock, .. } = &*self.shared;
-        let snapshot = match store.load_app(&self.app, &self.node, self.seen_epoch).await {
+        let Shared { store, settings, clock, view, .. } = &*self.shared;
+        let load = async {
+            view.borrow().check_not_cut_off()?;
+            store.load_app(&self.app, &self.node, self.seen_epoch).await
+        };
+        let snapshot = match load.await {
             Err(error) if !matches!(error, store::Error::EpochLost) => {
                 self.queue.refuse_waiting(|| Error::Store(error.clone()));
                 return Err(error);

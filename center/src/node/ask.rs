@@ -138,9 +138,7 @@ impl Node {
 }
 
 fn route(view: &View, app: &AppName) -> Result<Route, Error> {
-    if let Some(failure) = view.failure.clone().filter(|_| view.is_cut_off) {
-        return Err(failure.into());
-    }
+    view.check_not_cut_off()?;
     let owner = view.roster.owner(app).ok_or_else(|| Error::NoWay("the center is stopping".into()))?;
     if *owner == view.roster.me.id {
         return view.owned.get(app).cloned().map(Route::Here).ok_or_else(|| Error::moving(app));

@@ -49,6 +49,10 @@ impl View {
     pub fn new(roster: Roster) -> Self {
         Self { roster, owned: BTreeMap::new(), peers: Map::default(), round: 0, failure: None, is_cut_off: false }
     }
+
+    pub fn check_not_cut_off(&self) -> Result<(), store::Error> {
+        self.failure.clone().filter(|_| self.is_cut_off).map_or(Ok(()), Err)
+    }
 }
 
 impl Keeper {

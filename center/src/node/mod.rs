@@ -162,7 +162,7 @@ impl Node {
         }
         {
             let view = self.shared.view.borrow();
-            view.failure.iter().filter(|_| view.is_cut_off).try_for_each(|failure| Err(failure.to_string()))?;
+            view.check_not_cut_off().map_err(|error| error.to_string())?;
             view.owned.values().try_for_each(|app| app.health.borrow().clone().unwrap_or(Ok(())))?;
         }
         self.store().ping().await.map_err(|error| error.to_string())
@@ -196,11 +196,13 @@ impl Node {
 }
 
 impl Shared {
-    /// Returns once a roll call that began after now has ended. Callers share them.
+    /// Returns once a roll call that began after now has ended, or the node is cut off. Callers share them.
     async fn call_roll(&self) {
         let (begun, mut view) = (self.rounds_begun.load(Ordering::SeqCst), self.view.subscribe());
         self.roll_wanted.notify_one();
-        self.stop.run_until_cancelled(async { view.wait_for(|view| view.round > begun).await.is_ok() }).await;
+        self.stop
+            .run_until_cancelled(async { view.wait_for(|view| view.round > begun || view.is_cut_off).await.is_ok() })
+            .await;
     }
 
     /// Whether the roll shows that the app has been loaded since `epoch`.

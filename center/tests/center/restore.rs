@@ -53,7 +53,7 @@ async fn a_restored_copy_is_held() {
 
 #[tokio::test]
 async fn a_worker_that_has_seen_a_later_epoch_or_call_holds_its_app() {
-    for (epoch, sequence) in [(7, 1), (1, 1000)] {
+    for (epoch, sequence) in [(7, 1), (1, u64::MAX)] {
         let (mut world, ids) = busy().await;
         let report = pb::ReportRequest { worker_id: "w0".into(), epoch, sequence, ..Default::default() };
         assert!(world.ask(report).await.unwrap().register_again);
@@ -63,12 +63,15 @@ async fn a_worker_that_has_seen_a_later_epoch_or_call_holds_its_app() {
 
 #[tokio::test]
 async fn without_the_flag_no_callback_goes_out_before_a_worker_has_shown_its_epoch() {
-    let (mut world, _) = busy().await;
-    world.workers[0].highest = (7, 1);
-    world.away("0s").await;
-    world.wait("1m").await;
-    assert!(world.ask(pb::GetAppRequest::default()).await.unwrap().hold.is_some());
-    assert_eq!(world.requested().len(), 1);
+    // The restored database issues epoch 2 again.
+    for epoch in [2, 7] {
+        let (mut world, _) = busy().await;
+        world.workers[0].highest.0 = epoch;
+        world.away("0s").await;
+        world.wait("1m").await;
+        assert!(world.ask(pb::GetAppRequest::default()).await.unwrap().hold.is_some());
+        assert_eq!(world.requested().len(), 1);
+    }
 }
 
 #[tokio::test]
