@@ -24,6 +24,16 @@ pub enum Error {
     Misconfigured(String),
 }
 
+impl Error {
+    /// Whatever a COMMIT says, it may have been applied.
+    pub(super) fn in_doubt(self) -> Self {
+        match self {
+            Self::Rejected(cause) => Self::Failed(cause),
+            error => error,
+        }
+    }
+}
+
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
         // The pool retries a refused connection until its time is up, and reports only that.
@@ -34,14 +44,20 @@ impl From<DbErr> for Error {
             return Self::Failed(error.to_string());
         };
         match cause {
-            RuntimeErr::SqlxError(cause) if is_about_data(cause) => Self::Rejected(cause.to_string()),
+            RuntimeErr::SqlxError(cause) if is_about_data(cause) => Self::Rejected(message(cause)),
             RuntimeErr::SqlxError(cause) if is_from_pooler(cause) => Self::Misconfigured(format!(
                 "the database's pooler does not keep prepared statements ({cause}); in PgBouncer 1.21 or later set \
                  `max_prepared_statements = 200`, and in an earlier one `pool_mode = session`"
             )),
+            RuntimeErr::SqlxError(cause) => Self::Failed(message(cause)),
             cause => Self::Failed(cause.to_string()),
         }
     }
+}
+
+/// The server's own words, without the line of its source that sqlx adds.
+pub(super) fn message(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
 }
 
 fn is_about_data(error: &sqlx::Error) -> bool {

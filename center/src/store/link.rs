@@ -68,7 +68,7 @@ impl Store {
         let in_transaction = async |db: &DatabaseConnection| {
             let transaction = db.begin().await?;
             let value = work(&transaction).await?;
-            transaction.commit().await.map_err(|error| Error::Failed(error.to_string()))?;
+            transaction.commit().await.map_err(|error| Error::from(error).in_doubt())?;
             Ok(value)
         };
         let result = self.writer.run(in_transaction).await;

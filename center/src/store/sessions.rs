@@ -9,7 +9,7 @@ use sea_orm::{
     sqlx::{self, AssertSqlSafe, Executor, MySqlConnection, PgConnection},
 };
 
-use super::Error;
+use super::{Error, error::message};
 use crate::model::NodeId;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +58,7 @@ pub async fn end(db: &DatabaseConnection, node: &NodeId, role: Role) -> Result<(
             _ => Ok(()),
         }
     };
-    ended.await.map_err(|error| Error::Failed(error.to_string()))
+    ended.await.map_err(|error| Error::Failed(message(&error)))
 }
 
 async fn end_in_postgres(connection: &mut PgConnection, name: String) -> sqlx::Result<()> {
