@@ -4,8 +4,8 @@ use std::{error::Error as _, iter, time::Duration};
 
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
-    TRY_ANOTHER_NODE, apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient,
-    runs_client::RunsClient, tasks_client::TasksClient,
+    apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient, runs_client::RunsClient,
+    tasks_client::TasksClient,
 };
 use tierce_sdk::Connection;
 use tokio::time::{Instant, sleep, timeout};
@@ -170,8 +170,9 @@ fn explain(status: &Status, connection: &Connection) -> Error {
     }
     match status.code() {
         Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange => Error::Input(message.into()),
-        Code::Unavailable if status.metadata().contains_key(TRY_ANOTHER_NODE) => Error::Away(message.into()),
-        Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled => Error::Away(format!("{message}\n{UNCLEAR}")),
+        // Its text says whether anything may have changed.
+        Code::Unavailable => Error::Away(message.into()),
+        Code::DeadlineExceeded | Code::Cancelled => Error::Away(format!("{message}\n{UNCLEAR}")),
         Code::Unauthenticated => {
             Error::Failed(format!("the center at {url} needs a valid token: {}", connection.token_advice()))
         }
@@ -215,16 +216,6 @@ mod tests {
         let error = Connection::builder().url(url).build().unwrap_err();
         let Error::Input(text) = refuse(&error, Some(url)) else { panic!("it is not wrong input") };
         assert!(text.contains("--url names the center") && !text.contains("s3cret"), "{text}");
-    }
-
-    #[test]
-    fn the_user_is_told_to_check_unless_nothing_was_changed() {
-        let mut declined = Status::unavailable("why");
-        declined.metadata_mut().insert(TRY_ANOTHER_NODE, 1.into());
-        for (status, is_unclear) in [(declined, false), (Status::unavailable("why"), true)] {
-            let Error::Away(text) = explain(&status, &connection()) else { panic!("it is final") };
-            assert_eq!(text.contains(UNCLEAR), is_unclear, "{text}");
-        }
     }
 
     #[test]

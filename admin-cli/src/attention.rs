@@ -1,5 +1,7 @@
 //! What in an app needs a person, each with the command that mends it.
 
+use std::collections::BTreeMap;
+
 use tierce_proto::{App, Stranded};
 
 use crate::{
@@ -10,15 +12,25 @@ use crate::{
 
 /// One paragraph for each matter.
 pub fn notices(api: &Api, apps: &[App]) -> Vec<Vec<Line>> {
-    hold::notices(api, apps).into_iter().chain(apps.iter().flat_map(|app| of_app(api, app))).collect()
+    let each = apps.iter().flat_map(|app| of_app(api, app));
+    unanswered(apps).chain(hold::notices(api, apps)).chain(each).collect()
+}
+
+/// A database that is away fails every app alike, so those with the same error share their paragraph.
+fn unanswered(apps: &[App]) -> impl Iterator<Item = Vec<Line>> {
+    let mut by_error = BTreeMap::<_, Vec<_>>::new();
+    for app in apps.iter().filter(|app| !app.error.is_empty()) {
+        by_error.entry(&app.error).or_default().push(&app.name);
+    }
+    by_error.into_iter().map(|(error, names)| match names.as_slice() {
+        [name] => headline(Tone::Bad, &format!("{name} does not answer: {error}")),
+        _ => headline(Tone::Bad, &format!("{} apps do not answer: {error}", names.len())),
+    })
 }
 
 fn of_app(api: &Api, app: &App) -> Vec<Vec<Line>> {
     let name = app.name.as_str();
     let mut notices = Vec::new();
-    if !app.error.is_empty() {
-        notices.push(headline(Tone::Bad, &format!("{name} does not answer: {}", app.error)));
-    }
     if !app.broken_tasks.is_empty() {
         let mut lines =
             headline(Tone::Bad, &format!("{name}: {} cannot fire", count(app.broken_tasks.len(), "broken task")));

@@ -128,6 +128,13 @@ mod tests {
     }
 
     #[test]
+    fn apps_that_fail_alike_share_a_notice() {
+        let apps = [("crm", "no database"), ("erp", "no owner"), ("shop", "no database")];
+        let text = shown("postgres", &[], &apps.map(|(name, error)| App { error: error.into(), ..app(name) }));
+        check(&text, &["2 apps do not answer: no database", "erp does not answer: no owner"], &["shop does"]);
+    }
+
+    #[test]
     fn each_trouble_of_an_app_has_its_cause_and_its_next_step() {
         let since = Some(prost_types::Timestamp { seconds: 86_400, nanos: 0 });
         let hold = Some(Hold { reason: "it was restored".into(), since, until: None });
