@@ -1,6 +1,6 @@
 //! Signals and logs, for the commands that stay up.
 
-use std::io;
+use std::{env, io};
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
@@ -32,11 +32,31 @@ pub fn stop_signal() -> Result<impl Future<Output = ()> + Send> {
 /// Sends logs to stderr, from `level` up unless `RUST_LOG` says otherwise.
 pub fn log_from(level: LevelFilter) {
     tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::builder().with_default_directive(level.into()).from_env_lossy())
+        .with_env_filter(filter(level, &env::var("RUST_LOG").unwrap_or_default()))
         .with_writer(io::stderr)
         .with_ansi(output::has_colour(&console::Term::stderr()))
         .with_target(false)
         // It would report a closed stderr with `eprintln!`, which panics.
         .log_internal_errors(false)
         .init();
+}
+
+/// sqlx warns of each connection that it loses, which would flood the log of an outage.
+fn filter(level: LevelFilter, wishes: &str) -> EnvFilter {
+    // Of two directives for one target, the later holds.
+    EnvFilter::builder().parse_lossy(format!("{level},sqlx=error,{wishes}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_driver_logs_only_errors_unless_it_is_named() {
+        for (wishes, directives) in
+            [("", "sqlx=error,info"), ("warn", "sqlx=error,warn"), ("sqlx=debug", "sqlx=debug,info")]
+        {
+            assert_eq!(filter(LevelFilter::INFO, wishes).to_string(), directives);
+        }
+    }
 }
