@@ -7,6 +7,7 @@ mod access;
 mod addresses;
 mod bad_input;
 mod callbacks;
+mod chaos;
 mod cluster;
 mod commands;
 mod compose;
