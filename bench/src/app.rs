@@ -38,6 +38,7 @@ pub struct Apps {
     tasks: AtomicUsize,
     /// How many runs were stored for a day that the benchmark does not see.
     postponed: AtomicUsize,
+    _workers: JoinSet<Result<(), tierce_sdk::Error>>,
 }
 
 impl Apps {
@@ -61,7 +62,6 @@ impl Apps {
             Ok(workers.iter().filter(|worker| worker.state() == tierce_proto::worker::State::Ready).count() == count)
         })
         .await?;
-        workers.detach_all();
         cluster.settled().await?;
 
         let mut clients = Vec::new();
@@ -69,7 +69,15 @@ impl Apps {
             let connection = cluster.connect(node)?;
             clients.extend(names.iter().map(|name| Client::with_connection(name, connection.clone())));
         }
-        Ok(Self { names, connection, clients: clients.into(), entries, tasks: 0.into(), postponed: 0.into() })
+        Ok(Self {
+            names,
+            connection,
+            clients: clients.into(),
+            entries,
+            tasks: 0.into(),
+            postponed: 0.into(),
+            _workers: workers,
+        })
     }
 
     pub fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {

@@ -8,7 +8,7 @@ use serde_json::json;
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::{GetAppRequest, TaskSpec};
 use tierce_rig::{Database, Process};
-use tokio::time::{interval, sleep};
+use tokio::time::sleep;
 
 use crate::Result;
 use crate::app::{Apps, Entry};
@@ -17,9 +17,8 @@ use crate::cluster::Cluster;
 use crate::figures::Figures;
 use crate::pace::until;
 
-/// How many of the tasks are due every [`PERIOD`], in turn, so that a handler is entered every 20 ms.
+/// How many of the tasks are due often. Between them they enter a handler about every 30 ms.
 const TICKERS: usize = 50;
-const PERIOD: Duration = Duration::from_secs(1);
 const ZONES: [&str; 5] = ["UTC", "Asia/Shanghai", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe"];
 /// How long the app runs undisturbed before a fault, and after its takeover.
 const CALM: Duration = Duration::from_secs(1);
@@ -51,24 +50,19 @@ pub async fn takeovers(cluster: &mut Cluster, apps: &Apps, n: usize, faults: Fau
     if cluster.nodes.len() < 2 {
         return Err("a takeover needs --nodes 2 or more".into());
     }
-    let tickers = TICKERS.min(n);
-    apps.create_tasks(n - tickers, daily).await?;
-    // A fixed rate counts from its task's creation.
-    let mut turns = interval(PERIOD / tickers as u32);
-    for _ in 0..tickers {
-        turns.tick().await;
-        apps.create_tasks(1, |_| ticker()).await?;
-    }
+    let dailies = n.saturating_sub(TICKERS);
+    apps.create_tasks(dailies, daily).await?;
+    apps.create_tasks(n - dailies, ticker).await?;
 
     let (mut takeovers, mut longest_gap) = (Vec::new(), Duration::ZERO);
     for _ in 0..faults.repeats {
         let (takeover, gap) = take_over(cluster, apps, faults.fault).await?;
-        eprintln!("taken over in {takeover:.0?}; the longest gap was {gap:.0?}");
+        eprintln!("taken over in {takeover:.2?}; the longest gap was {gap:.2?}");
         takeovers.push(takeover.as_millis() as u64);
         longest_gap = longest_gap.max(gap);
     }
     cluster.settled().await?;
-    check_no_slot_is_missed(&apps.entries(), (n - tickers) as u32)?;
+    check_no_slot_is_missed(&apps.entries(), dailies as u32)?;
 
     takeovers.sort_unstable();
     Ok(vec![
@@ -84,8 +78,13 @@ fn daily(index: usize) -> TaskSpec {
     TaskSpec { cron, zone: ZONES[index / 7 % ZONES.len()].into(), ..TaskSpec::default() }
 }
 
-fn ticker() -> TaskSpec {
-    TaskSpec { every: format!("{}s", PERIOD.as_secs()), overlap: "allow".into(), ..TaskSpec::default() }
+/// From 1 s to 2 s. No period is shorter, and all count from a whole second, so equal ones would fire together.
+fn period(index: usize) -> Duration {
+    Duration::from_millis((1000 + index % TICKERS * 1000 / TICKERS) as u64)
+}
+
+fn ticker(index: usize) -> TaskSpec {
+    TaskSpec { every: format!("{}ms", period(index).as_millis()), overlap: "allow".into(), ..TaskSpec::default() }
 }
 
 /// Returns the time from the fault to the first handler under the new owner, and the longest gap between handlers.
@@ -169,7 +168,7 @@ fn check_no_slot_is_missed(entries: &[Entry], first_ticker: u32) -> Result<(), S
     }
     for (task, mut slots) in slots {
         slots.sort_unstable();
-        if slots.windows(2).any(|pair| pair[0] + PERIOD < pair[1]) {
+        if slots.windows(2).any(|pair| pair[0] + period(task as usize) < pair[1]) {
             return Err(format!("task {task} missed a slot"));
         }
     }
@@ -193,9 +192,9 @@ mod tests {
 
     #[test]
     fn gaps_and_missed_slots_are_found() {
-        let whole = entries(&[(0, 0), (1, 10), (1, 1010), (1, 2010), (0, 9000)]);
-        assert_eq!(longest_gap(&whole), Duration::from_millis(6990));
+        let whole = entries(&[(0, 0), (1, 10), (1, 1030), (1, 2050), (0, 9000)]);
+        assert_eq!(longest_gap(&whole), Duration::from_millis(6950));
         assert_eq!(check_no_slot_is_missed(&whole, 1), Ok(()));
-        assert!(check_no_slot_is_missed(&entries(&[(1, 10), (2, 1010), (1, 2010)]), 1).is_err());
+        assert!(check_no_slot_is_missed(&entries(&[(1, 10), (2, 1030), (1, 2050)]), 1).is_err());
     }
 }

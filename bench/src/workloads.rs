@@ -22,7 +22,7 @@ pub enum Workload {
     Batch,
     /// One submit every 10 ms on an idle system: from the call to the handler
     Latency,
-    /// An app has N tasks, 50 due in turn each second and the rest daily: from a fault of its owner to the next handler
+    /// An app has N tasks, 50 due every 1 to 2 s and the rest daily: from a fault of its owner to the next handler
     Takeover,
     /// One caller sends 1,000 callbacks at a time to a receiver on loopback: from the first send until all are recorded
     Callbacks,
