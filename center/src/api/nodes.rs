@@ -1,5 +1,5 @@
 use tierce_proto::{self as pb, nodes_server::Nodes};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, metadata::MetadataValue};
 
 use super::{Api, Reply};
 use crate::dispatch;
@@ -11,7 +11,12 @@ impl Nodes for Api {
     }
 
     async fn forward(&self, request: Request<pb::ForwardRequest>) -> Reply<pb::ForwardResponse> {
-        Ok(Response::new(pb::ForwardResponse { reply: self.node.take_forwarded(request.into_inner()).await? }))
+        let reply = self.node.take_forwarded(request.into_inner()).await.map_err(|error| {
+            let mut status = Status::from(error);
+            status.metadata_mut().insert(dispatch::FROM_OWNER, MetadataValue::from_static("1"));
+            status
+        })?;
+        Ok(Response::new(pb::ForwardResponse { reply }))
     }
 
     async fn dial(&self, request: Request<pb::RegisterRequest>) -> Reply<pb::PingResponse> {

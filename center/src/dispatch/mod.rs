@@ -11,6 +11,6 @@ mod worker;
 pub use callback::Courier;
 pub use guard::Guard;
 pub use mailbox::Mailboxes;
-pub use peer::{Peer, Unforwarded};
-pub use rpc::is_address;
+pub use peer::{FROM_OWNER, Peer, Unforwarded};
+pub use rpc::{is_address, this_host};
 pub use worker::{WorkerLinks, ping};

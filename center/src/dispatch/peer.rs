@@ -1,6 +1,6 @@
 //! Calls another node.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use tierce_proto::{self as pb, TRY_ANOTHER_NODE, nodes_client::NodesClient};
 use tonic::{
@@ -10,6 +10,9 @@ use tonic::{
 };
 
 use super::rpc;
+
+/// The metadata key that tells the owner's own refusal from a failure on the way.
+pub const FROM_OWNER: &str = "tierce-from-owner";
 
 const GREETING_DEADLINE: Duration = Duration::from_secs(2);
 /// Longer than the other node's own ping.
@@ -66,8 +69,10 @@ impl Peer {
                 Unforwarded::NotSent(cause(&status))
             }
             _ if status.metadata().contains_key(TRY_ANOTHER_NODE) => Unforwarded::Declined(status.message().into()),
-            _ if status.source().is_some() => Unforwarded::Unclear(cause(&status)),
-            _ => Unforwarded::Answered(Status::new(status.code(), status.message())),
+            _ if status.metadata().contains_key(FROM_OWNER) => {
+                Unforwarded::Answered(Status::new(status.code(), status.message()))
+            }
+            _ => Unforwarded::Unclear(cause(&status)),
         })
     }
 

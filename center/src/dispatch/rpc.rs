@@ -33,3 +33,7 @@ pub fn root_cause(status: &Status) -> String {
 fn causes(status: &Status) -> impl Iterator<Item = &(dyn Error + 'static)> {
     std::iter::successors(status.source(), |&cause| cause.source())
 }
+
+pub fn this_host() -> String {
+    hostname::get().unwrap_or_default().to_string_lossy().into_owned()
+}

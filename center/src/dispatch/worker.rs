@@ -5,10 +5,10 @@ use std::{sync::Arc, time::Duration};
 use tierce_proto::{self as pb, task_dispatcher_client::TaskDispatcherClient};
 use tonic::{Code, Status, transport::Channel};
 
-use super::{Mailboxes, rpc};
+use super::{Mailboxes, rpc, this_host};
 use crate::{
     engine::{Answer, Call, Failure, Request, Response},
-    model::{Map, WorkerId, limits},
+    model::{Map, WorkerId, is_loopback, limits},
 };
 
 pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(5);
@@ -27,7 +27,8 @@ impl WorkerLinks {
     }
 
     /// The future always ends, and within the deadline.
-    pub fn call(&mut self, Call { worker, address, sequence, request }: Call) -> impl Future<Output = Answer> + use<> {
+    pub fn call(&mut self, call: Call) -> impl Future<Output = Answer> + use<> {
+        let Call { worker, address, host, sequence, request } = call;
         let (mailboxes, secret) = (self.mailboxes.clone(), request.envelope().secret);
         let mailbox = match address.is_empty() {
             true => Some(mailboxes.open(&worker, &secret, None)),
@@ -38,7 +39,12 @@ impl WorkerLinks {
             let result = match way {
                 Ok(mailbox) => mailbox.post(request).await,
                 Err(client) => {
-                    let result = dial(client, request).await;
+                    let result = dial(client, request).await.map_err(|failure| match failure {
+                        Failure::Gone if is_loopback(&address) && host != this_host() => {
+                            Failure::NotSent("that is on the loopback of another machine".into())
+                        }
+                        failure => failure,
+                    });
                     match &result {
                         Ok(_) | Err(Failure::Gone | Failure::Outranked) => mailboxes.close(&worker),
                         Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => {

@@ -10,7 +10,9 @@ use crate::model::{AppName, Binding, Run, RunId, State, Target, WorkerId, instan
 #[derive(Clone, Debug)]
 pub struct Call {
     pub worker: WorkerId,
+    /// Empty if the worker pulls.
     pub address: String,
+    pub host: String,
     pub sequence: u64,
     pub request: Request,
 }
@@ -64,7 +66,8 @@ impl Engine {
             Request::Dispatch(pb::DispatchRequest { envelope, invocations, cancel, forget })
         };
         worker.in_flight = Some(InFlight { sequence, since: self.uptime, starts });
-        Some(Call { worker: id, address: worker.registration.address.clone(), sequence, request })
+        let (address, host) = (worker.registration.address.clone(), worker.registration.host.clone());
+        Some(Call { worker: id, address, host, sequence, request })
     }
 
     fn take_starts(&mut self, worker: &WorkerId) -> (Vec<(RunId, u32)>, Vec<pb::Invocation>) {

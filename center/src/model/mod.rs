@@ -1,5 +1,6 @@
 //! Tasks, runs and signatures: types that cannot be invalid, parsed once from the text that clients send.
 
+mod address;
 mod argument;
 mod catalogue;
 pub mod credentials;
@@ -24,6 +25,7 @@ mod task_target;
 mod type_name;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
+pub use address::is_loopback;
 pub use argument::Reading;
 pub use catalogue::{Catalogue, Offer};
 pub use edit::with_fields;

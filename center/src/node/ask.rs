@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use prost::Message;
 use tierce_proto as pb;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::{App, Error, Node, Request, keeper::View};
 use crate::{
@@ -27,7 +27,7 @@ impl Node {
     /// Has the app's owner carry out `request`, and returns once that is committed.
     pub async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
         self.check_app(app).await?;
-        let (request, began) = (Arc::new(request), Instant::now());
+        let (request, began, mut is_first) = (Arc::new(request), Instant::now(), true);
         let answered = async {
             loop {
                 let route = route(&self.shared.view.borrow(), app);
@@ -39,8 +39,11 @@ impl Node {
                 if !matches!(result, Err(Error::Moving(_))) || began.elapsed() >= LONGEST_MOVE {
                     return result;
                 }
-                sleep((began.elapsed() / 4).min(LONGEST_PAUSE)).await;
-                self.shared.call_roll().await;
+                if std::mem::replace(&mut is_first, false) {
+                    self.shared.call_roll().await;
+                } else {
+                    let _ = timeout(LONGEST_PAUSE, self.shared.view.subscribe().changed()).await;
+                }
             }
         };
         timeout(COMMAND_DEADLINE, answered).await.map_err(|_| Error::Overdue)?
@@ -139,7 +142,10 @@ impl Node {
 
 fn route(view: &View, app: &AppName) -> Result<Route, Error> {
     view.check_not_cut_off()?;
-    let owner = view.roster.owner(app).ok_or_else(|| Error::NoWay("the center is stopping".into()))?;
+    let owner = view
+        .roster
+        .owner(app)
+        .ok_or_else(|| Error::NoWay("the center is stopping, or no node has a sound clock".into()))?;
     if *owner == view.roster.me.id {
         return view.owned.get(app).cloned().map(Route::Here).ok_or_else(|| Error::moving(app));
     }

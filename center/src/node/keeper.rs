@@ -75,8 +75,11 @@ impl Keeper {
             began = Instant::now();
             let _ = self.round().await;
         }
-        // If this fails, the others find out a little later.
-        let _ = shared.store.forget_node(&self.view.roster.me.id).await;
+        // The others free the locks only of a node that has a row. If this fails, they find it lost a little later.
+        let me = &self.view.roster.me.id;
+        if shared.store.end_transactions(me).await.is_ok() {
+            let _ = shared.store.forget_node(me).await;
+        }
     }
 
     pub async fn round(&mut self) -> Result<(), store::Error> {
@@ -102,6 +105,8 @@ impl Keeper {
     }
 
     async fn follow_roll(&mut self) -> Result<(), store::Error> {
+        // A node that cannot write must not beat, or it would keep its apps.
+        self.shared.store.check_writer().await?;
         self.describe_myself().await?;
         let (shared, View { roster, owned, peers, .. }) = (&self.shared, &mut self.view);
         roster.call_roll(&shared.store, shared.clock.now().monotonic).await?;

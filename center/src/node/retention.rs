@@ -34,7 +34,8 @@ pub async fn run(shared: Arc<Shared>, retention: Retention) {
 }
 
 async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error> {
-    let now = shared.clock.now().wall;
+    // Pruning cannot be undone, so both clocks have to agree that it is time.
+    let now = shared.store.clock().await?.into_iter().fold(shared.clock.now().wall, Ord::min);
     let (mut history, mut keys, mut ledger) = (Some(RunId::MIN), true, retention.ledger);
     while (history.is_some() || keys || ledger.is_some()) && !shared.stop.is_cancelled() {
         let began = Instant::now();

@@ -28,6 +28,8 @@ pub struct Roster {
     apps: BTreeMap<AppName, Place>,
     /// When the last roll call that succeeded began, on the monotonic clock.
     called_at: Option<Duration>,
+    /// While this node is skewed: the last that it saw with a sound clock, and when.
+    sound: Option<(NodeId, Duration)>,
 }
 
 #[derive(Clone)]
@@ -60,7 +62,7 @@ pub enum Duty {
 
 impl Roster {
     pub fn new(me: Member) -> Self {
-        Self { me, others: BTreeMap::new(), apps: BTreeMap::new(), called_at: None }
+        Self { me, others: BTreeMap::new(), apps: BTreeMap::new(), called_at: None, sound: None }
     }
 
     /// Beats, deals with the nodes that have not, and plans where each app goes.
@@ -86,6 +88,7 @@ impl Roster {
             others.insert(id, other);
         }
         (self.others, self.called_at) = (others, Some(monotonic));
+        self.note_sound_clock(monotonic);
         self.plan(roll.claims);
         Ok(())
     }
@@ -104,6 +107,17 @@ impl Roster {
         self.called_at.is_none() && (&mine.host, &mine.address) == (&theirs.host, &theirs.address)
     }
 
+    fn note_sound_clock(&mut self, monotonic: Duration) {
+        let is_skewed = |member: &Member| member.node.state() == State::Skewed;
+        let live = self.members().find(|member| member.node.state() == State::Live);
+        let sound = live.map(|member| (member.id.clone(), monotonic)).or(self.sound.clone());
+        // If that one is skewed now too, it is the database's clock that has moved.
+        self.sound = sound.filter(|(id, seen_at)| {
+            let is_sound = !self.others.get(id).is_some_and(|other| is_skewed(&other.member));
+            is_skewed(&self.me) && is_sound && monotonic < *seen_at + FORGOTTEN
+        });
+    }
+
     fn plan(&mut self, claims: Vec<(AppName, Claim)>) {
         let mut claims = BTreeMap::from_iter(claims);
         for claim in claims.values_mut() {
@@ -115,10 +129,12 @@ impl Roster {
             claims.into_iter().zip(planned).map(|((app, claim), planned)| (app, Place { claim, planned })).collect();
     }
 
-    /// The nodes that may own apps. A clock that is far off would fire early or not at all, so those come last.
+    /// The nodes that may own apps. A clock that is far off would fire early or not at all, so those are a last
+    /// resort, once a node with a sound one has had ten minutes to come back.
     fn eligible(&self) -> Vec<&NodeId> {
         let in_state = |state| self.members().filter(move |member| member.node.state() == state);
-        let state = if in_state(State::Live).next().is_some() { State::Live } else { State::Skewed };
+        let state =
+            if self.sound.is_some() || in_state(State::Live).next().is_some() { State::Live } else { State::Skewed };
         in_state(state).map(|member| &member.id).collect()
     }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::Error;
 use crate::{
-    dispatch::is_address,
+    dispatch::{is_address, this_host},
     model::instant,
     schedule::quoted,
     store::{Location, Member},
@@ -25,7 +25,7 @@ pub async fn new(advertise: Option<&str>, listening: SocketAddr, database: &Loca
     };
     let node = pb::Node {
         address,
-        host: hostname::get().unwrap_or_default().to_string_lossy().into_owned(),
+        host: this_host(),
         version: env!("CARGO_PKG_VERSION").into(),
         started_at: instant::to_proto(Timestamp::now()),
         ..Default::default()

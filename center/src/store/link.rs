@@ -1,4 +1,7 @@
-use std::{sync::Mutex, time::Duration};
+use std::{
+    sync::{Mutex, atomic::Ordering},
+    time::Duration,
+};
 
 use sea_orm::{ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, TransactionTrait};
 use tokio::sync::Notify;
@@ -75,7 +78,17 @@ impl Store {
         if let Err(Error::Failed(_)) = result {
             self.writer.renew().await;
         }
+        self.has_failed.store(matches!(result, Err(Error::Failed(_) | Error::TimedOut(_))), Ordering::Relaxed);
         result
+    }
+
+    /// If the last write to a server failed, tries whether its connection works again.
+    pub async fn check_writer(&self) -> Result<(), Error> {
+        if self.is_shared() && self.has_failed.load(Ordering::Relaxed) {
+            self.writer.run(async |db| Ok(db.ping().await?)).await?;
+            self.has_failed.store(false, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// Fails all that is waiting for the database, and starts again with new connections.

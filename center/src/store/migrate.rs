@@ -8,6 +8,8 @@ use super::{Error, sessions::mysql_lock};
 
 /// "tierce" in ASCII.
 const POSTGRES_LOCK: i64 = 0x7469_6572_6365;
+/// A node that freezes here is not yet on the roll, so the server itself has to end its session.
+const IDLE_SECONDS: u32 = 20;
 
 /// The pool must have one connection, as MySQL's lock belongs to a session.
 pub async fn migrate(db: &DatabaseConnection) -> Result<(), Error> {
@@ -21,9 +23,10 @@ pub async fn migrate(db: &DatabaseConnection) -> Result<(), Error> {
     match backend {
         // A transaction's lock, since a pooler keeps no session.
         DbBackend::Postgres => {
-            transaction.execute_unprepared(&format!("SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")).await?;
+            transaction.execute_unprepared(&format!("SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'; SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")).await?;
         }
         DbBackend::MySql => {
+            transaction.execute_unprepared(&format!("SET SESSION wait_timeout = {IDLE_SECONDS}")).await?;
             let take = Statement::from_string(backend, format!("SELECT GET_LOCK({in_mysql}, 60) = 1"));
             while !transaction.query_one_raw(take.clone()).await?.map_or(Ok(false), |row| row.try_get_by_index(0))? {}
         }
@@ -35,6 +38,7 @@ pub async fn migrate(db: &DatabaseConnection) -> Result<(), Error> {
     transaction.commit().await?;
     if backend == DbBackend::MySql {
         db.execute_unprepared(&format!("DO RELEASE_LOCK({in_mysql})")).await?;
+        db.execute_unprepared("SET SESSION wait_timeout = DEFAULT").await?;
     }
     Ok(())
 }

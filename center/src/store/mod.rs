@@ -39,6 +39,7 @@ pub struct Store {
     writer: Link,
     /// Held for each use of the writer, so that the wait for it counts against no deadline.
     writing: tokio::sync::Mutex<()>,
+    has_failed: std::sync::atomic::AtomicBool,
     /// A server's connection for the node's beats, which no commit may delay.
     beater: Option<Link>,
     /// Turns read through this, so that no slow list holds them up.

@@ -79,6 +79,7 @@ impl Store {
             backend: ConnectionTrait::get_database_backend(&pool),
             writer,
             writing: Default::default(),
+            has_failed: false.into(),
             beater,
             loader: link(Role::Reader, READERS, DEADLINE).await?,
             lister: link(Role::Reader, READERS, DEADLINE).await?,

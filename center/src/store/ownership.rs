@@ -1,8 +1,10 @@
 //! Creates apps, takes them and lets them go.
 
+use std::time::Duration;
+
 use sea_orm::{
-    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter,
-    sea_query::{Expr, ExprTrait},
+    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect,
+    sea_query::{Expr, ExprTrait, LockBehavior, LockType},
 };
 
 use super::{
@@ -10,6 +12,10 @@ use super::{
     entities::app::{Column, Entity, Model},
 };
 use crate::model::{AppName, NodeId};
+
+/// A session that has been ended takes a moment to roll back.
+const LOCK_TRIES: u32 = 40;
+const BETWEEN_LOCK_TRIES: Duration = Duration::from_millis(25);
 
 impl Store {
     /// Adds an app with no owner, unless it is there.
@@ -36,11 +42,27 @@ impl Store {
             .col_expr(Column::Owner, Expr::value(node.as_str()))
             .filter(Column::Name.eq(name.as_str()))
             .filter(Column::Owner.eq(node.as_str()).or(Column::Epoch.eq(seen_epoch as i64)));
-        let taken = self.write(async |db| match take.exec(db).await?.rows_affected {
-            0 => Ok(None),
-            _ => Ok(Entity::find_by_id(name.as_str()).one(db).await?),
-        });
-        taken.await?.ok_or(Error::EpochLost)
+        // Waiting for a lock would keep the writer from all other apps.
+        let lock = Entity::find_by_id(name.as_str()).lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
+        for _ in 0..LOCK_TRIES {
+            let taken = self.write(async |db| {
+                if self.is_shared() && lock.clone().one(db).await?.is_none() {
+                    return Ok(None);
+                }
+                Ok(Some(match take.clone().exec(db).await?.rows_affected {
+                    0 => None,
+                    _ => Entity::find_by_id(name.as_str()).one(db).await?,
+                }))
+            });
+            match taken.await? {
+                Some(row) => return row.ok_or(Error::EpochLost),
+                None => tokio::time::sleep(BETWEEN_LOCK_TRIES).await,
+            }
+        }
+        Err(Error::Failed(
+            "another session holds the app's row in tierce_apps; end it, and give all nodes the same database user"
+                .into(),
+        ))
     }
 
     /// Leaves those of `apps` that `node` owns to the others.

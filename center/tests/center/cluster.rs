@@ -70,14 +70,38 @@ async fn each_slot_is_seen_once_as_the_app_moves_between_clocks_that_differ() {
 }
 
 #[tokio::test]
-async fn a_node_whose_clock_is_far_off_owns_only_what_no_other_can() {
+async fn a_node_whose_clock_is_far_off_owns_nothing_until_the_others_have_been_gone_for_ten_minutes() {
     let mut world = three_nodes(0).await;
     world.nodes[0].roster.me.node.set_state(State::Skewed);
     world.wait("2s").await;
     assert_eq!(owners(&world), [world.nodes[1].id()]);
     world.nodes.truncate(1);
-    world.wait("5s").await;
+    world.wait("9m").await;
+    assert_eq!(owners(&world), [""; 0]);
+    world.wait("70s").await;
     assert_eq!(owners(&world), [world.nodes[0].id()]);
+}
+
+#[tokio::test]
+async fn a_step_of_the_databases_clock_leaves_the_app_an_owner() {
+    let mut world = three_nodes(0).await;
+    for i in 0..3 {
+        world.nodes[i].roster.me.node.set_state(State::Skewed);
+        world.wait("500ms").await;
+    }
+    world.wait("2s").await;
+    assert_eq!(owners(&world).len(), 1);
+}
+
+#[tokio::test]
+async fn workers_on_the_loopback_of_different_machines_do_not_displace_each_other() {
+    let mut world = World::new().await;
+    for (id, host) in [("first", "x"), ("second", "y"), ("third", "y")] {
+        let (worker_id, host, address) = (id.into(), host.into(), "127.0.0.1:7430".into());
+        world.ask(pb::RegisterRequest { worker_id, host, address, ..world.workers[0].registration() }).await.unwrap();
+    }
+    let workers = world.ask(pb::ListWorkersRequest::default()).await.unwrap().workers;
+    assert_eq!(Vec::from_iter(workers.iter().map(|worker| &worker.id)), ["first", "third", "w0"]);
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! A database that has gone back in time.
 
+use std::time::Duration;
+
 use tierce_center::model::instant;
 use tierce_proto as pb;
 
@@ -62,13 +64,16 @@ async fn a_worker_that_has_seen_a_later_epoch_or_call_holds_its_app() {
 }
 
 #[tokio::test]
-async fn without_the_flag_no_callback_goes_out_before_a_worker_has_shown_its_epoch() {
+async fn without_the_flag_nothing_is_repeated_before_a_worker_has_shown_its_epoch() {
     // The restored database issues epoch 2 again.
     for epoch in [2, 7] {
         let (mut world, _) = busy().await;
         world.workers[0].highest.0 = epoch;
-        world.away("0s").await;
+        world.workers[0].report_at = world.elapsed + Duration::from_secs(603);
+        world.away("10m").await;
+        assert!(world.ask(prepare("k", 1)).await.is_err());
         world.wait("1m").await;
+        assert_eq!(world.slots("t").await, "2:succeeded");
         assert!(world.ask(pb::GetAppRequest::default()).await.unwrap().hold.is_some());
         assert_eq!(world.requested().len(), 1);
     }

@@ -4,7 +4,7 @@ use tierce_proto as pb;
 
 use super::{Command, skips};
 use crate::{
-    engine::{Engine, Needs},
+    engine::{Engine, Needs, workers::PATIENCE},
     model::{Caller, Decision, Entry, EntryKey, EntryState, Refusal, Ticket, instant, ledger, limits},
     schedule::{parse_duration, parse_time},
 };
@@ -33,7 +33,8 @@ impl Command for pb::PrepareRequest {
         }
         limits::check_size("the request's id", self.request_id.len(), 64, "use a UUID")?;
 
-        if engine.held().is_some() {
+        // A worker that is awaited for longer than that has turned down the first call.
+        if engine.held().is_some() || engine.workers.are_awaited(engine.uptime.max(PATIENCE)) {
             return Err(Refusal::Conflict(format!(
                 "app `{0}` is held after a restore, as its ledger may lack calls that were made; \
                  check them, then run `tierce app resume {0}`",

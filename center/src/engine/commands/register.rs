@@ -3,10 +3,10 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::{Engine, workers::Worker},
-    model::{Caller, Offer, Refusal, WorkerId, instant},
+    model::{Caller, Offer, Refusal, WorkerId, instant, is_loopback},
 };
 
-/// The node has already checked the registration's limits, and that its address leads to this very worker.
+/// The node has already checked the registration's limits, and that no other worker answers at its address.
 impl Command for pb::RegisterRequest {
     type Reply = pb::RegisterResponse;
 
@@ -18,7 +18,7 @@ impl Command for pb::RegisterRequest {
         engine.check_issued(&self.worker_id, self.epoch, self.sequence)?;
 
         let others = engine.workers.by_id.iter().filter(|(other, _)| **other != id);
-        let displaced = others.filter(|(_, other)| !self.pull && other.registration.address == self.address);
+        let displaced = others.filter(|(_, other)| has_same_port(self, &other.registration));
         for other in displaced.map(|(other, _)| other.clone()).collect::<Vec<_>>() {
             engine.lose_worker(&other, "its worker is gone: another registered at its address");
         }
@@ -40,4 +40,8 @@ impl Command for pb::RegisterRequest {
     fn weight(&self) -> usize {
         1 + self.handlers.len()
     }
+}
+
+fn has_same_port(one: &pb::RegisterRequest, other: &pb::RegisterRequest) -> bool {
+    !one.pull && one.address == other.address && (one.host == other.host || !is_loopback(&one.address))
 }

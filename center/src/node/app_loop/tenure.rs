@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use super::{AppLoop, queue::Jobs};
 use crate::{
@@ -76,7 +76,7 @@ impl<'a> Tenure<'a> {
         tokio::select! {
             Some(job) = self.of.queue.next() => jobs.push(job),
             () = self.outbound.one_ended() => {}
-            () = sleep(idle) => {}
+            () = sleep_until(self.end_by.into_iter().fold(Instant::now() + idle, Instant::min)) => {}
             () = self.of.ending.cancelled(), if self.end_by.is_none() => {}
         }
         jobs

@@ -31,7 +31,7 @@ pub struct Worker {
     /// The entries that it may not yet forget.
     held: Vec<usize>,
     pub highest: (u64, u64),
-    report_at: Duration,
+    pub report_at: Duration,
 }
 
 pub struct Entry {
