@@ -113,8 +113,12 @@ impl From<Result<Response<Body>, transport::Error>> for Reply {
         match Status::from_header_map(response.headers()) {
             Some(status) if changed_nothing(&status) => Self::Missed(Miss::Declined(status.message().to_owned())),
             Some(status) if status.code() == Code::Unavailable => Self::Unclear(Ok(response)),
-            // A proxy's way to say that its node failed.
-            None if response.status().is_server_error() => Self::Unclear(Ok(response)),
+            // A proxy's way to say that its node failed. Its body is for a browser.
+            None if response.status().is_server_error() => Self::Unclear(Err(Status::unavailable(format!(
+                "the proxy in front of the center answered {}; \
+                 the request may have taken effect, so check before repeating it",
+                response.status()
+            )))),
             _ => Self::Clear(response),
         }
     }

@@ -99,6 +99,11 @@ impl<'a> Tenure<'a> {
         // If the turn before fails, this one is void.
         self.act_on_previous().await.inspect_err(|_| self.of.queue.put_back(std::mem::take(&mut jobs)))?;
         let mut turn = turn.inspect_err(|error| self.of.queue.fail(std::mem::take(&mut jobs), error))?;
+        for (worker, _) in
+            turn.commit.iter().flat_map(|commit| &commit.changes.workers).filter(|(_, row)| row.is_none())
+        {
+            tracing::info!(app = %self.engine.app(), %worker, "a worker has left or is lost");
+        }
         let committing = OptionFuture::from(turn.commit.take().map(|commit| shared.committer.commit(commit))).await;
         Turn::read_ahead(&mut self.engine, &shared.store, now).await;
         self.previous = Some(Decided { turn, jobs, committing });
