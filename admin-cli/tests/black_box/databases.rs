@@ -121,7 +121,8 @@ fn big_and_look_alike_values_survive_a_restart() {
     }
     assert_eq!(scene.submit(&format!("probe.echo x --key {key}")), big);
     scene.tierce(&format!("run retry {big}")).ok();
-    assert!(scene.until(&big, "succeeded: succeeded").result == json!(text).to_string(), "the argument changed");
+    let echoed: String = serde_json::from_str(&scene.until(&big, "succeeded: succeeded").result).unwrap();
+    assert!(echoed == text, "the argument changed");
     scene.tierce("endpoint resume shop/erp").ok();
     sent.iter().for_each(|id| drop(scene.until(id, "succeeded: succeeded")));
     assert!(receiver.requests().iter().all(|request| request.body == body && request.header("x-tag") == "größe"));

@@ -65,7 +65,11 @@ fn a_node_that_cannot_reach_another_is_named_and_callers_go_around_it_on_postgre
     });
     let pairs = status.nodes.iter().flat_map(|node| node.unreachable.iter().map(|it| [&node.id, &it.id, &it.address]));
     assert_eq!(pairs.collect::<Vec<_>>(), [[&blind, hidden, &advertised]]);
-    scene.tierce("status").shows(&["cannot reach", &advertised]);
+    scene.tierce("status").shows(&[
+        &format!("node {advertised}"),
+        "cannot be reached",
+        &format!("from {}", scene.center[1].address()),
+    ]);
     let submit = format!("submit {app}/probe.echo x");
     scene.ask(&[1, 0]);
     let id = scene.tierce(&submit).ok();
