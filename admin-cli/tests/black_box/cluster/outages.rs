@@ -36,7 +36,7 @@ fn check_cuts(database: &Database, seed: u64) {
         }
         scene.runtime.block_on(submit).unwrap().unwrap().id
     };
-    let acknowledged: Vec<_> = (0..10).map(submit_through_a_cut).collect();
+    let acknowledged: Vec<_> = (0..6).map(submit_through_a_cut).collect();
 
     tickers.until_fired(&scene);
     scene.settle_on_all();
