@@ -6,7 +6,10 @@ use crate::dispatch;
 
 #[tonic::async_trait]
 impl Nodes for Api {
-    async fn greet(&self, _: Request<pb::GreetRequest>) -> Reply<pb::GreetResponse> {
+    async fn greet(&self, request: Request<pb::GreetRequest>) -> Reply<pb::GreetResponse> {
+        if request.get_ref().has_released {
+            self.node.catch_up().await;
+        }
         Ok(Response::new(pb::GreetResponse {}))
     }
 

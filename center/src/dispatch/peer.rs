@@ -47,8 +47,8 @@ impl Peer {
         })
     }
 
-    pub async fn greet(mut self) -> Result<(), String> {
-        let request = self.request(pb::GreetRequest {});
+    pub async fn greet(mut self, greeting: pb::GreetRequest) -> Result<(), String> {
+        let request = self.request(greeting);
         match tokio::time::timeout(GREETING_DEADLINE, self.client.greet(request)).await {
             Ok(answer) => answer.map(drop).map_err(|status| cause(&status)),
             Err(_) => Err(format!("it did not answer within {GREETING_DEADLINE:?}")),

@@ -19,7 +19,8 @@ pub struct Snapshot {
     pub mark: Mark,
     pub runs_made: u64,
     pub hold: Option<Hold>,
-    pub tasks: Vec<StoredTask>,
+    /// In pages.
+    pub tasks: Vec<Vec<StoredTask>>,
     pub handlers: Vec<Offer>,
     pub workers: Vec<pb::RegisterRequest>,
     pub endpoints: Vec<Endpoint>,
@@ -69,7 +70,7 @@ impl Engine {
             monotonic: now.monotonic,
             uptime: Duration::ZERO,
             // Runs that ended in the meantime look active until their workers have been asked.
-            timetable: Timetable::new(snapshot.mark, instant::after(now.wall, ON_TIME)),
+            timetable: Timetable::new(snapshot.mark, instant::after(now.wall, ON_TIME), snapshot.tasks),
             workers: Default::default(),
             runs: Default::default(),
             lanes: Default::default(),
@@ -83,7 +84,6 @@ impl Engine {
             runs_made: snapshot.runs_made,
             turn: Turn { cut_short: true, ..Default::default() },
         };
-        snapshot.tasks.into_iter().for_each(|task| engine.timetable.insert(task));
         snapshot.handlers.into_iter().for_each(|offer| engine.catalogue.insert(offer));
         engine.workers.sequence = first_sequence(now.wall);
         engine.workers.awaited_until = engine.settings.worker_lease;

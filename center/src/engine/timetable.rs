@@ -28,21 +28,24 @@ pub struct Entry {
 }
 
 impl Timetable {
-    pub fn new(mark: Mark, behind_until: Timestamp) -> Self {
-        Self { entries: Map::default(), upcoming: BTreeSet::new(), mark, behind_until }
+    pub fn new(mark: Mark, behind_until: Timestamp, pages: Vec<Vec<StoredTask>>) -> Self {
+        let count = pages.iter().map(Vec::len).sum();
+        let (mut entries, mut upcoming) = (Map::with_capacity_and_hasher(count, Default::default()), Vec::new());
+        for entry in pages.into_iter().flatten().map(|stored| Entry::new(stored, &mark)) {
+            upcoming.extend(entry.next_slot.map(|slot| (slot, entry.stored.name.clone())));
+            entries.insert(entry.stored.name.clone(), entry);
+        }
+        // Tasks come in order of name, so this leaves the set nothing to sort.
+        upcoming.sort_by_key(|(slot, _)| *slot);
+        Self { entries, upcoming: BTreeSet::from_iter(upcoming), mark, behind_until }
     }
 
-    /// Adds or replaces a task, which goes on from its first slot that has not been fired.
+    /// Adds or replaces a task.
     pub fn insert(&mut self, stored: StoredTask) {
-        let name = stored.name.clone();
+        let (name, entry) = (stored.name.clone(), Entry::new(stored, &self.mark));
         self.remove(&name);
-        let marked = match Some(&name) > self.mark.task.as_ref() {
-            true => instant::before(self.mark.instant, instant::TICK),
-            false => self.mark.instant,
-        };
-        let after = marked.max(stored.settled_through);
-        self.entries.insert(name.clone(), Box::new(Entry { stored, next_slot: None, chosen_through: Timestamp::MIN }));
-        self.advance(&name, after);
+        self.upcoming.extend(entry.next_slot.map(|slot| (slot, name.clone())));
+        self.entries.insert(name, entry);
     }
 
     pub fn remove(&mut self, name: &TaskName) -> Option<StoredTask> {
@@ -56,7 +59,7 @@ impl Timetable {
     /// Makes the task's first slot after `after` its next.
     pub fn advance(&mut self, name: &TaskName, after: Timestamp) {
         let Some(entry) = self.entries.get_mut(name) else { return };
-        let next = if entry.stored.paused { None } else { entry.stored.schedule().next_after(after) };
+        let next = slot_after(&entry.stored, after);
         if let Some(slot) = std::mem::replace(&mut entry.next_slot, next) {
             self.upcoming.remove(&(slot, name.clone()));
         }
@@ -86,4 +89,20 @@ impl Timetable {
     pub fn tasks(&self) -> impl Iterator<Item = &StoredTask> {
         self.entries.values().map(|entry| &entry.stored)
     }
+}
+
+impl Entry {
+    /// The task goes on from its first slot that has not been fired.
+    fn new(stored: StoredTask, mark: &Mark) -> Box<Self> {
+        let marked = match Some(&stored.name) > mark.task.as_ref() {
+            true => instant::before(mark.instant, instant::TICK),
+            false => mark.instant,
+        };
+        let next_slot = slot_after(&stored, marked.max(stored.settled_through));
+        Box::new(Self { stored, next_slot, chosen_through: Timestamp::MIN })
+    }
+}
+
+fn slot_after(stored: &StoredTask, after: Timestamp) -> Option<Timestamp> {
+    if stored.paused { None } else { stored.schedule().next_after(after) }
 }

@@ -6,7 +6,7 @@ mod tenure;
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tokio::{sync::watch, time::sleep};
+use tokio::{sync::watch, task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{App, Error, Shared, app::Health};
@@ -93,8 +93,14 @@ impl AppLoop {
             }
             loaded => loaded?,
         };
-        let engine = Engine::load(snapshot, settings.clone(), clock.now(), seed());
-        Tenure::new(self, engine).take_turns().await
+        // With many tasks, making an engine and dropping one would each hold up the runtime.
+        let (settings, now) = (settings.clone(), clock.now());
+        let engine = spawn_blocking(move || Engine::load(snapshot, settings, now, seed())).await;
+        let mut tenure = Tenure::new(self, engine.map_err(|error| store::Error::Failed(error.to_string()))?);
+        let ended = tenure.take_turns().await;
+        let engine = tenure.into_engine();
+        spawn_blocking(|| drop(engine));
+        ended
     }
 
     fn mark_healthy(&self) {

@@ -21,7 +21,8 @@ pub async fn run(shared: Arc<Shared>) {
             let view = shared.view.borrow();
             let peers = view.roster.beating().filter_map(|member| Some((member, view.peers.get(&member.id)?)));
             join_all(peers.map(|(member, peer)| {
-                let (id, address, greeting) = (member.id.clone(), member.node.address.clone(), peer.clone().greet());
+                let (id, address, greeting) =
+                    (member.id.clone(), member.node.address.clone(), peer.clone().greet(Default::default()));
                 async move { greeting.await.err().map(|error| (id, address, error)) }
             }))
         };

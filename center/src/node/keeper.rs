@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::SignedDuration;
-use tierce_proto::node::State;
+use tierce_proto::{GreetRequest, node::State};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
@@ -131,6 +131,9 @@ impl Keeper {
         if !finished.is_empty() {
             shared.store.release_apps(&roster.me.id, &finished).await?;
             shared.roll_wanted.notify_one();
+            for peer in peers.values() {
+                shared.tasks.spawn(peer.clone().greet(GreetRequest { has_released: true }));
+            }
         }
         Ok(())
     }

@@ -188,7 +188,7 @@ impl Node {
     }
 
     /// Learns what other nodes have done up to now, unless the database is known to be away.
-    async fn catch_up(&self) {
+    pub async fn catch_up(&self) {
         if self.store().is_shared() && self.shared.view.borrow().failure.is_none() {
             self.shared.call_roll().await;
         }

@@ -2,7 +2,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::{
     Error, Store,
-    entities::task::{Column, Entity},
+    entities::task::{Column, Entity, Model},
     load_app::stored_task,
 };
 use crate::model::{AppName, StoredTask, TaskName};
@@ -13,7 +13,7 @@ const NAMES_SEARCHED: u64 = 20_000;
 impl Store {
     pub async fn task(&self, name: &TaskName) -> Result<Option<StoredTask>, Error> {
         let query = Entity::find_by_id((name.app().to_string(), name.to_string()));
-        Ok(self.lister.run(async |db| Ok(query.one(db).await?)).await?.and_then(stored_task))
+        Ok(self.lister.run(async |db| Ok(query.one(db).await?)).await?.and_then(stored))
     }
 
     pub async fn task_names(&self, app: &AppName) -> Result<Vec<String>, Error> {
@@ -30,6 +30,10 @@ impl Store {
     ) -> Result<(Vec<StoredTask>, bool), Error> {
         let after = after.map(|name| (name.app(), name.as_str().into()));
         let (rows, more) = self.page_by_app(Entity::find(), Column::Name, app, after, limit).await?;
-        Ok((rows.into_iter().filter_map(stored_task).collect(), more))
+        Ok((rows.into_iter().filter_map(stored).collect(), more))
     }
+}
+
+fn stored(row: Model) -> Option<StoredTask> {
+    stored_task(&row.name, row.revision, &row.body)
 }

@@ -1,8 +1,10 @@
 //! Takes an app, and reads what its engine keeps in memory.
 
+use futures_util::future::try_join_all;
 use prost::Message;
-use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter, QuerySelect, sea_query::Expr};
+use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
 use tierce_proto as pb;
+use tokio::task::spawn_blocking;
 
 use super::{
     Error, Store,
@@ -15,6 +17,8 @@ use crate::{
     model::{AppName, Endpoint, NodeId, Offer, StoredTask, instant},
 };
 
+const TASKS_PER_PAGE: usize = 4096;
+
 impl Store {
     /// Fails with [`Error::EpochLost`] if a node other than `node` has loaded the app since `seen_epoch`.
     pub async fn load_app(&self, name: &AppName, node: &NodeId, seen_epoch: u64) -> Result<Snapshot, Error> {
@@ -25,12 +29,10 @@ impl Store {
             runs_made: row.runs_made as u64,
             skips: pb::Skips::decode(&*row.ledger_skips).unwrap_or_default().patterns,
             hold: pb::Hold::decode(&*row.hold).ok().and_then(Hold::from_record),
+            tasks: self.load_tasks(app).await?,
             ..Snapshot::empty(name.clone())
         };
         let read = async |db: &DatabaseConnection| {
-            let tasks = task::Entity::find().filter(task::Column::App.eq(app)).all(db).await?;
-            snapshot.tasks = tasks.into_iter().filter_map(stored_task).collect();
-
             let handlers = handler::Entity::find().filter(handler::Column::App.eq(app)).all(db).await?;
             snapshot.handlers = handlers.iter().filter_map(offer).collect();
 
@@ -67,10 +69,26 @@ impl Store {
         self.loader.run(read).await?;
         Ok(snapshot)
     }
+
+    /// Parses each page while the next is read, on threads of their own so that the node goes on beating.
+    async fn load_tasks(&self, app: &str) -> Result<Vec<Vec<StoredTask>>, Error> {
+        use task::Column::{App, Body, Name, Revision};
+        let (mut parsing, mut after) = (Vec::new(), Some(String::new()));
+        while let Some(last) = after {
+            let page = task::Entity::find().filter(App.eq(app)).filter(Name.gt(last)).order_by_asc(Name);
+            let page = page.select_only().columns([Name, Revision, Body]).limit(TASKS_PER_PAGE as u64);
+            let rows: Vec<(String, i64, Vec<u8>)> =
+                self.loader.run(async |db| Ok(page.into_tuple().all(db).await?)).await?;
+            after = rows.get(TASKS_PER_PAGE - 1).map(|(name, ..)| name.clone());
+            let parse = |(name, revision, body): (String, i64, Vec<u8>)| stored_task(&name, revision, &body);
+            parsing.push(spawn_blocking(move || Vec::from_iter(rows.into_iter().filter_map(parse))));
+        }
+        try_join_all(parsing).await.map_err(|error| Error::Failed(format!("a task could not be read: {error}")))
+    }
 }
 
-pub(super) fn stored_task(row: task::Model) -> Option<StoredTask> {
-    Some(StoredTask::decode(row.name.parse().ok()?, row.revision as u32, &row.body))
+pub(super) fn stored_task(name: &str, revision: i64, body: &[u8]) -> Option<StoredTask> {
+    Some(StoredTask::decode(name.parse().ok()?, revision as u32, body))
 }
 
 /// One that cannot be read is left out, and comes back with its next registration.

@@ -35,6 +35,7 @@ on_each_database!(
     everything_reads_back_after_a_restart,
     an_engine_that_lost_its_epoch_writes_nothing,
     a_long_lane_is_served_in_order_and_listed_in_pages,
+    more_tasks_than_a_page_all_load,
     large_runs_are_stored_and_listed_whole,
     keys_are_bytes_and_outlast_history,
     pruning_takes_only_what_ended_long_ago,
@@ -107,6 +108,13 @@ async fn a_long_lane_is_served_in_order_and_listed_in_pages(mut world: World, ur
     assert_eq!(listed(RunFilter { from: a_second_in, ..shop() }, 50).await, [&*last]);
     assert_eq!(listed(RunFilter { before: a_second_in, task: Some(task("t")), ..shop() }, 50).await, [&*first]);
     assert!(listed(RunFilter { app: Some("Shop".parse().unwrap()), ..shop() }, 50).await.is_empty());
+}
+
+async fn more_tasks_than_a_page_all_load(mut world: World, _: Option<&str>) {
+    (0..4100).for_each(|i| drop(world.send(create(&format!("{}{i}", ["a", "B"][i % 2]), "manual=yes"))));
+    world.wait("0s").await;
+    world.away("0s").await;
+    assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap().tasks, 4100);
 }
 
 async fn large_runs_are_stored_and_listed_whole(mut world: World, _: Option<&str>) {

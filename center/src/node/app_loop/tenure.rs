@@ -40,7 +40,7 @@ impl<'a> Tenure<'a> {
     }
 
     /// Returns `Ok` when the app can be handed over.
-    pub async fn take_turns(mut self) -> Result<(), store::Error> {
+    pub async fn take_turns(&mut self) -> Result<(), store::Error> {
         loop {
             // With more work due at once, the next turn is decided on one core while this one is written on another.
             if self.of.queue.has_suspects() || self.of.ending.is_cancelled() || !self.idle_for().is_zero() {
@@ -52,6 +52,10 @@ impl<'a> Tenure<'a> {
             let jobs = self.wait_for_work().await;
             self.take_turn(jobs).await?;
         }
+    }
+
+    pub fn into_engine(self) -> Engine {
+        self.engine
     }
 
     fn idle_for(&self) -> Duration {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::schedule::{Invalid, quoted};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// Five fields, from the minute. Sunday is 0 or 7.
     Unix,

@@ -10,8 +10,9 @@ mod parse;
 mod stretch;
 mod times;
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use jiff::Timestamp;
 
@@ -31,6 +32,10 @@ const SLOTS: Range<i64> = 0..253_370_764_800;
 pub struct Cron(Arc<Reading>);
 
 /// An expression as one dialect reads it. It matches wall-clock times, counted in seconds as if they were UTC.
+/// Many tasks have the same expression, and a reading is slow to make and large to keep.
+static SHARED: LazyLock<Mutex<Readings>> = LazyLock::new(Mutex::default);
+type Readings = HashMap<(String, Option<Dialect>), Weak<Reading>>;
+
 #[derive(Debug)]
 struct Reading {
     dialect: Dialect,
@@ -44,8 +49,19 @@ impl Cron {
     ///
     /// One that matches no date is refused. One whose years have passed is not: [`Cron::next_after`] shows that.
     pub fn parse(text: &str, dialect: Option<Dialect>) -> Result<Cron, Invalid> {
+        let (key, shared) = ((text.to_owned(), dialect), || SHARED.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(reading) = shared().get(&key).and_then(Weak::upgrade) {
+            return Ok(Cron(reading));
+        }
         let reading = parse::read(text, dialect).map_err(|why| Invalid(format!("cron {}: {why}", quoted(text))))?;
-        Ok(Cron(Arc::new(reading)))
+        let (reading, mut shared) = (Arc::new(reading), shared());
+        if shared.len() == shared.capacity() {
+            shared.retain(|_, reading| reading.strong_count() > 0);
+            let survivors = shared.len();
+            shared.reserve(survivors);
+        }
+        shared.insert(key, Arc::downgrade(&reading));
+        Ok(Cron(reading))
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -122,4 +138,16 @@ impl Reading {
 /// The first whole second after `instant` that can be a slot, or the end of them all.
 fn second_after(instant: Timestamp) -> i64 {
     if instant < Timestamp::UNIX_EPOCH { SLOTS.start } else { (instant.as_second() + 1).min(SLOTS.end) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_expression_is_read_once_for_each_dialect() {
+        let parse = |dialect| Cron::parse("0 0 9 ? * 2", Some(dialect)).unwrap();
+        let (first, second, other) = (parse(Dialect::Quartz), parse(Dialect::Quartz), parse(Dialect::Spring));
+        assert!(Arc::ptr_eq(&first.0, &second.0) && first.0.days != other.0.days);
+    }
 }

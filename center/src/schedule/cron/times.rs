@@ -1,8 +1,5 @@
 //! The second, minute and hour fields, matched by the `cron` crate.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
-
 use chrono::DateTime;
 use cron::TimeUnitSpec;
 
@@ -13,29 +10,14 @@ const SECOND: Field = Field::numeric("second", 0, 59);
 const MINUTE: Field = Field::numeric("minute", 0, 59);
 const HOUR: Field = Field::numeric("hour", 0, 23);
 
-/// A `cron::Schedule` takes hundreds of bytes, and many tasks have the same times, so they share one.
-static SHARED: LazyLock<Mutex<HashMap<String, Weak<cron::Schedule>>>> = LazyLock::new(Mutex::default);
-
 /// The matching times of any day, as seconds since its midnight.
 #[derive(Debug)]
-pub(super) struct Times(Arc<cron::Schedule>);
+pub(super) struct Times(cron::Schedule);
 
 impl Times {
     pub fn parse(second: &str, minute: &str, hour: &str) -> Result<Times, String> {
         let expression = format!("{} {} {} * * *", list(&SECOND, second)?, list(&MINUTE, minute)?, list(&HOUR, hour)?);
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(schedule) = shared.get(&expression).and_then(Weak::upgrade) {
-            return Ok(Times(schedule));
-        }
-        let schedule = Arc::new(expression.parse::<cron::Schedule>().map_err(|error| error.to_string())?);
-        if shared.len() == shared.capacity() {
-            // Room for as many again as survive keeps these sweeps rare.
-            shared.retain(|_, schedule| schedule.strong_count() > 0);
-            let survivors = shared.len();
-            shared.reserve(survivors);
-        }
-        shared.insert(expression, Arc::downgrade(&schedule));
-        Ok(Times(schedule))
+        expression.parse().map(Times).map_err(|error| error.to_string())
     }
 
     /// The first match at or after `time`, if the day has one left.
@@ -70,15 +52,4 @@ fn list(field: &Field, text: &str) -> Result<String, String> {
         return Ok(text.into());
     }
     Ok(field.values(text)?.iter().map(u32::to_string).collect::<Vec<_>>().join(","))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn equal_times_share_their_memory() {
-        let (stepped, listed) = (Times::parse("0", "*/20", "9").unwrap(), Times::parse("00", "40,0,20", "9").unwrap());
-        assert!(Arc::ptr_eq(&stepped.0, &listed.0));
-    }
 }
