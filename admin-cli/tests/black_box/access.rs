@@ -51,7 +51,12 @@ fn every_rpc_of_the_center_needs_the_token() {
             assert_eq!(code(Some(wrong)), Code::Unauthenticated, "{path} with `{wrong}`");
         }
         let admitted = code(Some(&format!("Bearer {token}")));
-        assert!(matches!(admitted, Code::Ok | Code::InvalidArgument | Code::NotFound), "{path}: {admitted:?}");
+        // Nodes take only each other's secrets, and not even the admin's token.
+        let expected: &[_] = match path.starts_with("/tierce.v1.Nodes/") {
+            true => &[Code::Unauthenticated],
+            false => &[Code::Ok, Code::InvalidArgument, Code::NotFound],
+        };
+        assert!(expected.contains(&admitted), "{path}: {admitted:?}");
     }
 }
 

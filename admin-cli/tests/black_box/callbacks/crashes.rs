@@ -40,7 +40,7 @@ fn sigterm_lets_a_request_under_way_finish() {
     receiver.until_requests(1);
 
     scene.center.process.terminate();
-    until("the center to close its port", || scene.center.get("/healthz").is_none());
+    until("the center to be leaving", || scene.center.get("/readyz") == Some(503));
     receiver.release();
 
     assert_eq!(scene.center.process.wait().code(), Some(0));
