@@ -60,7 +60,8 @@ fn a_migration_that_a_kill_cuts_short_is_finished_at_the_next_start_on_mysql() {
                            WHERE table_schema = DATABASE() ORDER BY 1, 2";
     let database = Database::mysql();
     node(&database.url(), "").until_ready();
-    let (whole, mut session) = (database.sql(INDEXES), database.session());
+    let mut session = database.session();
+    let whole = session.sql(INDEXES);
     let total = whole.lines().count();
 
     for progress in [total / 4, total * 3 / 4] {
