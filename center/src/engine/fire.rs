@@ -30,9 +30,7 @@ impl Engine {
     }
 
     pub(super) fn next_to_fire(&self) -> Option<&(Timestamp, TaskName)> {
-        // A long gap is what a restored database looks like, until the workers have said otherwise.
-        let may_have_run = |slot| instant::between(slot, self.now) > SHORT_GAP && self.workers.are_awaited(self.uptime);
-        self.timetable.first().filter(|(slot, _)| self.held().is_none() && !may_have_run(*slot))
+        self.timetable.first().filter(|_| self.held().is_none() && !self.workers.are_awaited(self.uptime))
     }
 
     /// Where changes to schedules take effect. That is now, unless the clock has gone back behind the mark.

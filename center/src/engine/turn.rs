@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn, hold::LOST_IN_RESTORE};
+use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn, hold::LOST_IN_RESTORE, workers::PATIENCE};
 use crate::model::{AppName, RunId, WorkerId, instant};
 
 impl Engine {
@@ -94,6 +94,7 @@ impl Engine {
         let worker_times = idle_workers.flat_map(|worker| {
             worker.sync_at.into_iter().chain(Some(worker.busy_until).filter(|&until| until > self.uptime))
         });
+        let worker_times = worker_times.chain(Some(PATIENCE).filter(|&awaited| awaited > self.uptime));
         let uptime = self.uptime + now.monotonic.saturating_sub(self.monotonic);
         let waits = due
             .map(|at| instant::between(now.wall, at))

@@ -36,7 +36,7 @@ pub struct Worker {
     /// It said that it was busy, which the engine's own count did not show.
     pub busy_until: Duration,
     pub draining: bool,
-    /// After a load, requests wait until here to hear from it, as it may show that the database was restored.
+    /// After a load, slots and requests wait until here to hear from it, as it may show that the database was restored.
     pub awaited_until: Duration,
 }
 

@@ -69,8 +69,8 @@ async fn without_the_flag_nothing_is_repeated_before_a_worker_has_shown_its_epoc
     for epoch in [2, 7] {
         let (mut world, _) = busy().await;
         world.workers[0].highest.0 = epoch;
-        world.workers[0].report_at = world.elapsed + Duration::from_secs(603);
-        world.away("10m").await;
+        world.workers[0].report_at = world.elapsed + Duration::from_secs(13);
+        world.away("10s").await;
         assert!(world.ask(prepare("k", 1)).await.is_err());
         world.wait("1m").await;
         assert_eq!(world.slots("t").await, "2:succeeded");
