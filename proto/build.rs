@@ -1,6 +1,7 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 9] = ["apps", "callbacks", "dispatcher", "http", "ledger", "nodes", "runs", "tasks", "workers"];
+const FILES: [&str; 10] =
+    ["access", "apps", "callbacks", "dispatcher", "http", "ledger", "nodes", "runs", "tasks", "workers"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tierce");

@@ -1,11 +1,11 @@
 //! `tierce serve`.
 
-use std::{env, ffi::OsString, path::PathBuf, time::Duration};
+use std::{env, ffi::OsString, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use clap::Args;
 use tierce_center::{
     schedule::{Zone, parse_duration},
-    serve::{Center, Settings},
+    serve::{Center, Settings, TlsFiles},
 };
 use tracing::level_filters::LevelFilter;
 
@@ -43,6 +43,24 @@ pub struct Serve {
     /// The database is a restored copy: forget its workers, and hold every app until `tierce app resume`
     #[arg(long)]
     restored: bool,
+    /// The certificate to show, with its chain, in PEM; a renewed file is taken up within seconds
+    #[arg(long, value_name = "FILE", env = "TIERCE_TLS_CERT", hide_env_values = true, requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The key of that certificate, in PEM
+    #[arg(long, value_name = "FILE", env = "TIERCE_TLS_KEY", hide_env_values = true, requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Let tokens and secrets travel between machines without TLS: from clients, to workers and to the database
+    #[arg(long, env = "TIERCE_ALLOW_CLEARTEXT", hide_env_values = true)]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    allow_cleartext: bool,
+    /// How many requests a second each token may make of this node
+    #[arg(long, value_name = "N", env = "TIERCE_RATE_LIMIT", hide_env_values = true)]
+    #[arg(default_value_t = Settings::RATE_LIMIT)]
+    rate_limit: NonZeroU32,
+    /// How long the audit log is kept [default: for ever]
+    #[arg(long, value_name = "DURATION", env = "TIERCE_AUDIT_RETENTION", hide_env_values = true)]
+    #[arg(value_parser = parse_duration)]
+    audit_retention: Option<Duration>,
     /// The IANA zone that new tasks get unless they name one
     #[arg(long, env = "TIERCE_ZONE", hide_env_values = true, default_value = "UTC")]
     zone: Zone,
@@ -79,6 +97,10 @@ impl Serve {
             listen: self.listen,
             advertise: self.advertise,
             restored: self.restored,
+            tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
+            allow_cleartext: self.allow_cleartext,
+            rate_limit: self.rate_limit,
+            audit_retention: self.audit_retention,
             admin_token: admin_token()?,
             zone: self.zone,
             retention: self.retention.unwrap_or(Settings::RETENTION),

@@ -1,27 +1,37 @@
 //! Settings, and the wiring of a node to its port.
 
 mod admin_token;
+mod connections;
 mod identity;
+mod tls;
 
-use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration};
-
-use futures_util::{Stream, StreamExt};
-use jiff::Timestamp;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinHandle,
-    time::{sleep, timeout},
+use std::{
+    fs::DirBuilder,
+    io,
+    net::SocketAddr,
+    num::NonZeroU32,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
 };
-use tonic::transport::{Server, server::TcpIncoming};
+
+use jiff::Timestamp;
+use tokio::{net::TcpListener, task::JoinHandle, time::timeout};
+
+pub use admin_token::reset_admin_token;
+pub use tls::TlsFiles;
 
 use crate::{
-    api::{Access, Api},
+    api::{Api, Quotas},
     engine,
-    node::{Guard, Node, Retention},
+    model::hash_token,
+    node::{Dialler, Guard, Node, Retention},
     schedule::Zone,
     store::{self, Location, Store},
 };
+use connections::Server;
+use tls::Certificates;
 
 /// How long a shutdown waits for each of its steps.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
@@ -38,6 +48,12 @@ pub struct Settings {
     pub advertise: Option<String>,
     /// The database is a restored copy, so every app is held until a person resumes it.
     pub restored: bool,
+    /// What the node shows to the CLI and the SDK.
+    pub tls: Option<TlsFiles>,
+    /// Tokens and secrets may travel between machines without TLS: from clients, to workers and to the database.
+    pub allow_cleartext: bool,
+    /// How many requests a second each token may make of this node.
+    pub rate_limit: NonZeroU32,
     /// By default one is made for the database, and written to `admin.token` in `data_dir`.
     pub admin_token: Option<String>,
     /// For tasks that name none.
@@ -46,6 +62,8 @@ pub struct Settings {
     pub retention: Duration,
     /// How long a ledger entry is kept after its last change; by default for ever.
     pub ledger_retention: Option<Duration>,
+    /// How long the audit log is kept; by default for ever.
+    pub audit_retention: Option<Duration>,
     /// Internal ranges, in CIDR form, that callbacks to bare URLs may reach.
     pub allow_callbacks_to: Vec<String>,
     /// How long a worker may be silent before its attempts are lost.
@@ -53,8 +71,20 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub const RATE_LIMIT: NonZeroU32 = NonZeroU32::new(50_000).expect("it is not zero");
     pub const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
     pub const WORKER_LEASE: Duration = Duration::from_secs(15);
+
+    fn check_durations(&self) -> Result<(), Error> {
+        let durations = [
+            ("--retention", Some(self.retention)),
+            ("--ledger-retention", self.ledger_retention),
+            ("--audit-retention", self.audit_retention),
+            ("--worker-lease", Some(self.worker_lease)),
+        ];
+        let short = durations.iter().find(|(_, duration)| duration.is_some_and(|it| it < Duration::from_secs(1)));
+        short.map_or(Ok(()), |(flag, _)| Err(Error::Setting(format!("{flag} is too short; use 1s or more"))))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,64 +109,58 @@ impl Error {
 pub struct Center {
     api: Arc<Api>,
     address: SocketAddr,
-    server: JoinHandle<Result<(), tonic::transport::Error>>,
+    server: JoinHandle<()>,
 }
 
 impl Center {
     pub async fn start(settings: Settings) -> Result<Self, Error> {
-        let Settings {
-            database,
-            data_dir,
-            listen,
-            advertise,
-            restored,
-            admin_token,
-            zone,
-            retention,
-            ledger_retention,
-            allow_callbacks_to,
-            worker_lease,
-        } = settings;
-        for (flag, duration) in [
-            ("--retention", Some(retention)),
-            ("--ledger-retention", ledger_retention),
-            ("--worker-lease", Some(worker_lease)),
-        ] {
-            if duration.is_some_and(|duration| duration < Duration::from_secs(1)) {
-                return Err(Error::Setting(format!("{flag} is too short; use 1s or more")));
-            }
-        }
-        let location =
-            database.map_or_else(|| Ok(Location::File(data_dir.join("tierce.db"))), |url| Location::parse(&url))?;
-        let guard = Guard::allowing(&allow_callbacks_to)
+        settings.check_durations()?;
+        let Settings { data_dir, admin_token, allow_cleartext: allows_cleartext, retention, .. } = settings;
+        let location = locate(settings.database.as_deref(), &data_dir, allows_cleartext)?;
+        let guard = Guard::allowing(&settings.allow_callbacks_to)
             .map_err(|cause| Error::Setting(format!("--allow-callbacks-to: {cause}")))?;
+        let (has_tls, certificates) = (settings.tls.is_some(), Certificates::new(settings.tls)?);
         // Before the apps are loaded, so that a center which cannot serve does not take them from one that does.
-        let (listener, address) = bind(&listen).await?;
+        let (listener, address) = bind(&settings.listen).await?;
         if admin_token.is_none() || matches!(location, Location::File(_)) {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
             created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
         }
-        let me = identity::new(advertise.as_deref(), address, &location).await?;
-        let store = Store::open(&location, &me.id).await?;
-        let access = Access::new(admin_token::hash(admin_token.as_deref(), &store, &data_dir).await?, &me.secret);
-        if restored {
+        let me = identity::new(settings.advertise.as_deref(), address, &location, certificates.own_pem.clone()).await?;
+        let (store, node_secret) = (Store::open(&location, &me.id).await?, hash_token(&me.secret));
+        admin_token::provide(admin_token.as_deref(), &store, &data_dir).await?;
+        if settings.restored {
             let apps = store.mark_restored(Timestamp::now()).await?;
             tracing::warn!(apps, "every app is held until `tierce app resume`; start without --restored from now on");
         }
         // Whoever can reach a center that listens on loopback alone is inside already.
         let guard = if address.ip().is_loopback() { Guard::trusting() } else { guard };
-        let kept = Retention { runs: retention, ledger: ledger_retention };
-        raise_descriptor_limit();
-        let node = Node::start(store, me, engine::Settings { zone, worker_lease }, kept, guard).await?;
+        let kept = Retention { runs: retention, ledger: settings.ledger_retention, audit: settings.audit_retention };
+        let for_engines = engine::Settings { zone: settings.zone, worker_lease: settings.worker_lease };
+        let node = Node::start(store, me, for_engines, kept, guard, Dialler { allows_cleartext }).await?;
 
-        tracing::info!(node = %node.id(), database = %node.store().kind(), "the center is listening on http://{address}");
-        let api = Arc::new(Api { node, retention, closing: Default::default() });
-        let server = Server::builder()
-            .accept_http1(true)
-            .http2_keepalive_interval(Some(Duration::from_secs(30)))
-            .add_routes(api.routes(access))
-            .serve_with_incoming_shutdown(connections(listener), api.closing.clone().cancelled_owned());
-        Ok(Self { api, address, server: tokio::spawn(server) })
+        let scheme = if has_tls { "https" } else { "http" };
+        tracing::info!(node = %node.id(), database = %node.store().kind(), "the center is listening on {scheme}://{address}");
+        if !has_tls && !allows_cleartext && !address.ip().is_loopback() {
+            tracing::warn!(
+                "only this machine can use the center; for others give --tls-cert and --tls-key, or --allow-cleartext"
+            );
+        }
+        let quotas = Quotas::new(settings.rate_limit);
+        let api = Arc::new(Api { node, node_secret, quotas, retention, closing: Default::default() });
+        let server = Server {
+            routes: api.routes(),
+            tls: certificates.acceptor(),
+            allows_cleartext,
+            closing: api.closing.clone(),
+        };
+        let server = tokio::spawn(async {
+            tokio::select! {
+                () = server.run(listener) => {}
+                () = certificates.follow_renewals() => {}
+            }
+        });
+        Ok(Self { api, address, server })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -176,20 +200,7 @@ async fn bind(listen: &str) -> Result<(TcpListener, SocketAddr), Error> {
     })
 }
 
-fn connections(listener: TcpListener) -> impl Stream<Item = io::Result<TcpStream>> {
-    // tonic tries again at once after a failed accept, which spins for as long as descriptors are used up.
-    TcpIncoming::from(listener).with_nodelay(Some(true)).then(async |accepted| {
-        if accepted.is_err() {
-            sleep(Duration::from_millis(100)).await;
-        }
-        accepted
-    })
-}
-
-/// Each request under way takes one, and the usual soft limit of 1,024 is only there for programs that use `select`.
-fn raise_descriptor_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
-        tracing::debug!("the limit on open files stays at {:?}: {error}", limit.current);
-    }
+fn locate(database: Option<&str>, data_dir: &Path, allows_cleartext: bool) -> Result<Location, store::Error> {
+    database
+        .map_or_else(|| Ok(Location::File(data_dir.join("tierce.db"))), |url| Location::parse(url, allows_cleartext))
 }

@@ -11,8 +11,12 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 12] = [
-    ("tierce_tokens", &[("name", "NAME"), ("hash", "BYTES")], "name"),
+const TABLES: [Table; 14] = [
+    ("tierce_tokens", &[("hash", "BYTES"), ("body", "BODY")], "hash"),
+    ("tierce_counters", &[("name", "NAME"), ("count", "bigint")], "name"),
+    ("tierce_audit", &[
+        ("id", "ID"), ("app", "NAME"), ("caller", "NAME"), ("action", "NAME"), ("target", "BYTES"), ("body", "BODY"),
+    ], "id"),
     ("tierce_apps", &[
         ("name", "NAME"), ("epoch", "bigint"), ("fired_at", "bigint"), ("fired_task", "NAME"), ("runs_made", "bigint"),
         ("ledger_skips", "BODY"), ("owner", "NAME"), ("hold", "BODY"),
@@ -51,6 +55,7 @@ impl MigrationTrait for Migration {
         create_index(manager, "tierce_history", "by_state", "state, id", Some("state <> 3")).await?;
         // 1 is `processing`.
         create_index(manager, "tierce_ledger", "held", "state, app", Some("state = 1")).await?;
+        create_index(manager, "tierce_audit", "by_app", "app, id", None).await?;
         create_index(manager, "tierce_ledger", "by_age", "settled_at", None).await?;
         create_index(manager, "tierce_run_keys", "by_expiry", "expires_at", None).await
     }

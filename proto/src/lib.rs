@@ -7,3 +7,6 @@ pub const DESCRIPTOR: &[u8] = tonic::include_file_descriptor_set!("descriptor");
 
 /// The metadata key on an UNAVAILABLE answer to a request that changed nothing, which another node may thus be given.
 pub const TRY_ANOTHER_NODE: &str = "tierce-try-another-node";
+
+/// The name in the certificate that a worker makes for itself.
+pub const WORKER_TLS_NAME: &str = "tierce-worker";

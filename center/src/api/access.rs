@@ -1,97 +1,78 @@
-//! Who may call what. Every path needs a token unless it is listed here as open.
+use tierce_proto::{self as pb, access_server::Access};
+use tonic::{Request, Response};
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    extract::{Request, State},
-    http::{StatusCode, header},
-    middleware::{self, Next},
-    response::{IntoResponse, Response},
+use super::{Api, Reply, optional, page_size, scope::open};
+use crate::{
+    model::{Caller, Refusal, Token, hash_token, limits},
+    node::new_secret,
+    schedule::quoted,
+    store::AuditFilter,
 };
-use sha2::{Digest, Sha256};
-use tonic::Status;
 
-use crate::model::Caller;
-
-/// The name of the token that may do everything.
-pub const ADMIN: &str = "admin";
-
-/// These tell whether the node is up and what the public contract is, and nothing else.
-const OPEN: [&str; 5] = [
-    "/healthz",
-    "/readyz",
-    "/grpc.health.v1.Health/",
-    "/grpc.reflection.v1.ServerReflection/",
-    "/grpc.reflection.v1alpha.ServerReflection/",
-];
-
-/// Only the other nodes may call this, and they may call nothing else.
-const BETWEEN_NODES: &str = "/tierce.v1.Nodes/";
-
-pub struct Access {
-    admin_hash: Vec<u8>,
-    node_hash: Vec<u8>,
-    admin: Caller,
-}
-
-impl Access {
-    pub fn new(admin_hash: Vec<u8>, node_secret: &str) -> Self {
-        Self { admin_hash, node_hash: Self::hash(node_secret), admin: Caller::new(ADMIN) }
+#[tonic::async_trait]
+impl Access for Api {
+    async fn create_token(&self, request: Request<pb::CreateTokenRequest>) -> Reply<pb::CreateTokenResponse> {
+        let (by, request) = open(request)?;
+        let (secret, now) = (new_secret(), self.node.clock().now().wall);
+        let token = Token::parse(&request, hash_token(&secret), &by.caller, now, &self.zone(&request.zone)?)?;
+        let token = self.node.change_tokens(move |all, changes| changes.create(&all, token, &by.caller, now)).await?;
+        Ok(Response::new(pb::CreateTokenResponse { token: Some(token), secret }))
     }
 
-    pub fn hash(token: &str) -> Vec<u8> {
-        Sha256::digest(token).to_vec()
+    async fn list_tokens(&self, _: Request<pb::ListTokensRequest>) -> Reply<pb::ListTokensResponse> {
+        let live = self.node.store().tokens().await?.into_iter().filter(|token| !token.is_revoked());
+        let mut tokens: Vec<_> = live.map(|token| token.record).collect();
+        tokens.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Response::new(pb::ListTokensResponse { tokens }))
     }
 
-    /// Turns a request away before its body is read, or else gives it its [`Caller`].
-    pub(super) fn guard(self, routes: Router) -> Router {
-        routes.layer(middleware::from_fn_with_state(Arc::new(self), check))
+    async fn revoke_token(&self, request: Request<pb::RevokeTokenRequest>) -> Reply<pb::Token> {
+        let (by, request) = open(request)?;
+        // A token itself is too long for a name, and must not be quoted back.
+        let name: Caller = request
+            .name
+            .parse()
+            .map_err(|_| Refusal::Invalid("that is not a token's name; `tierce token list` shows them".into()))?;
+        let now = self.node.clock().now().wall;
+        Ok(Response::new(
+            self.node.change_tokens(move |all, changes| changes.revoke(all, &name, &by.caller, now)).await?,
+        ))
     }
 
-    fn caller(&self, request: &Request) -> Result<Caller, &'static str> {
-        let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let bearer =
-            value.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let (_, token) =
-            bearer.ok_or("the center needs a token; set TIERCE_TOKEN to the contents of its admin.token")?;
-        // Hashes are compared, so the time that it takes says nothing of the token.
-        let hash = Self::hash(token.trim());
-        match request.uri().path().starts_with(BETWEEN_NODES) {
-            true if hash == self.node_hash => Ok(Caller::new("node")),
-            true => Err("only the center's own nodes may call this"),
-            false if hash == self.admin_hash => Ok(self.admin.clone()),
-            false => Err("the center does not know this token; set TIERCE_TOKEN to the contents of its admin.token"),
-        }
+    async fn get_own_token(&self, request: Request<pb::GetOwnTokenRequest>) -> Reply<pb::Token> {
+        Ok(Response::new(open(request)?.0.record.clone()))
+    }
+
+    async fn list_audit(&self, request: Request<pb::ListAuditRequest>) -> Reply<pb::ListAuditResponse> {
+        let (token, request) = open(request)?;
+        limits::check_size("the target", request.target.len(), limits::LEDGER_NAME_BYTES, "no entry has one so long")?;
+        let (zone, page) = (self.zone(&request.zone)?, optional(&request.page)?);
+        let filter = AuditFilter {
+            apps: self.app_filter(&token, &request.app).await?,
+            caller: optional(&request.caller)?,
+            action: (!request.action.is_empty()).then(|| parse_action(&request.action)).transpose()?,
+            target: Some(request.target).filter(|target| !target.is_empty()),
+            from: self.first_id_at("since", &request.since, &zone)?,
+            before: self.first_id_at("until", &request.until, &zone)?.into_iter().chain(page).min(),
+        };
+        let (entries, next) = self.node.store().list_audit(&filter, page_size(request.limit, 50)?).await?;
+        Ok(Response::new(pb::ListAuditResponse {
+            entries,
+            next_page: next.map(|id| id.to_string()).unwrap_or_default(),
+        }))
     }
 }
 
-async fn check(State(access): State<Arc<Access>>, mut request: Request, next: Next) -> Response {
-    if !OPEN.iter().any(|open| request.uri().path().starts_with(open)) {
-        let is_grpc = request
-            .headers()
-            .get(header::CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
-        match access.caller(&request) {
-            Ok(caller) => drop(request.extensions_mut().insert(caller)),
-            Err(cause) if is_grpc => return Status::unauthenticated(cause).into_http(),
-            Err(cause) => {
-                return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], cause).into_response();
-            }
-        }
+fn parse_action(text: &str) -> Result<String, Refusal> {
+    const KINDS: [&str; 6] = ["task", "run", "endpoint", "ledger", "app", "token"];
+    let action = text.trim().to_ascii_lowercase();
+    let (kind, verb) = action.split_once('.').unwrap_or((&action, ""));
+    if KINDS.contains(&kind) && verb.len() < 32 && verb.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return Ok(action);
     }
-    next.run(request).await
-}
-
-/// A request's caller and message.
-pub fn open<T>(request: tonic::Request<T>) -> Result<(Caller, T), Status> {
-    let (_, mut extensions, message) = request.into_parts();
-    Ok((extensions.remove().ok_or_else(|| Status::unauthenticated("the request has no caller"))?, message))
-}
-
-/// The request that `caller` would have made with `message`.
-pub fn on_behalf<T>(caller: &Caller, message: T) -> tonic::Request<T> {
-    let mut request = tonic::Request::new(message);
-    request.extensions_mut().insert(caller.clone());
-    request
+    let kinds = KINDS.join(", ");
+    Err(Refusal::Invalid(format!(
+        "{} is not an action; write one such as `task.edit`, or one of {kinds}",
+        quoted(text)
+    )))
 }

@@ -1,18 +1,21 @@
-use futures_util::future::{join_all, try_join_all};
+use futures_util::{
+    TryFutureExt,
+    future::{join_all, try_join_all},
+};
 use tierce_proto::{self as pb, apps_server::Apps};
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, access::open};
+use super::{Api, Reply, scope::open};
 use crate::{
-    model::{Caller, Refusal, instant},
+    model::{Refusal, Token, instant},
     node,
 };
 
 #[tonic::async_trait]
 impl Apps for Api {
     async fn get_status(&self, request: Request<pb::GetStatusRequest>) -> Reply<pb::Status> {
-        let (caller, _) = open(request)?;
-        let (apps, readiness) = tokio::join!(self.every_app(&caller), self.readiness());
+        let (token, _) = open(request)?;
+        let (apps, readiness) = tokio::join!(self.every_app(&token), self.readiness());
         let (node, nodes) = (self.node.id().to_string(), self.node.nodes());
         Ok(Response::new(pb::Status {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -23,20 +26,21 @@ impl Apps for Api {
             warnings: readiness.err().into_iter().chain(self.node.clock().warning()).collect(),
             apps,
             node,
-            nodes,
+            // They tell of other apps too.
+            nodes: if token.apps.is_empty() { nodes } else { Vec::new() },
         }))
     }
 
     async fn get_app(&self, request: Request<pb::GetAppRequest>) -> Reply<pb::App> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&request.name.parse()?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.name.parse()?, request).await
     }
 
     async fn resume_app(&self, request: Request<pb::ResumeAppRequest>) -> Reply<pb::App> {
-        let (caller, request) = open(request)?;
-        let app = self.node.ask(&request.name.parse()?, &caller, request).await?;
-        tracing::info!(app = app.name, %caller, "an app was resumed");
-        Ok(Response::new(app))
+        let (token, request) = open(request)?;
+        let app = self.ask(&token, &request.name.parse()?, request).await?;
+        tracing::info!(app = app.get_ref().name, by = %token.caller, "an app was resumed");
+        Ok(app)
     }
 
     async fn list_apps(&self, request: Request<pb::ListAppsRequest>) -> Reply<pb::ListAppsResponse> {
@@ -44,26 +48,26 @@ impl Apps for Api {
     }
 
     async fn list_workers(&self, request: Request<pb::ListWorkersRequest>) -> Reply<pb::ListWorkersResponse> {
-        let (caller, request) = open(request)?;
-        let workers = self.gather(&request.app, &caller, &request).await?.flat_map(|list| list.workers).collect();
+        let (token, request) = open(request)?;
+        let workers = self.gather(&request.app, &token, &request).await?.flat_map(|list| list.workers).collect();
         Ok(Response::new(pb::ListWorkersResponse { workers }))
     }
 
     async fn list_handlers(&self, request: Request<pb::ListHandlersRequest>) -> Reply<pb::ListHandlersResponse> {
-        let (caller, request) = open(request)?;
+        let (token, request) = open(request)?;
         if request.app.is_empty() && !request.call.is_empty() {
             return Err(Refusal::Invalid("a handler belongs to an app; write it as APP/BEAN.METHOD".into()).into());
         }
-        let handlers = self.gather(&request.app, &caller, &request).await?.flat_map(|list| list.handlers).collect();
+        let handlers = self.gather(&request.app, &token, &request).await?.flat_map(|list| list.handlers).collect();
         Ok(Response::new(pb::ListHandlersResponse { handlers }))
     }
 }
 
 impl Api {
     /// An app that cannot answer is listed with the cause.
-    async fn every_app(&self, caller: &Caller) -> Vec<pb::App> {
-        let apps = self.node.apps().await.into_iter().map(async |(app, owner)| {
-            let described = self.node.ask(&app, caller, pb::GetAppRequest::default()).await;
+    async fn every_app(&self, token: &Token) -> Vec<pb::App> {
+        let apps = self.visible_apps(token).await.into_iter().map(async |(app, owner)| {
+            let described = self.node.ask(&app, &token.caller, pb::GetAppRequest::default()).await;
             described.unwrap_or_else(|error| pb::App {
                 name: app.to_string(),
                 owner: owner.map(|owner| owner.to_string()).unwrap_or_default(),
@@ -78,10 +82,12 @@ impl Api {
     async fn gather<R: node::Request + Clone>(
         &self,
         app: &str,
-        caller: &Caller,
+        token: &Token,
         request: &R,
     ) -> Result<std::vec::IntoIter<R::Reply>, Status> {
-        let apps = self.listed_apps(app).await?;
-        Ok(try_join_all(apps.iter().map(|app| self.node.ask(app, caller, request.clone()))).await?.into_iter())
+        let apps = self.listed_apps(token, app).await?;
+        Ok(try_join_all(apps.iter().map(|app| self.ask(token, app, request.clone()).map_ok(Response::into_inner)))
+            .await?
+            .into_iter())
     }
 }

@@ -2,7 +2,7 @@ use prost::Message;
 use tierce_proto::{self as pb, callbacks_server::Callbacks};
 use tonic::{Request, Response};
 
-use super::{Api, Reply, access::open, optional, page_size};
+use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
     model::{AppName, EndpointName, Refusal},
     node,
@@ -12,18 +12,18 @@ use crate::{
 #[tonic::async_trait]
 impl Callbacks for Api {
     async fn send(&self, request: Request<pb::SendRequest>) -> Reply<pb::SubmitResponse> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask_or_create(&request.app.parse()?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask_or_create(&token, &request.app.parse()?, request).await
     }
 
     async fn create_endpoint(&self, request: Request<pb::CreateEndpointRequest>) -> Reply<pb::Endpoint> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask_or_create(&app_of(&request.spec)?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask_or_create(&token, &app_of(&request.spec)?, request).await
     }
 
     async fn edit_endpoint(&self, request: Request<pb::EditEndpointRequest>) -> Reply<pb::Endpoint> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&app_of(&request.spec)?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask(&token, &app_of(&request.spec)?, request).await
     }
 
     async fn get_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
@@ -43,19 +43,19 @@ impl Callbacks for Api {
     }
 
     async fn rotate_secret(&self, request: Request<pb::RotateSecretRequest>) -> Reply<pb::Secret> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&request.name.parse::<EndpointName>()?.app(), &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.name.parse::<EndpointName>()?.app(), request).await
     }
 
     async fn list_endpoints(&self, request: Request<pb::ListEndpointsRequest>) -> Reply<pb::ListEndpointsResponse> {
-        let (caller, request) = open(request)?;
+        let (token, request) = open(request)?;
         let (after, limit) = (optional::<EndpointName>(&request.page)?, page_size(request.limit, 100)?);
-        let apps = self.listed_apps(&request.app).await?;
+        let apps = self.listed_apps(&token, &request.app).await?;
         let (mut endpoints, mut bytes) = (Vec::<pb::Endpoint>::new(), 0);
         for app in apps.iter().filter(|&app| after.as_ref().is_none_or(|after| *app >= after.app())) {
             let after = after.as_ref().filter(|after| after.app() == *app).map(ToString::to_string);
             let list = pb::ListEndpoints { after: after.unwrap_or_default(), limit: limit as u32 + 1 };
-            for endpoint in self.node.ask(app, &caller, list).await?.endpoints {
+            for endpoint in self.ask(&token, app, list).await?.into_inner().endpoints {
                 if endpoints.len() == limit || bytes > PAGE_BYTES {
                     let next_page = endpoints.last().and_then(|last| last.spec.clone()).unwrap_or_default().name;
                     return Ok(Response::new(pb::ListEndpointsResponse { endpoints, next_page }));
@@ -74,10 +74,8 @@ impl Api {
         request: Request<pb::EndpointRequest>,
         command: fn(String) -> C,
     ) -> Reply<C::Reply> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(
-            self.node.ask(&request.name.parse::<EndpointName>()?.app(), &caller, command(request.name)).await?,
-        ))
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.name.parse::<EndpointName>()?.app(), command(request.name)).await
     }
 }
 

@@ -1,15 +1,16 @@
+use std::sync::Arc;
+
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::future::join_all;
 use tierce_proto::{self as pb, ledger_server::Ledger, step::Call, step_result::Answer};
 use tonic::{Request, Response, Status};
 
 use super::{
-    Api, Reply,
-    access::{on_behalf, open},
-    optional, page_size,
+    Api, Reply, page_size,
+    scope::{on_behalf, open},
 };
 use crate::{
-    model::{AppName, Caller, EntryKey, EntryState, Refusal},
+    model::{AppName, EntryKey, EntryState, Refusal, Token},
     node,
     schedule::quoted,
     store::EntryFilter,
@@ -20,8 +21,8 @@ const MOST_STEPS: usize = 1000;
 #[tonic::async_trait]
 impl Ledger for Api {
     async fn prepare(&self, request: Request<pb::PrepareRequest>) -> Reply<pb::PrepareResponse> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask_or_create(&request.app.parse()?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask_or_create(&token, &request.app.parse()?, request).await
     }
 
     async fn complete(&self, request: Request<pb::TicketRequest>) -> Reply<pb::LedgerEntry> {
@@ -41,7 +42,7 @@ impl Ledger for Api {
     }
 
     async fn take_steps(&self, request: Request<pb::StepsRequest>) -> Reply<pb::StepsResponse> {
-        let (caller, pb::StepsRequest { steps }) = open(request)?;
+        let (token, pb::StepsRequest { steps }) = open(request)?;
         if steps.len() > MOST_STEPS {
             return Err(Refusal::Invalid(format!(
                 "{} steps are over the limit of {MOST_STEPS}; split them",
@@ -49,7 +50,7 @@ impl Ledger for Api {
             ))
             .into());
         }
-        let results = steps.into_iter().map(async |step| match self.take_step(&caller, step).await {
+        let results = steps.into_iter().map(async |step| match self.take_step(&token, step).await {
             Ok(answer) => pb::StepResult { answer: Some(answer), ..Default::default() },
             Err(status) => {
                 pb::StepResult { answer: None, code: status.code().into(), message: status.message().into() }
@@ -59,28 +60,27 @@ impl Ledger for Api {
     }
 
     async fn release(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
-        let (caller, request) = open(request)?;
+        let (token, request) = open(request)?;
         let release = pb::ReleaseEntry { uri: request.uri, key: request.key };
-        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, release).await?))
+        self.ask(&token, &request.app.parse()?, release).await
     }
 
     async fn get_entry(&self, request: Request<pb::EntryRequest>) -> Reply<pb::LedgerEntry> {
-        let (_, request) = open(request)?;
+        let (token, request) = open(request)?;
         let (app, key) = (request.app.parse()?, EntryKey::parse(&request.uri, &request.key)?);
-        self.node.check_app(&app).await?;
+        self.check_app(&token, &app).await?;
         let entry = self.node.store().entry(&app, &key).await?.filter(|entry| entry.state != EntryState::Unspecified);
         Ok(Response::new(entry.ok_or_else(|| key.unknown())?.describe(&app, &key)))
     }
 
     async fn list_entries(&self, request: Request<pb::ListEntriesRequest>) -> Reply<pb::ListEntriesResponse> {
-        let (_, request) = open(request)?;
+        let (token, request) = open(request)?;
         let filter = EntryFilter {
-            app: optional(&request.app)?,
+            apps: self.app_filter(&token, &request.app).await?,
             uri_prefix: request.uri,
             state: (!request.state.is_empty()).then(|| parse_state(&request.state)).transpose()?,
             after: (!request.page.is_empty()).then(|| parse_page(&request.page)).transpose()?,
         };
-        self.check_filter(filter.app.as_ref()).await?;
         let (entries, more) = self.node.store().list_entries(&filter, page_size(request.limit, 100)?).await?;
         let page =
             |(app, key, _): &(AppName, EntryKey, _)| format!("{app}/{}", BASE64_URL_SAFE_NO_PAD.encode(key.as_bytes()));
@@ -90,23 +90,28 @@ impl Ledger for Api {
         }))
     }
 
+    async fn list_skips(&self, request: Request<pb::ListSkipsRequest>) -> Reply<pb::Skips> {
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.app.parse()?, pb::EditSkipsRequest::default()).await
+    }
+
     async fn edit_skips(&self, request: Request<pb::EditSkipsRequest>) -> Reply<pb::Skips> {
-        let (caller, request) = open(request)?;
+        let (token, request) = open(request)?;
         // A misspelt app must not look as if its calls were switched off.
-        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, request).await?))
+        self.ask(&token, &request.app.parse()?, request).await
     }
 }
 
 impl Api {
-    async fn take_step(&self, caller: &Caller, step: pb::Step) -> Result<Answer, Status> {
+    async fn take_step(&self, token: &Arc<Token>, step: pb::Step) -> Result<Answer, Status> {
         let entry =
             match step.call.ok_or_else(|| Refusal::Invalid("the step has no call that this center knows".into()))? {
                 Call::Prepare(call) => {
-                    return Ok(Answer::Prepared(self.prepare(on_behalf(caller, call)).await?.into_inner()));
+                    return Ok(Answer::Prepared(self.prepare(on_behalf(token, call)).await?.into_inner()));
                 }
-                Call::Complete(call) => self.complete(on_behalf(caller, call)).await,
-                Call::Fail(call) => self.fail(on_behalf(caller, call)).await,
-                Call::Abandon(call) => self.abandon(on_behalf(caller, call)).await,
+                Call::Complete(call) => self.complete(on_behalf(token, call)).await,
+                Call::Fail(call) => self.fail(on_behalf(token, call)).await,
+                Call::Abandon(call) => self.abandon(on_behalf(token, call)).await,
             };
         Ok(Answer::Entry(entry?.into_inner()))
     }
@@ -116,8 +121,8 @@ impl Api {
         request: Request<pb::TicketRequest>,
         command: fn(String) -> C,
     ) -> Reply<C::Reply> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, command(request.ticket)).await?))
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.app.parse()?, command(request.ticket)).await
     }
 }
 

@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tonic::Status;
 
 use super::Api;
+use crate::model::Token;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// Progress, and why a run waits, change with no commit.
@@ -18,11 +19,13 @@ impl Api {
     /// Reads until the answer is not the one that `cursor` stands for, or time is up. Returns it with its own cursor.
     pub(super) async fn long_poll<T: Message, F: Future<Output = Result<T, Status>>>(
         &self,
+        token: &Token,
         cursor: &str,
         read: impl Fn() -> F,
     ) -> Result<(T, String), Status> {
         let (began, mut commits) = (Instant::now(), self.node.commits());
         loop {
+            self.check_alive(token)?;
             let reading = Instant::now();
             let answer = read().await?;
             let mut hasher = DefaultHasher::new();

@@ -3,33 +3,46 @@
 mod access;
 mod apps;
 mod callbacks;
+mod gate;
+mod intake;
 mod ledger;
 mod long_poll;
 mod nodes;
 mod probes;
+mod quotas;
+mod rules;
 mod runs;
+mod scope;
 mod status;
 mod tasks;
+mod visitor;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
 
+use axum::{Router, middleware};
 use tierce_proto::{
-    apps_server::AppsServer, callbacks_server::CallbacksServer, ledger_server::LedgerServer, nodes_server::NodesServer,
-    runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
+    access_server::AccessServer, apps_server::AppsServer, callbacks_server::CallbacksServer,
+    ledger_server::LedgerServer, nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer,
+    workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
 
-pub use access::{ADMIN, Access};
+pub use quotas::Quotas;
+pub use visitor::{Standing, Visitor};
 
 use crate::{
-    model::{AppName, Refusal, limits, optional},
+    model::{Refusal, RunId, TokenHash, instant, limits, optional},
     node::Node,
+    schedule::{Zone, parse_duration, parse_time},
 };
 
 pub struct Api {
     pub node: Node,
+    /// Of the secret with which other nodes call this one.
+    pub node_secret: TokenHash,
+    pub quotas: Quotas,
     pub retention: Duration,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,
@@ -40,7 +53,8 @@ type Reply<T> = Result<Response<T>, Status>;
 const LONGEST_PAGE: u32 = 1000;
 
 impl Api {
-    pub fn routes(self: &Arc<Self>, access: Access) -> Routes {
+    /// Each request must bring its connection's [`Visitor`].
+    pub fn routes(self: &Arc<Self>) -> Router {
         macro_rules! service {
             ($server:ident) => {
                 $server::from_arc(self.clone()).max_decoding_message_size(limits::REQUEST_BYTES)
@@ -52,24 +66,27 @@ impl Api {
             .add_service(service!(LedgerServer))
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer))
+            .add_service(service!(AccessServer))
             // It carries a request of the largest size, and a little more.
             .add_service(service!(NodesServer).max_decoding_message_size(2 * limits::REQUEST_BYTES));
-        access.guard(probes::add_to(routes, self).prepare().into_axum_router()).into()
+        let routes = probes::add_to(routes, self).prepare().into_axum_router();
+        routes.layer(middleware::from_fn_with_state(self.clone(), gate::guard))
     }
 
-    /// The app that a list is for, or with none named, every app.
-    async fn listed_apps(&self, app: &str) -> Result<Vec<AppName>, Refusal> {
-        Ok(match optional(app)? {
-            Some(app) => vec![app],
-            None => self.node.apps().await.into_iter().map(|(app, _)| app).collect(),
-        })
+    fn zone(&self, named: &str) -> Result<Zone, Refusal> {
+        Ok(optional(named)?.unwrap_or_else(|| self.node.settings().zone.clone()))
     }
 
-    async fn check_filter(&self, app: Option<&AppName>) -> Result<(), Status> {
-        if let Some(app) = app {
-            self.node.check_app(app).await?;
-        }
-        Ok(())
+    /// The lowest id that is made at a time, or at a duration ago.
+    fn first_id_at(&self, field: &str, text: &str, zone: &Zone) -> Result<Option<RunId>, Refusal> {
+        let at = match parse_duration(text) {
+            _ if text.is_empty() => return Ok(None),
+            Ok(ago) => instant::before(self.node.clock().now().wall, ago),
+            Err(_) => parse_time(text, zone).map_err(|invalid| {
+                Refusal::Invalid(format!("{field}: {invalid}; a duration such as `2h` means that long ago"))
+            })?,
+        };
+        Ok(Some(RunId::first_at(at)))
     }
 }
 

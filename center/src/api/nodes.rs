@@ -23,8 +23,7 @@ impl Nodes for Api {
     }
 
     async fn dial(&self, request: Request<pb::RegisterRequest>) -> Reply<pb::PingResponse> {
-        let pb::RegisterRequest { address, worker_id, secret, .. } = request.get_ref();
-        let pinged = dispatch::ping(address, worker_id, secret).await;
+        let pinged = self.node.dialler().ping(request.get_ref()).await;
         pinged.map_err(|_| Status::failed_precondition("this node cannot reach the worker either"))?;
         Ok(Response::new(pb::PingResponse {}))
     }

@@ -16,8 +16,11 @@ use super::{Api, Reply};
 /// Probes give up soon, and a database that is this slow is as good as away.
 const READY_WITHIN: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
-const SERVICES: [&str; 7] = [
+/// In bytes, since anyone may ask.
+const LONGEST_QUESTION: usize = 1024;
+const SERVICES: [&str; 8] = [
     "",
+    "tierce.v1.Access",
     "tierce.v1.Apps",
     "tierce.v1.Callbacks",
     "tierce.v1.Ledger",
@@ -33,9 +36,19 @@ pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let routes = routes
-        .add_service(HealthServer::new(Probe(api.clone())))
-        .add_service(reflection().build_v1().expect("the build made these descriptors"))
-        .add_service(reflection().build_v1alpha().expect("the build made these descriptors"));
+        .add_service(HealthServer::new(Probe(api.clone())).max_decoding_message_size(LONGEST_QUESTION))
+        .add_service(
+            reflection()
+                .build_v1()
+                .expect("the build made these descriptors")
+                .max_decoding_message_size(LONGEST_QUESTION),
+        )
+        .add_service(
+            reflection()
+                .build_v1alpha()
+                .expect("the build made these descriptors")
+                .max_decoding_message_size(LONGEST_QUESTION),
+        );
     let probe = Probe(api.clone());
     let ready = async move || match probe.status().await {
         ServingStatus::Serving => (StatusCode::OK, "ready\n"),

@@ -3,40 +3,39 @@ use std::collections::BTreeMap;
 use tierce_proto::{self as pb, runs_server::Runs};
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, access::open, optional, page_size};
+use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
-    model::{AppName, Caller, EndpointName, Refusal, RunId, State, TaskName, instant},
+    model::{AppName, EndpointName, Refusal, RunId, State, TaskName, Token},
     node,
-    schedule::{parse_duration, parse_time, quoted},
+    schedule::quoted,
     store::RunFilter,
 };
 
 #[tonic::async_trait]
 impl Runs for Api {
     async fn submit(&self, request: Request<pb::SubmitRequest>) -> Reply<pb::SubmitResponse> {
-        let (caller, request) = open(request)?;
-        Ok(Response::new(self.node.ask(&request.app.parse()?, &caller, request).await?))
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.app.parse()?, request).await
     }
 
     async fn get_run(&self, request: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {
-        let (caller, request) = open(request)?;
+        let (token, request) = open(request)?;
         let read = || async {
-            let mut run = self.stored_run(&request.id).await?;
-            self.explain(&caller, std::slice::from_mut(&mut run)).await;
+            let mut run = self.stored_run(&token, &request.id).await?;
+            self.explain(&token, std::slice::from_mut(&mut run)).await;
             Ok(run)
         };
-        let (run, cursor) = self.long_poll(&request.cursor, read).await?;
+        let (run, cursor) = self.long_poll(&token, &request.cursor, read).await?;
         Ok(Response::new(pb::GetRunResponse { run: Some(run), cursor }))
     }
 
     async fn list_runs(&self, request: Request<pb::ListRunsRequest>) -> Reply<pb::ListRunsResponse> {
-        let (caller, request) = open(request)?;
-        let (filter, limit) = (self.run_filter(&request)?, page_size(request.limit, 50)?);
-        self.check_filter(filter.app.as_ref()).await?;
+        let (token, request) = open(request)?;
+        let (filter, limit) = (self.run_filter(&token, &request).await?, page_size(request.limit, 50)?);
         let read = || async {
             let (mut runs, next) = self.node.store().list_runs(&filter, limit).await?;
             runs.retain(|run| request.error.is_empty() || has_error(run, &request.error.to_lowercase()));
-            self.explain(&caller, &mut runs).await;
+            self.explain(&token, &mut runs).await;
             runs.retain(|run| filter.state.is_none_or(|state| run.state() == state));
             Ok(pb::ListRunsResponse {
                 runs,
@@ -44,7 +43,7 @@ impl Runs for Api {
                 cursor: String::new(),
             })
         };
-        let (list, cursor) = self.long_poll(&request.cursor, read).await?;
+        let (list, cursor) = self.long_poll(&token, &request.cursor, read).await?;
         Ok(Response::new(pb::ListRunsResponse { cursor, ..list }))
     }
 
@@ -62,19 +61,20 @@ impl Runs for Api {
 }
 
 impl Api {
-    async fn stored_run(&self, id: &str) -> Result<pb::Run, Status> {
+    /// Another app's run is as good as none.
+    async fn stored_run(&self, token: &Token, id: &str) -> Result<pb::Run, Status> {
         let id: RunId = id.parse()?;
-        Ok(self.node.store().run(id).await?.ok_or_else(|| id.unknown())?)
+        Ok(self.node.store().run(id).await?.filter(|run| token.reaches(&run.app)).ok_or_else(|| id.unknown())?)
     }
 
     async fn ask_of_run<C: node::Request>(&self, request: Request<C>, id: fn(&C) -> &String) -> Reply<C::Reply> {
-        let (caller, command) = open(request)?;
-        let app = self.stored_run(id(&command)).await?.app.parse()?;
-        Ok(Response::new(self.node.ask(&app, &caller, command).await?))
+        let (token, command) = open(request)?;
+        let app = self.stored_run(&token, id(&command)).await?.app.parse()?;
+        self.ask(&token, &app, command).await
     }
 
     /// Replaces each waiting or running run with its engine's account of it.
-    async fn explain(&self, caller: &Caller, runs: &mut [pb::Run]) {
+    async fn explain(&self, token: &Token, runs: &mut [pb::Run]) {
         let mut by_app = BTreeMap::<AppName, BTreeMap<String, &mut pb::Run>>::new();
         for run in runs.iter_mut().filter(|run| matches!(run.state(), State::Waiting | State::Running)) {
             if let Ok(app) = run.app.parse() {
@@ -82,7 +82,7 @@ impl Api {
             }
         }
         let explained = by_app.into_iter().map(async |(app, mut runs)| {
-            match self.node.ask(&app, caller, pb::ExplainRuns { ids: runs.keys().cloned().collect() }).await {
+            match self.node.ask(&app, &token.caller, pb::ExplainRuns { ids: runs.keys().cloned().collect() }).await {
                 Ok(explained) => {
                     for run in explained.runs {
                         if let Some(stored) = runs.remove(&run.id) {
@@ -98,30 +98,25 @@ impl Api {
         futures_util::future::join_all(explained).await;
     }
 
-    fn run_filter(&self, request: &pb::ListRunsRequest) -> Result<RunFilter, Refusal> {
+    async fn run_filter(&self, token: &Token, request: &pb::ListRunsRequest) -> Result<RunFilter, Status> {
         let task = optional::<TaskName>(&request.task)?;
         let endpoint = optional::<EndpointName>(&request.endpoint)?;
-        let app =
-            optional(&request.app)?.or(task.as_ref().map(TaskName::app)).or(endpoint.as_ref().map(EndpointName::app));
-        let zone = optional(&request.zone)?.unwrap_or_else(|| self.node.settings().zone.clone());
-        let first_at = |field: &str, text: &str| {
-            let at = match parse_duration(text) {
-                _ if text.is_empty() => return Ok(None),
-                Ok(ago) => instant::before(self.node.clock().now().wall, ago),
-                Err(_) => parse_time(text, &zone).map_err(|invalid| {
-                    Refusal::Invalid(format!("{field}: {invalid}; a duration such as `2h` means that long ago"))
-                })?,
-            };
-            Ok::<_, Refusal>(Some(RunId::first_at(at)))
-        };
+        let named =
+            [optional(&request.app)?, task.as_ref().map(TaskName::app), endpoint.as_ref().map(EndpointName::app)];
+        for app in named.iter().flatten() {
+            self.check_app(token, app).await?;
+        }
+        let only = token.apps.first().filter(|_| token.apps.len() == 1).cloned();
+        let (app, zone) = (named.into_iter().flatten().chain(only).next(), self.zone(&request.zone)?);
         Ok(RunFilter {
+            among: if app.is_some() { Vec::new() } else { token.apps.clone() },
             app,
             task,
             endpoint,
             state: (!request.state.is_empty()).then(|| parse_state(&request.state)).transpose()?,
             key: Some(request.key.clone()).filter(|key| !key.is_empty()),
-            from: first_at("since", &request.since)?,
-            before: first_at("until", &request.until)?,
+            from: self.first_id_at("since", &request.since, &zone)?,
+            before: self.first_id_at("until", &request.until, &zone)?,
             page: optional(&request.page)?,
         })
     }

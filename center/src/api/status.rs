@@ -12,6 +12,7 @@ impl From<Refusal> for Status {
             Refusal::NotFound(_) => Code::NotFound,
             Refusal::Exists(_) => Code::AlreadyExists,
             Refusal::Conflict(_) => Code::FailedPrecondition,
+            Refusal::Forbidden(_) => Code::PermissionDenied,
         };
         // The message travels in a header, and peers refuse those past about 8 KiB once percent-encoded.
         Self::new(code, crate::model::limits::cut(&refusal.to_string(), 2000, 0))

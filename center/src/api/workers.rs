@@ -2,9 +2,8 @@ use prost::Message;
 use tierce_proto::{self as pb, workers_server::Workers};
 use tonic::{Request, Response};
 
-use super::{Api, Reply, access::open};
+use super::{Api, Reply, scope::open};
 use crate::{
-    dispatch,
     engine::Failure,
     model::{AppName, Refusal, WorkerId, limits},
     node,
@@ -14,46 +13,48 @@ use crate::{
 #[tonic::async_trait]
 impl Workers for Api {
     async fn register(&self, request: Request<pb::RegisterRequest>) -> Reply<pb::RegisterResponse> {
-        let (caller, mut worker) = open(request)?;
+        let (token, mut worker) = open(request)?;
         let app = check(&worker)?;
+        token.check_reaches(&app)?;
+        worker.token_hash = token.hash.into();
         match worker.pull {
             true => worker.address.clear(),
             false => self.dial_back(&worker).await?,
         }
         let (id, address, pull) = (worker.worker_id.clone(), worker.address.clone(), worker.pull);
-        let registered = self.node.ask_or_create(&app, &caller, worker).await?;
+        let registered = self.ask_or_create(&token, &app, worker).await?;
         tracing::info!(%app, worker = %id, %address, pull, "a worker has registered");
-        Ok(Response::new(registered))
+        Ok(registered)
     }
 
     async fn pull(&self, request: Request<pb::PullRequest>) -> Reply<pb::PullResponse> {
-        let (caller, pull) = open(request)?;
+        let (token, pull) = open(request)?;
         let app = pull.app.parse()?;
-        if !self.node.has_app(&app).await? {
+        if !self.has_app(&token, &app).await? {
             return Ok(Response::new(pb::PullResponse { call: None, unwanted: true }));
         }
-        let pulled = self.closing.run_until_cancelled(self.node.ask(&app, &caller, pull)).await;
-        Ok(Response::new(pulled.ok_or_else(|| node::Error::NoWay("the node is stopping".into()))??))
+        let pulled = self.closing.run_until_cancelled(self.ask(&token, &app, pull)).await;
+        pulled.ok_or_else(|| node::Error::NoWay("the node is stopping".into()))?
     }
 
     async fn report(&self, request: Request<pb::ReportRequest>) -> Reply<pb::ReportResponse> {
-        let (caller, report) = open(request)?;
+        let (token, report) = open(request)?;
         let app = report.app.parse()?;
-        if !self.node.has_app(&app).await? {
+        if !self.has_app(&token, &app).await? {
             return Ok(Response::new(pb::ReportResponse { register_again: true, pull: false }));
         }
-        Ok(Response::new(self.node.ask(&app, &caller, report).await?))
+        self.ask(&token, &app, report).await
     }
 }
 
 impl Api {
     /// Refuses an address that leads to the worker from no node. An owner that cannot use one has the worker pull.
     async fn dial_back(&self, worker: &pb::RegisterRequest) -> Result<(), Refusal> {
-        let cause = match dispatch::ping(&worker.address, &worker.worker_id, &worker.secret).await {
+        let cause = match self.node.dialler().ping(worker).await {
             Ok(()) => return Ok(()),
             Err(Failure::Gone | Failure::Outranked) => "another worker answers there".into(),
             // It has been called before, so it is the network that has changed.
-            Err(_) if worker.epoch > 0 && dispatch::is_address(&worker.address) => return Ok(()),
+            Err(_) if worker.epoch > 0 && self.node.dialler().check(worker).is_ok() => return Ok(()),
             Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => cause,
         };
         if self.node.another_can_dial(worker).await {
@@ -83,6 +84,12 @@ fn check(worker: &pb::RegisterRequest) -> Result<AppName, Refusal> {
     ] {
         limits::check_size(what, text.len(), limits::KEY_BYTES, "shorten it")?;
     }
+    limits::check_size(
+        "the certificate",
+        worker.certificate.len(),
+        limits::HEADER_BYTES,
+        "send the worker's own alone",
+    )?;
     if worker.secret.is_empty() {
         return Err(Refusal::Invalid("the worker has no secret, so anyone could call it; make a random one".into()));
     }

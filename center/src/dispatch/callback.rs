@@ -99,8 +99,7 @@ impl Guarded {
 
 fn client(guard: &Guard) -> Client {
     // Another part of the process may have installed it already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = super::crypto().install_default();
     let builder = || {
         Client::builder()
             .dns_resolver(Arc::new(guard.clone()))

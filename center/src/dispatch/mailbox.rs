@@ -12,7 +12,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::worker::{CALL_DEADLINE, ping};
+use super::worker::{CALL_DEADLINE, Dialler};
 use crate::{
     engine::{Failure, Request, Response},
     model::{Map, WorkerId},
@@ -81,14 +81,24 @@ impl Mailboxes {
         failed
     }
 
-    pub(super) fn open(self: &Arc<Self>, worker: &WorkerId, secret: &str, failed: Option<pb::Unreachable>) -> Mailbox {
-        let with_dialler = |failed: pb::Unreachable| {
-            let dialler =
-                dial_until_it_works(Arc::downgrade(self), worker.clone(), failed.address.clone(), secret.into());
-            (failed, AbortOnDropHandle::new(tokio::spawn(dialler)))
+    /// `failed` is a dial that did not work, and why.
+    pub(super) fn open(
+        self: &Arc<Self>,
+        id: &WorkerId,
+        worker: &Arc<pb::RegisterRequest>,
+        failed: Option<(Dialler, String)>,
+    ) -> Mailbox {
+        let keep_dialling = |(dialler, error)| {
+            let dialling = dial_until_it_works(Arc::downgrade(self), dialler, id.clone(), worker.clone());
+            let failed = pb::Unreachable { id: id.to_string(), address: worker.address.clone(), error };
+            (failed, AbortOnDropHandle::new(tokio::spawn(dialling)))
         };
-        let new = || Open { mailbox: Mailbox::default(), secret: secret.into(), failed_dial: failed.map(with_dialler) };
-        self.lock().entry(worker.clone()).or_insert_with(new).mailbox.clone()
+        let new = || Open {
+            mailbox: Mailbox::default(),
+            secret: worker.secret.clone(),
+            failed_dial: failed.map(keep_dialling),
+        };
+        self.lock().entry(id.clone()).or_insert_with(new).mailbox.clone()
     }
 
     pub(super) fn in_use(&self, worker: &WorkerId) -> Option<Mailbox> {
@@ -108,12 +118,17 @@ impl Mailboxes {
     }
 }
 
-async fn dial_until_it_works(mailboxes: Weak<Mailboxes>, worker: WorkerId, address: String, secret: String) {
+async fn dial_until_it_works(
+    mailboxes: Weak<Mailboxes>,
+    dialler: Dialler,
+    id: WorkerId,
+    worker: Arc<pb::RegisterRequest>,
+) {
     sleep(BETWEEN_DIALS).await;
-    while ping(&address, worker.as_str(), &secret).await.is_err() {
+    while dialler.ping(&worker).await.is_err() {
         sleep(BETWEEN_DIALS).await;
     }
-    mailboxes.upgrade().into_iter().for_each(|mailboxes| mailboxes.close(&worker));
+    mailboxes.upgrade().into_iter().for_each(|mailboxes| mailboxes.close(&id));
 }
 
 impl Drop for Open {

@@ -13,6 +13,8 @@ use super::rpc;
 
 /// The metadata key that tells the owner's own refusal from a failure on the way.
 pub const FROM_OWNER: &str = "tierce-from-owner";
+/// The name in the certificate that a node makes for itself, by which other nodes ask for that one.
+pub const NODE_TLS_NAME: &str = "tierce-node";
 
 const GREETING_DEADLINE: Duration = Duration::from_secs(2);
 /// Longer than the other node's own ping.
@@ -36,9 +38,10 @@ pub enum Unforwarded {
 }
 
 impl Peer {
-    pub fn new(address: &str, secret: &str) -> Result<Self, String> {
+    pub fn new(address: &str, secret: &str, certificate: &str) -> Result<Self, String> {
         // A connection whose packets vanish would otherwise hold its calls for as long as TCP tries.
-        let endpoint = rpc::endpoint(address)?.http2_keep_alive_interval(Duration::from_secs(1));
+        let endpoint = rpc::endpoint(address, Some((NODE_TLS_NAME, certificate)))?
+            .http2_keep_alive_interval(Duration::from_secs(1));
         let channel = endpoint.keep_alive_timeout(Duration::from_secs(5)).connect_lazy();
         Ok(Self {
             // Only nodes answer, and each bounds what it sends.
@@ -86,6 +89,9 @@ impl Peer {
 fn cause(status: &Status) -> String {
     match status.code() {
         Code::Unauthenticated => "another node answers there".into(),
-        _ => rpc::root_cause(status),
+        _ => match rpc::root_cause(status) {
+            cause if cause.contains("invalid peer certificate") => "another node answers there".into(),
+            cause => cause,
+        },
     }
 }

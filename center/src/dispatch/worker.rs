@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use tierce_proto::{self as pb, task_dispatcher_client::TaskDispatcherClient};
-use tonic::{Code, Status, transport::Channel};
+use tonic::{
+    Code, Status,
+    transport::{Channel, Endpoint},
+};
 
 use super::{Mailboxes, rpc, this_host};
 use crate::{
@@ -15,32 +18,39 @@ pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(5);
 
 type Client = TaskDispatcherClient<Channel>;
 
+/// Makes connections to workers. Each call carries the worker's secret, so none goes in clear text by default.
+#[derive(Clone, Copy, Default)]
+pub struct Dialler {
+    pub allows_cleartext: bool,
+}
+
 /// One engine's ways to its workers.
 pub struct WorkerLinks {
+    dialler: Dialler,
     clients: Map<WorkerId, Client>,
     mailboxes: Arc<Mailboxes>,
 }
 
 impl WorkerLinks {
-    pub fn new(mailboxes: Arc<Mailboxes>) -> Self {
-        Self { clients: Map::default(), mailboxes }
+    pub fn new(dialler: Dialler, mailboxes: Arc<Mailboxes>) -> Self {
+        Self { dialler, clients: Map::default(), mailboxes }
     }
 
     /// The future always ends, and within the deadline.
     pub fn call(&mut self, call: Call) -> impl Future<Output = Answer> + use<> {
-        let Call { worker, address, host, sequence, request } = call;
-        let (mailboxes, secret) = (self.mailboxes.clone(), request.envelope().secret);
-        let mailbox = match address.is_empty() {
-            true => Some(mailboxes.open(&worker, &secret, None)),
+        let Call { worker, registration, sequence, request } = call;
+        let (dialler, mailboxes) = (self.dialler, self.mailboxes.clone());
+        let mailbox = match registration.pull {
+            true => Some(mailboxes.open(&worker, &registration, None)),
             false => mailboxes.in_use(&worker),
         };
-        let way = mailbox.ok_or_else(|| self.client(&worker, &address));
+        let way = mailbox.ok_or_else(|| self.client(&worker, &registration));
         async move {
             let result = match way {
                 Ok(mailbox) => mailbox.post(request).await,
                 Err(client) => {
                     let result = dial(client, request).await.map_err(|failure| match failure {
-                        Failure::Gone if is_loopback(&address) && host != this_host() => {
+                        Failure::Gone if is_loopback(&registration.address) && registration.host != this_host() => {
                             Failure::NotSent("that is on the loopback of another machine".into())
                         }
                         failure => failure,
@@ -48,8 +58,7 @@ impl WorkerLinks {
                     match &result {
                         Ok(_) | Err(Failure::Gone | Failure::Outranked) => mailboxes.close(&worker),
                         Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => {
-                            let failed = pb::Unreachable { id: worker.to_string(), address, error: cause.clone() };
-                            mailboxes.open(&worker, &secret, Some(failed));
+                            mailboxes.open(&worker, &registration, Some((dialler, cause.clone())));
                         }
                     }
                     result
@@ -71,8 +80,8 @@ impl WorkerLinks {
         self.mailboxes.retain(is_live);
     }
 
-    fn client(&mut self, worker: &WorkerId, address: &str) -> Result<Client, Failure> {
-        let client = self.clients.get(worker).cloned().map_or_else(|| connect(address), Ok)?;
+    fn client(&mut self, worker: &WorkerId, registration: &pb::RegisterRequest) -> Result<Client, Failure> {
+        let client = self.clients.get(worker).cloned().map_or_else(|| self.dialler.connect(registration), Ok)?;
         self.clients.insert(worker.clone(), client.clone());
         Ok(client)
     }
@@ -84,10 +93,27 @@ impl Drop for WorkerLinks {
     }
 }
 
-/// Checks that an address leads to the worker with this id and secret.
-pub async fn ping(address: &str, worker_id: &str, secret: &str) -> Result<(), Failure> {
-    let envelope = Some(pb::Envelope { worker_id: worker_id.into(), secret: secret.into(), ..Default::default() });
-    in_time(connect(address)?.ping(pb::PingRequest { envelope })).await.map(drop)
+impl Dialler {
+    /// Checks that a registration's address leads to the worker that sent it.
+    pub async fn ping(self, worker: &pb::RegisterRequest) -> Result<(), Failure> {
+        let (worker_id, secret) = (worker.worker_id.clone(), worker.secret.clone());
+        let envelope = Some(pb::Envelope { worker_id, secret, ..Default::default() });
+        in_time(self.connect(worker)?.ping(pb::PingRequest { envelope })).await.map(drop)
+    }
+
+    pub fn check(self, worker: &pb::RegisterRequest) -> Result<Endpoint, String> {
+        let pinned = Some((pb::WORKER_TLS_NAME, &*worker.certificate)).filter(|(_, pem)| !pem.is_empty());
+        let endpoint = rpc::endpoint(&worker.address, pinned)?;
+        if pinned.is_none() && !self.allows_cleartext && !is_loopback(&worker.address) {
+            return Err("it has no certificate, and the center was not started with --allow-cleartext".into());
+        }
+        Ok(endpoint)
+    }
+
+    fn connect(self, worker: &pb::RegisterRequest) -> Result<Client, Failure> {
+        let channel = self.check(worker).map_err(Failure::NotSent)?.connect_lazy();
+        Ok(Client::new(channel).max_decoding_message_size(limits::ANSWER_BYTES))
+    }
 }
 
 async fn dial(client: Result<Client, Failure>, request: Request) -> Result<Response, Failure> {
@@ -95,11 +121,6 @@ async fn dial(client: Result<Client, Failure>, request: Request) -> Result<Respo
         Request::Dispatch(request) => in_time(client?.dispatch(request)).await.map(Response::Dispatch),
         Request::Sync(request) => in_time(client?.sync(request)).await.map(Response::Sync),
     }
-}
-
-fn connect(address: &str) -> Result<Client, Failure> {
-    let channel = rpc::endpoint(address).map_err(Failure::NotSent)?.connect_lazy();
-    Ok(Client::new(channel).max_decoding_message_size(limits::REQUEST_BYTES))
 }
 
 async fn in_time<T>(call: impl Future<Output = Result<tonic::Response<T>, Status>>) -> Result<T, Failure> {

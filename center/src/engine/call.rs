@@ -1,5 +1,7 @@
 //! Makes the calls to workers, one at a time for each.
 
+use std::sync::Arc;
+
 use prost::Message;
 use tierce_proto as pb;
 
@@ -10,9 +12,8 @@ use crate::model::{AppName, Binding, Run, RunId, State, Target, WorkerId, instan
 #[derive(Clone, Debug)]
 pub struct Call {
     pub worker: WorkerId,
-    /// Empty if the worker pulls.
-    pub address: String,
-    pub host: String,
+    /// Without its handlers.
+    pub registration: Arc<pb::RegisterRequest>,
     pub sequence: u64,
     pub request: Request,
 }
@@ -66,8 +67,7 @@ impl Engine {
             Request::Dispatch(pb::DispatchRequest { envelope, invocations, cancel, forget })
         };
         worker.in_flight = Some(InFlight { sequence, since: self.uptime, starts });
-        let (address, host) = (worker.registration.address.clone(), worker.registration.host.clone());
-        Some(Call { worker: id, address, host, sequence, request })
+        Some(Call { worker: id, registration: worker.registration.clone(), sequence, request })
     }
 
     fn take_starts(&mut self, worker: &WorkerId) -> (Vec<(RunId, u32)>, Vec<pb::Invocation>) {

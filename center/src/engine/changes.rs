@@ -21,6 +21,8 @@ pub struct Changes {
     /// `None` deletes the entry.
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,
     pub skips: Option<pb::Skips>,
+    /// Each with an id that sorts by time.
+    pub audit: Vec<(RunId, pb::AuditEntry)>,
     pub hold: Option<pb::Hold>,
     /// The engine has leapt to this epoch.
     pub epoch: Option<u64>,
@@ -63,6 +65,7 @@ impl Changes {
         let definitions = self.endpoints.len() + usize::from(self.skips.is_some() || self.hold.is_some());
         runs + definitions
             + self.entries.len()
+            + self.audit.len()
             + self.keys.len()
             + self.tasks.len()
             + self.revisions.len()

@@ -2,13 +2,14 @@
 //!
 //! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and [`Engine::take_in`] those rows;
 //! 2. [`Engine::begin`], and take in the rows that those name in turn, [`Command::further_needs`];
-//! 3. [`Engine::hear`] each answer and [`Command::decide`] each command;
+//! 3. [`Engine::hear`] each answer and [`Engine::obey`] each command;
 //! 4. [`Engine::advance_subjects`], taking in what it needs;
 //! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests and give the replies.
 //!
 //! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
 
 mod admit;
+mod audit;
 mod call;
 mod changes;
 mod commands;
@@ -36,9 +37,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
+pub use audit::Audited;
 pub use call::{Call, Request};
 pub use changes::{Changes, EntryChange, KeyChange, RunChange};
-pub use commands::Command;
+pub use commands::{Command, DismissWorkers};
 pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
 pub use hold::{EPOCH_LEAP, Hold};

@@ -1,5 +1,6 @@
 use std::{
     collections::{BTreeMap, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
@@ -22,7 +23,7 @@ pub struct Workers {
 
 pub struct Worker {
     /// Without its handlers, which are in `offers`.
-    pub registration: pb::RegisterRequest,
+    pub registration: Arc<pb::RegisterRequest>,
     pub offers: Set<Signature>,
     /// The runs whose held attempt is on this worker, sent or not.
     pub runs: Set<RunId>,
@@ -60,7 +61,7 @@ impl Worker {
     pub fn new(registration: &pb::RegisterRequest, uptime: Duration) -> Result<Self, Refusal> {
         Ok(Self {
             offers: registration.handlers.iter().map(Offer::signature_of).collect::<Result<_, _>>()?,
-            registration: pb::RegisterRequest { handlers: Vec::new(), ..registration.clone() },
+            registration: pb::RegisterRequest { handlers: Vec::new(), ..registration.clone() }.into(),
             runs: Set::default(),
             outbox: Outbox::default(),
             in_flight: None,

@@ -8,6 +8,18 @@ const KIB: usize = 1024;
 const DAY: u64 = 24 * 60 * 60;
 
 pub const REQUEST_BYTES: usize = 16 * KIB * KIB;
+/// A worker's answer to a call.
+pub const ANSWER_BYTES: usize = 8 * KIB * KIB;
+/// The items of all the lists in one request. Each takes far more memory than it takes bytes to send.
+pub const REQUEST_ITEMS: usize = 250_000;
+/// The requests that a node is reading or answering, for one token and for all. Each counts for at least the last.
+pub const TOKEN_BYTES_UNDER_WAY: usize = 128 * KIB * KIB;
+pub const BYTES_UNDER_WAY: usize = 256 * KIB * KIB;
+pub const LEAST_REQUEST_BYTES: usize = 4 * KIB;
+pub const TOKENS: usize = 10_000;
+pub const APPS_PER_TOKEN: usize = 100;
+pub const APPS: usize = 10_000;
+
 pub const ARGUMENT_BYTES: usize = 256 * KIB;
 pub const RESULT_BYTES: usize = 256 * KIB;
 pub const ERROR_BYTES: usize = 8 * KIB;

@@ -22,6 +22,7 @@ mod target;
 mod task;
 mod task_edit;
 mod task_target;
+mod token;
 mod type_name;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
@@ -45,6 +46,8 @@ pub use task_edit::edited_spec;
 pub use task_target::TaskTarget;
 pub use tierce_proto::attempt::State as AttemptState;
 pub use tierce_proto::run::{Origin, State};
+pub use tierce_proto::token::Role;
+pub use token::{ADMIN, CENTER, Token, TokenHash, hash_token};
 
 /// A hash map whose order depends on its contents alone, so that a seeded simulation repeats exactly.
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;

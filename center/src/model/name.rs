@@ -77,6 +77,14 @@ impl FromStr for WorkerId {
     }
 }
 
+impl FromStr for Caller {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        check("token name", text, 64).map(|()| Self(text.into()))
+    }
+}
+
 impl FromStr for NodeId {
     type Err = Refusal;
 

@@ -12,6 +12,8 @@ pub enum Refusal {
     /// The request is well formed, but does not suit the state that it found.
     #[error("{0}")]
     Conflict(String),
+    #[error("{0}")]
+    Forbidden(String),
 }
 
 impl Refusal {
@@ -25,7 +27,11 @@ impl Refusal {
 
     /// Names the part of the request that is at fault.
     pub fn at(mut self, place: impl std::fmt::Display) -> Self {
-        let (Self::Invalid(text) | Self::NotFound(text) | Self::Exists(text) | Self::Conflict(text)) = &mut self;
+        let (Self::Invalid(text)
+        | Self::NotFound(text)
+        | Self::Exists(text)
+        | Self::Conflict(text)
+        | Self::Forbidden(text)) = &mut self;
         *text = format!("{place}: {text}");
         self
     }

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Error, Job, job};
 use crate::{
     dispatch::Mailboxes,
-    engine::Command,
+    engine::Audited,
     model::{AppName, Caller, NodeId},
 };
 
@@ -27,7 +27,7 @@ pub struct App {
 
 impl App {
     /// Has the engine decide `command`, and returns once that is committed.
-    pub(super) async fn decide<C: Command>(&self, caller: &Caller, command: Arc<C>) -> Result<C::Reply, Error> {
+    pub(super) async fn decide<C: Audited>(&self, caller: &Caller, command: Arc<C>) -> Result<C::Reply, Error> {
         let (job, reply) = job(caller.clone(), command);
         self.inbox.send(job).await.map_err(|_| Error::moving(&self.name))?;
         reply.await.map_err(|_| Error::Stopping)?

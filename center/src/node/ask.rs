@@ -10,7 +10,7 @@ use super::{App, Error, Node, Request, keeper::View};
 use crate::{
     dispatch::{Peer, Unforwarded},
     engine::{Command, Engine, Snapshot},
-    model::{AppName, Caller, NodeId, Refusal},
+    model::{AppName, Caller, NodeId, Refusal, limits},
 };
 
 const COMMAND_DEADLINE: Duration = Duration::from_secs(40);
@@ -24,9 +24,8 @@ enum Route {
 }
 
 impl Node {
-    /// Has the app's owner carry out `request`, and returns once that is committed.
+    /// Has the app's owner carry out `request`, and returns once that is committed. The app must exist.
     pub async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
-        self.check_app(app).await?;
         let (request, began, mut is_first) = (Arc::new(request), Instant::now(), true);
         let answered = async {
             loop {
@@ -57,6 +56,12 @@ impl Node {
         command: R,
     ) -> Result<<R as Request>::Reply, Error> {
         if !self.has_app(app).await? {
+            if self.shared.view.borrow().roster.apps().count() >= limits::APPS {
+                let most = limits::APPS;
+                return Err(
+                    Refusal::Conflict(format!("there are {most} apps, which is the limit; use one of them")).into()
+                );
+            }
             let mut trial =
                 Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
             command.decide(&mut trial, caller)?;
@@ -83,14 +88,9 @@ impl Node {
         Ok(look()?)
     }
 
-    pub async fn check_app(&self, app: &AppName) -> Result<(), Error> {
-        if self.has_app(app).await? {
-            return Ok(());
-        }
-        let advice = "start one of its workers first, or define a task ahead of that with --force";
-        let view = self.shared.view.borrow();
-        let known = view.roster.apps().map(AppName::as_str);
-        Err(Refusal::unknown(format!("there is no app `{app}`"), app.as_str(), known, advice).into())
+    /// Every app that this node knows of just now.
+    pub fn known_apps(&self) -> Vec<AppName> {
+        self.shared.view.borrow().roster.apps().cloned().collect()
     }
 
     pub(super) async fn run_forwarded<R: Request>(&self, forwarded: pb::ForwardRequest) -> Result<Vec<u8>, Error> {

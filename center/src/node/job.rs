@@ -4,7 +4,7 @@ use tokio::sync::oneshot;
 
 use super::Error;
 use crate::{
-    engine::{Command, Engine, Needs},
+    engine::{Audited, Command, Engine, Needs},
     model::{Caller, Refusal},
 };
 
@@ -28,12 +28,12 @@ struct Asked<C: Command> {
     sender: oneshot::Sender<Result<C::Reply, Error>>,
 }
 
-pub fn job<C: Command>(caller: Caller, command: Arc<C>) -> (Box<dyn Job>, Receiver<C>) {
+pub fn job<C: Audited>(caller: Caller, command: Arc<C>) -> (Box<dyn Job>, Receiver<C>) {
     let (sender, receiver) = oneshot::channel();
     (Box::new(Asked { command, caller, reply: None, sender }), receiver)
 }
 
-impl<C: Command> Job for Asked<C> {
+impl<C: Audited> Job for Asked<C> {
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
         self.command.needs(engine, needs);
     }
@@ -47,7 +47,7 @@ impl<C: Command> Job for Asked<C> {
     }
 
     fn decide(&mut self, engine: &mut Engine) -> bool {
-        self.reply = Some(self.command.decide(engine, &self.caller));
+        self.reply = Some(engine.obey(&*self.command, &self.caller));
         self.command.is_binding()
     }
 

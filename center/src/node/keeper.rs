@@ -113,7 +113,9 @@ impl Keeper {
 
         let mut known = std::mem::take(peers);
         peers.extend(roster.beating().filter_map(|member| {
-            let peer = known.remove(&member.id).or_else(|| Peer::new(&member.node.address, &member.secret).ok());
+            let peer = known
+                .remove(&member.id)
+                .or_else(|| Peer::new(&member.node.address, &member.secret, &member.certificate).ok());
             Some((member.id.clone(), peer?))
         }));
 

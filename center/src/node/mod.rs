@@ -15,6 +15,8 @@ mod request;
 mod retention;
 mod roster;
 mod spread;
+mod token_changes;
+mod tokens;
 mod turn;
 
 use std::sync::{
@@ -37,17 +39,19 @@ pub use job::{Job, Receiver, job};
 pub use request::Request;
 pub use retention::Retention;
 pub use roster::{BEAT, Duty, NODE_LEASE, Roster};
+pub use token_changes::{AdminFrom, new_secret};
 pub use turn::{Source, Turn};
 
-pub use crate::dispatch::Guard;
+pub use crate::dispatch::{Dialler, Guard};
 use crate::{
     dispatch::Courier,
     engine::Settings,
-    model::{AppName, NodeId},
-    store::{self, Member, Store},
+    model::{AppName, NodeId, Refusal, Token, TokenHash},
+    store::{self, Member, Store, TokenChanges},
 };
 use committer::Committer;
 use keeper::{Keeper, View};
+use tokens::Tokens;
 
 pub struct Node {
     shared: Arc<Shared>,
@@ -61,6 +65,8 @@ struct Shared {
     committer: Committer,
     clock: Clock,
     courier: Courier,
+    dialler: Dialler,
+    tokens: Tokens,
     settings: Settings,
     view: watch::Sender<View>,
     unreachable: watch::Sender<Vec<pb::Unreachable>>,
@@ -80,6 +86,7 @@ impl Node {
         settings: Settings,
         retention: Retention,
         for_bare_urls: Guard,
+        dialler: Dialler,
     ) -> Result<Self, store::Error> {
         if !store.is_shared() {
             store.forget_nodes().await?;
@@ -93,6 +100,8 @@ impl Node {
             committer,
             clock: Clock::default(),
             courier: Courier::new(for_bare_urls),
+            dialler,
+            tokens: Tokens::default(),
             settings,
             view: watch::Sender::new(View::new(Roster::new(me))),
             unreachable: Default::default(),
@@ -102,6 +111,8 @@ impl Node {
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
+        shared.tokens.catch_up(&shared.store).await?;
+        shared.tasks.spawn(shared.stop.clone().run_until_cancelled_owned(shared.clone().follow_tokens()));
         let mut keeper = Keeper::new(shared.clone());
         keeper.round().await?;
         let keeper = shared.tasks.spawn(keeper.run());
@@ -137,6 +148,39 @@ impl Node {
         self.catch_up().await;
         let roster = &self.shared.view.borrow().roster;
         roster.apps().map(|app| (app.clone(), roster.owner(app).cloned())).collect()
+    }
+
+    /// The token with this hash, which may have ended.
+    pub async fn token(&self, hash: &TokenHash) -> Result<Option<Arc<Token>>, store::Error> {
+        if let Some(token) = self.shared.tokens.get(hash) {
+            return Ok(Some(token));
+        }
+        self.shared.view.borrow().check_not_cut_off()?;
+        self.shared.tokens.catch_up(self.store()).await?;
+        Ok(self.shared.tokens.get(hash))
+    }
+
+    /// Why a token that did work no longer does.
+    pub fn ending_of(&self, token: &Token) -> Option<String> {
+        self.shared.tokens.ending(&token.hash, self.clock().now().wall)
+    }
+
+    pub async fn change_tokens<T: Send + 'static>(
+        &self,
+        decide: impl FnOnce(Vec<Token>, &mut TokenChanges) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Error> {
+        let shared = self.shared.clone();
+        // A caller that hangs up must not drop the transaction.
+        let changed = self.shared.tasks.spawn(async move {
+            let changed = shared.store.change_tokens(decide).await;
+            let _ = shared.tokens.catch_up(&shared.store).await;
+            changed
+        });
+        Ok(changed.await.map_err(|_| Error::Stopping)?.map_err(Error::InDoubt)??)
+    }
+
+    pub fn dialler(&self) -> Dialler {
+        self.shared.dialler
     }
 
     pub fn id(&self) -> NodeId {
@@ -196,6 +240,14 @@ impl Node {
 }
 
 impl Shared {
+    /// Never returns. While the database is away, no command can be carried out with any token.
+    async fn follow_tokens(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(tokens::BETWEEN_READS).await;
+            let _ = self.tokens.catch_up(&self.store).await;
+        }
+    }
+
     /// Returns once a roll call that began after now has ended, or the node is cut off. Callers share them.
     async fn call_roll(&self) {
         let (begun, mut view) = (self.rounds_begun.load(Ordering::SeqCst), self.view.subscribe());

@@ -4,7 +4,7 @@ use tokio::task::{JoinError, JoinSet};
 
 use super::Shared;
 use crate::{
-    dispatch::{Mailboxes, WorkerLinks},
+    dispatch::{Dialler, Mailboxes, WorkerLinks},
     engine::{Answer, Call, Delivered, Delivery, Engine},
     model::AppName,
 };
@@ -19,9 +19,9 @@ pub struct Outbound {
 }
 
 impl Outbound {
-    pub fn new(mailboxes: Arc<Mailboxes>) -> Self {
+    pub fn new(dialler: Dialler, mailboxes: Arc<Mailboxes>) -> Self {
         let (calls, requests, answers, delivered) = Default::default();
-        Self { links: WorkerLinks::new(mailboxes), calls, requests, answers, delivered }
+        Self { links: WorkerLinks::new(dialler, mailboxes), calls, requests, answers, delivered }
     }
 
     pub fn start(&mut self, shared: &Arc<Shared>, engine: &Engine, calls: Vec<Call>, deliveries: Vec<Delivery>) {

@@ -16,11 +16,14 @@ pub struct Retention {
     pub runs: Duration,
     /// By default for ever, since forgetting an entry lets a duplicate through.
     pub ledger: Option<Duration>,
+    /// By default for ever.
+    pub audit: Option<Duration>,
 }
 
 /// Prunes what has aged out, until the node stops. One node does it for all.
 pub async fn run(shared: Arc<Shared>, retention: Retention) {
-    let rest = retention.ledger.into_iter().fold(retention.runs.min(LONGEST_REST), Duration::min);
+    let rest =
+        retention.ledger.into_iter().chain(retention.audit).fold(retention.runs.min(LONGEST_REST), Duration::min);
     // Resting first gives a clock that is wrong at boot the time to be corrected.
     while shared.stop.run_until_cancelled(sleep(rest)).await.is_some() {
         let is_my_job = {
@@ -36,8 +39,8 @@ pub async fn run(shared: Arc<Shared>, retention: Retention) {
 async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error> {
     // Pruning cannot be undone, so both clocks have to agree that it is time.
     let now = shared.store.clock().await?.into_iter().fold(shared.clock.now().wall, Ord::min);
-    let (mut history, mut keys, mut ledger) = (Some(RunId::MIN), true, retention.ledger);
-    while (history.is_some() || keys || ledger.is_some()) && !shared.stop.is_cancelled() {
+    let (mut history, mut keys, mut ledger, mut audit) = (Some(RunId::MIN), true, retention.ledger, retention.audit);
+    while (history.is_some() || keys || ledger.or(audit).is_some()) && !shared.stop.is_cancelled() {
         let began = Instant::now();
         if let Some(after) = history {
             history = shared.store.prune_history(after, instant::before(now, retention.runs)).await?;
@@ -45,6 +48,9 @@ async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error
         keys = keys && shared.store.prune_keys(now).await?;
         if let Some(age) = ledger {
             ledger = shared.store.prune_entries(instant::before(now, age)).await?.then_some(age);
+        }
+        if let Some(age) = audit {
+            audit = shared.store.prune_audit(instant::before(now, age)).await?.then_some(age);
         }
         // Leaves the writer to turns at least half of the time.
         sleep(began.elapsed()).await;

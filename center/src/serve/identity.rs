@@ -9,12 +9,17 @@ use uuid::Uuid;
 use super::Error;
 use crate::{
     dispatch::{is_address, this_host},
-    model::instant,
+    model::{NodeId, instant},
     schedule::quoted,
     store::{Location, Member},
 };
 
-pub async fn new(advertise: Option<&str>, listening: SocketAddr, database: &Location) -> Result<Member, Error> {
+pub async fn new(
+    advertise: Option<&str>,
+    listening: SocketAddr,
+    database: &Location,
+    certificate: String,
+) -> Result<Member, Error> {
     let address = match advertise.map(str::trim).filter(|given| !given.is_empty()) {
         Some(given) => parse(given, listening.port())?,
         None if listening.ip().is_unspecified() => {
@@ -30,8 +35,11 @@ pub async fn new(advertise: Option<&str>, listening: SocketAddr, database: &Loca
         started_at: instant::to_proto(Timestamp::now()),
         ..Default::default()
     };
-    let id = format!("{:08x}", Uuid::new_v4().as_fields().0).parse().expect("hexadecimal digits make an id");
-    Ok(Member { id, beat: 0, node, secret: Uuid::new_v4().simple().to_string() })
+    Ok(Member { id: new_id(), beat: 0, node, secret: Uuid::new_v4().simple().to_string(), certificate })
+}
+
+pub fn new_id() -> NodeId {
+    format!("{:08x}", Uuid::new_v4().as_fields().0).parse().expect("hexadecimal digits make an id")
 }
 
 fn parse(given: &str, port: u16) -> Result<String, Error> {
@@ -52,7 +60,7 @@ fn parse(given: &str, port: u16) -> Result<String, Error> {
 
 /// The other nodes reach the database too, so the interface that leads there is the likeliest to lead to them.
 async fn route_to(database: &Location, listening: SocketAddr) -> Option<IpAddr> {
-    let Location::Server(url) = database else { return None };
+    let Location::Server { url, .. } = database else { return None };
     let url = url::Url::parse(url).ok()?;
     let servers = tokio::net::lookup_host(format!("{}:1", url.host_str()?)).await.ok()?;
     let server = servers.filter(|server| server.is_ipv4() || listening.is_ipv6()).min_by_key(SocketAddr::is_ipv6)?;

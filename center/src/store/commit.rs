@@ -3,7 +3,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTr
 
 use super::{
     Error, Store, bulk,
-    entities::{app, endpoint, entry, handler, history, live_run, revision, run_key, task, worker},
+    entities::{app, audit, endpoint, entry, handler, history, live_run, revision, run_key, task, worker},
     rows,
 };
 use crate::{
@@ -105,12 +105,14 @@ struct Rows {
     handlers: Vec<handler::Model>,
     endpoints: Vec<endpoint::Model>,
     entries: Vec<entry::Model>,
+    audit: Vec<audit::Model>,
 }
 
 impl Rows {
     fn add(&mut self, Commit { app, changes, .. }: &Commit) {
         let app = || app.as_str().to_owned();
         changes.runs.iter().for_each(|run| self.add_run(app(), run));
+        self.audit.extend(changes.audit.iter().map(super::audit::row));
         self.keys.extend(changes.keys.iter().map(|(key, change)| run_key::Model {
             app: app(),
             run_key: key.clone().into_bytes(),
@@ -190,6 +192,7 @@ impl Rows {
         bulk::upsert::<worker::Entity>(db, self.workers).await?;
         bulk::upsert::<endpoint::Entity>(db, self.endpoints).await?;
         bulk::upsert::<entry::Entity>(db, self.entries).await?;
+        bulk::upsert::<audit::Entity>(db, self.audit).await?;
         bulk::upsert::<handler::Entity>(db, self.handlers).await
     }
 }

@@ -22,9 +22,25 @@ macro_rules! entity {
 }
 
 entity! {
-    /// Only a token's SHA-256 is kept.
-    token = "tierce_tokens", key { name: String },
-    pub hash: Vec<u8>,
+    /// The body is a `Token`. A revoked one stays, so that no setting or file brings it back.
+    token = "tierce_tokens", key { hash: Vec<u8> },
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Counts the changes to something that every node keeps in memory.
+    counter = "tierce_counters", key { name: String },
+    pub count: i64,
+}
+
+entity! {
+    /// The body is an `AuditEntry`.
+    audit = "tierce_audit", key { id: Vec<u8> },
+    pub app: String,
+    pub caller: String,
+    pub action: String,
+    pub target: Vec<u8>,
+    pub body: Vec<u8>,
 }
 
 entity! {

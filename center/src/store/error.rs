@@ -49,6 +49,11 @@ impl From<DbErr> for Error {
                 "the database's pooler does not keep prepared statements ({cause}); in PgBouncer 1.21 or later set \
                  `max_prepared_statements = 200`, and in an earlier one `pool_mode = session`"
             )),
+            RuntimeErr::SqlxError(cause) if is_from_tls(cause) => Self::Failed(format!(
+                "{}; name its CA in the URL with `sslrootcert=FILE` (`ssl-ca` for MySQL), \
+                 or choose clear text with `sslmode=disable` (`ssl-mode=disabled`)",
+                message(cause)
+            )),
             RuntimeErr::SqlxError(cause) => Self::Failed(message(cause)),
             cause => Self::Failed(cause.to_string()),
         }
@@ -78,4 +83,11 @@ fn is_about_data(error: &sqlx::Error) -> bool {
 /// PostgreSQL found a prepared statement's name taken, or unknown, so clients are sharing its session.
 fn is_from_pooler(error: &sqlx::Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "42P05" || code == "26000")
+}
+
+fn is_from_tls(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Io(error) => error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()),
+        error => matches!(error, sqlx::Error::Tls(_)),
+    }
 }

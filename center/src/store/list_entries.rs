@@ -8,7 +8,8 @@ use crate::model::{AppName, Entry, EntryKey, EntryState};
 
 #[derive(Default)]
 pub struct EntryFilter {
-    pub app: Option<AppName>,
+    /// Empty for all.
+    pub apps: Vec<AppName>,
     pub uri_prefix: String,
     pub state: Option<EntryState>,
     pub after: Option<(AppName, EntryKey)>,
@@ -34,7 +35,7 @@ impl Store {
             query = query.filter(Column::EntryKey.gte(prefix)).filter(Column::EntryKey.lt([prefix, &[0xff]].concat()));
         }
         let after = filter.after.as_ref().map(|(app, key)| (app.clone(), key.as_bytes().into()));
-        let (rows, more) = self.page_by_app(query, Column::EntryKey, filter.app.as_ref(), after, limit).await?;
+        let (rows, more) = self.page_by_app(query, Column::EntryKey, &filter.apps, after, limit).await?;
         let entries = rows.iter().filter_map(|row| {
             Some((row.app.parse().ok()?, EntryKey::from_bytes(&row.entry_key)?, Entry::decode(&row.body)))
         });

@@ -12,6 +12,7 @@ use tierce_proto as pb;
 use super::{
     Error, Store,
     entities::{app, history, live_run, run_key},
+    page_by_app::among_apps,
     rows::{self, Budget, RunRow},
 };
 use crate::model::{AppName, EndpointName, Refusal, RunId, State, TaskName};
@@ -25,6 +26,8 @@ const BACKLOG_ROWS: u64 = 5000;
 #[derive(Default)]
 pub struct RunFilter {
     pub app: Option<AppName>,
+    /// Without `app`, the apps to choose among; empty for all.
+    pub among: Vec<AppName>,
     /// Needs `app` too.
     pub task: Option<TaskName>,
     /// Needs `app` too.
@@ -94,6 +97,7 @@ impl Store {
 async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Result<Condition, Error> {
     let before = [filter.before, filter.page.map(|page| page.last)].into_iter().flatten().min();
     let conditions = Condition::all()
+        .add_option(among_apps(&filter.among))
         .add_option(filter.task.as_ref().map(|task| Expr::col("task").eq(task.as_str())))
         .add_option(filter.endpoint.as_ref().map(|endpoint| Expr::col("endpoint").eq(endpoint.as_str())))
         .add_option(filter.state.map(|state| Expr::col("state").eq(i32::from(state))))

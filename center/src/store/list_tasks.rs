@@ -24,12 +24,12 @@ impl Store {
     /// The tasks after `after`, by app and name, and whether there are more.
     pub async fn list_tasks(
         &self,
-        app: Option<&AppName>,
+        apps: &[AppName],
         after: Option<&TaskName>,
         limit: usize,
     ) -> Result<(Vec<StoredTask>, bool), Error> {
         let after = after.map(|name| (name.app(), name.as_str().into()));
-        let (rows, more) = self.page_by_app(Entity::find(), Column::Name, app, after, limit).await?;
+        let (rows, more) = self.page_by_app(Entity::find(), Column::Name, apps, after, limit).await?;
         Ok((rows.into_iter().filter_map(stored).collect(), more))
     }
 }

@@ -43,7 +43,7 @@ pub async fn migrate(db: &DatabaseConnection) -> Result<(), Error> {
     Ok(())
 }
 
-async fn is_current(db: &impl ConnectionTrait) -> Result<bool, Error> {
+pub async fn is_current(db: &impl ConnectionTrait) -> Result<bool, Error> {
     match Migrator::get_migration_with_status_read_only(db).await {
         Ok(migrations) => Ok(migrations.iter().all(|migration| migration.status() == MigrationStatus::Applied)),
         // How the migrator says that one was applied which it does not have.

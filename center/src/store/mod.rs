@@ -1,5 +1,6 @@
 //! All SQL: what a turn loads, what people list, and one [`Store::commit`].
 
+mod audit;
 mod bulk;
 mod commit;
 mod entities;
@@ -21,12 +22,14 @@ mod rows;
 mod sessions;
 mod tokens;
 
+pub use audit::AuditFilter;
 pub use commit::Commit;
 pub use error::Error;
 pub use list_entries::EntryFilter;
 pub use list_runs::{PAGE_BYTES, RunFilter, RunPage};
 pub use nodes::{Claim, Member, Roll};
 pub use open::Location;
+pub use tokens::TokenChanges;
 
 use sea_orm::DbBackend;
 

@@ -23,6 +23,7 @@ pub struct Member {
     /// What it says of itself, but for the state `lost`.
     pub node: pb::Node,
     pub secret: String,
+    pub certificate: String,
 }
 
 /// Who loaded an app last.
@@ -40,7 +41,12 @@ pub struct Roll {
 impl Store {
     /// Writes the node's row, and reads every node's and every app's.
     pub async fn call_roll(&self, me: &Member) -> Result<Roll, Error> {
-        let body = pb::StoredNode { node: Some(me.node.clone()), secret: me.secret.clone() }.encode_to_vec();
+        let body = pb::StoredNode {
+            node: Some(me.node.clone()),
+            secret: me.secret.clone(),
+            certificate: me.certificate.clone(),
+        }
+        .encode_to_vec();
         let row = node::Model { id: me.id.to_string(), beat: me.beat, lost: 0, body };
         self.between_commits(async |db| {
             bulk::upsert::<node::Entity>(db, vec![row]).await?;
@@ -115,10 +121,10 @@ impl Store {
 }
 
 fn member(row: &node::Model) -> Option<Member> {
-    let pb::StoredNode { node, secret } = pb::StoredNode::decode(&*row.body).ok()?;
+    let pb::StoredNode { node, secret, certificate } = pb::StoredNode::decode(&*row.body).ok()?;
     let mut node = node?;
     if row.lost != 0 {
         node.set_state(pb::node::State::Lost);
     }
-    Some(Member { id: row.id.parse().ok()?, beat: row.beat, node, secret })
+    Some(Member { id: row.id.parse().ok()?, beat: row.beat, node, secret, certificate })
 }

@@ -7,15 +7,19 @@ use std::{
 
 use sea_orm::{
     ConnectOptions, ConnectionTrait,
-    sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
+    sqlx::{
+        mysql::MySqlSslMode,
+        postgres::PgSslMode,
+        sqlite::{SqliteJournalMode, SqliteSynchronous},
+    },
 };
 
 use super::{
     Error, Link, Store,
-    migrate::migrate,
+    migrate::{is_current, migrate},
     sessions::{self, Role},
 };
-use crate::model::NodeId;
+use crate::model::{NodeId, is_loopback};
 
 /// Bulk statements come in about 40 shapes each, where the driver would keep 100 in all.
 const STATEMENT_SHAPES: usize = 256;
@@ -28,15 +32,21 @@ const BEAT_DEADLINE: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub enum Location {
     File(PathBuf),
-    Server(String),
+    Server {
+        url: String,
+        /// Whether one on another machine may be used without TLS, though the URL does not say so.
+        allows_cleartext: bool,
+    },
 }
 
 impl Location {
-    pub fn parse(url: &str) -> Result<Self, Error> {
+    pub fn parse(url: &str, allows_cleartext: bool) -> Result<Self, Error> {
         let url = url.trim();
         match url.split_once(':') {
-            Some(("postgres" | "postgresql" | "mysql", _)) => Ok(Self::Server(url.to_owned())),
-            Some(("mariadb", rest)) => Ok(Self::Server(format!("mysql:{rest}"))),
+            Some(("postgres" | "postgresql" | "mysql", _)) => {
+                Ok(Self::Server { url: url.to_owned(), allows_cleartext })
+            }
+            Some(("mariadb", rest)) => Ok(Self::Server { url: format!("mysql:{rest}"), allows_cleartext }),
             Some(("sqlite", path))
                 if !path.contains(":memory:") && !path.contains('?') && !path.trim_matches('/').is_empty() =>
             {
@@ -54,10 +64,36 @@ impl Location {
 impl Store {
     /// Connects as `node`, and brings the schema up to date.
     pub async fn open(location: &Location, node: &NodeId) -> Result<Self, Error> {
+        let lock = if let Location::File(path) = location { Some(lock(path)?) } else { None };
+        let store = Self { _lock: lock, ..Self::connect(location, node).await? };
+        migrate(&store.writer.pool()).await?;
+        Ok(store)
+    }
+
+    /// For a command that works beside a running center. It leaves the schema and the apps alone.
+    pub async fn visit(location: &Location, visitor: &NodeId) -> Result<Self, Error> {
+        if let Location::File(path) = location
+            && !path.exists()
+        {
+            return Err(Error::Misconfigured(format!(
+                "there is no {}; name the center's --data-dir or --database",
+                path.display()
+            )));
+        }
+        let store = Self::connect(location, visitor).await?;
+        match is_current(&store.writer.pool()).await? {
+            true => Ok(store),
+            false => {
+                Err(Error::Misconfigured("no center of this version has used that database; start one first".into()))
+            }
+        }
+    }
+
+    async fn connect(location: &Location, node: &NodeId) -> Result<Self, Error> {
         let link = async |role, connections, deadline| {
             let mut options = match location {
                 Location::File(path) => sqlite_options(path),
-                Location::Server(url) => server_options(url, node, role),
+                Location::Server { url, allows_cleartext } => server_options(url, *allows_cleartext, node, role),
             };
             options.sqlx_logging(false).acquire_timeout(Duration::from_secs(5));
             // The driver's own message would quote the URL, password and all.
@@ -67,14 +103,13 @@ impl Store {
                 )
             })
         };
-        let (lock, beater) = match location {
-            Location::File(path) => (Some(lock(path)?), None),
-            Location::Server(_) => (None, Some(link(Role::Beater, 1, BEAT_DEADLINE).await?)),
+        let beater = match location {
+            Location::File(_) => None,
+            Location::Server { .. } => Some(link(Role::Beater, 1, BEAT_DEADLINE).await?),
         };
         let writer = link(Role::Writer, 1, DEADLINE).await?;
         let pool = writer.pool();
         pool.ping().await?;
-        migrate(&pool).await?;
         Ok(Self {
             backend: ConnectionTrait::get_database_backend(&pool),
             writer,
@@ -83,7 +118,7 @@ impl Store {
             beater,
             loader: link(Role::Reader, READERS, DEADLINE).await?,
             lister: link(Role::Reader, READERS, DEADLINE).await?,
-            _lock: lock,
+            _lock: None,
         })
     }
 }
@@ -107,15 +142,33 @@ fn sqlite_options(path: &Path) -> ConnectOptions {
     options
 }
 
-fn server_options(url: &str, node: &NodeId, role: Role) -> ConnectOptions {
-    let mut options = ConnectOptions::new(url);
+fn server_options(url: &str, allows_cleartext: bool, node: &NodeId, role: Role) -> ConnectOptions {
+    let (mut options, is_chosen) = (ConnectOptions::new(url), allows_cleartext || names_tls_mode(url));
+    // The drivers' own default takes any certificate, or none.
+    let must_verify = move |host: &str| !is_chosen && !host.starts_with('/') && !is_loopback(host);
     options
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        // PgBouncer refuses a client that sets this, and no column holds a float.
-        .map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None))
-        .map_sqlx_mysql_opts(|mysql| mysql.statement_cache_capacity(STATEMENT_SHAPES));
+        .map_sqlx_postgres_opts(move |postgres| {
+            // PgBouncer refuses a client that sets this, and no column holds a float.
+            let postgres = postgres.extra_float_digits(None);
+            let is_default = matches!(postgres.get_ssl_mode(), PgSslMode::Prefer) && postgres.get_socket().is_none();
+            if is_default && must_verify(postgres.get_host()) {
+                postgres.ssl_mode(PgSslMode::VerifyFull)
+            } else {
+                postgres
+            }
+        })
+        .map_sqlx_mysql_opts(move |mysql| {
+            let mysql = mysql.statement_cache_capacity(STATEMENT_SHAPES);
+            let is_remote = mysql.get_socket().is_none() && must_verify(mysql.get_host());
+            if is_remote { mysql.ssl_mode(MySqlSslMode::VerifyIdentity) } else { mysql }
+        });
     sessions::set_up(&mut options, node, role);
     options
+}
+
+fn names_tls_mode(url: &str) -> bool {
+    url::Url::parse(url).is_ok_and(|url| url.query_pairs().any(|(key, _)| key == "sslmode" || key == "ssl-mode"))
 }
 
 /// Creates the database's file for its owner alone, and keeps other centers off it.

@@ -12,11 +12,11 @@ impl Store {
         &self,
         query: Select<E>,
         name: E::Column,
-        app: Option<&AppName>,
+        apps: &[AppName],
         after: Option<(AppName, Value)>,
         limit: usize,
     ) -> Result<(Vec<E::Model>, bool), Error> {
-        let query = app.into_iter().fold(query, |query, app| query.filter(Expr::col("app").eq(app.as_str())));
+        let query = among_apps(apps).into_iter().fold(query, QueryFilter::filter);
         let ranges = match after {
             Some((app, last)) => vec![
                 query.clone().filter(Expr::col("app").eq(app.as_str())).filter(ColumnTrait::gt(&name, last)),
@@ -33,4 +33,9 @@ impl Store {
         let more = budget.is_spent() && rows.pop().is_some();
         Ok((rows, more))
     }
+}
+
+/// No apps stand for all, which needs no condition.
+pub(super) fn among_apps(apps: &[AppName]) -> Option<Expr> {
+    (!apps.is_empty()).then(|| Expr::col("app").is_in(apps.iter().map(AppName::as_str)))
 }

@@ -1,11 +1,11 @@
 //! Deletes what has aged out, a small step at a time so that no turn waits long for the writer.
 
 use jiff::Timestamp;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TryGetable, Value};
 
 use super::{
     Error, Store,
-    entities::{entry, history, run_key},
+    entities::{audit, entry, history, run_key},
 };
 use crate::model::RunId;
 
@@ -27,17 +27,25 @@ impl Store {
 
     /// Deletes some idempotency keys that have expired, and says whether it found any.
     pub async fn prune_keys(&self, now: Timestamp) -> Result<bool, Error> {
-        self.prune_earliest::<run_key::Entity>(run_key::Column::ExpiresAt, now).await
+        self.prune_earliest::<run_key::Entity, _>(run_key::Column::ExpiresAt, now.as_microsecond()).await
     }
 
     /// Deletes some ledger entries that have been settled since `cutoff`, and says whether it found any.
     pub async fn prune_entries(&self, cutoff: Timestamp) -> Result<bool, Error> {
-        self.prune_earliest::<entry::Entity>(entry::Column::SettledAt, cutoff).await
+        self.prune_earliest::<entry::Entity, _>(entry::Column::SettledAt, cutoff.as_microsecond()).await
     }
 
-    async fn prune_earliest<E: EntityTrait>(&self, instant: E::Column, cutoff: Timestamp) -> Result<bool, Error> {
-        let old = E::find().filter(instant.lte(cutoff.as_microsecond())).select_only().column(instant);
-        let old = old.order_by_asc(instant).limit(STEP_ROWS).into_tuple::<i64>();
+    /// Deletes some of the audit log from before `cutoff`, and says whether it found any.
+    pub async fn prune_audit(&self, cutoff: Timestamp) -> Result<bool, Error> {
+        self.prune_earliest::<audit::Entity, _>(audit::Column::Id, RunId::first_at(cutoff).to_bytes()).await
+    }
+
+    async fn prune_earliest<E: EntityTrait, V>(&self, instant: E::Column, cutoff: V) -> Result<bool, Error>
+    where
+        V: Into<Value> + TryGetable + Send + Sync + 'static,
+    {
+        let old = E::find().filter(instant.lte(cutoff)).select_only().column(instant);
+        let old = old.order_by_asc(instant).limit(STEP_ROWS).into_tuple::<V>();
         let Some(last) = self.lister.run(async |db| Ok(old.all(db).await?)).await?.pop() else { return Ok(false) };
         self.write(async |db| Ok(E::delete_many().filter(instant.lte(last)).exec(db).await?)).await?;
         Ok(true)

@@ -26,8 +26,9 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
         store,
         member("a"),
         Settings { zone: Zone::utc(), worker_lease: LEASE },
-        Retention { runs: LEASE, ledger: None },
+        Retention { runs: LEASE, ledger: None, audit: None },
         Guard::default(),
+        Default::default(),
     )
     .await
     .unwrap();
@@ -46,6 +47,6 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
         matches!(&refused[..], [(name, cause)] if *name == "shop/t13" && cause.contains("poisoned")),
         "{refused:?}"
     );
-    assert_eq!(node.store().list_tasks(None, None, 100).await.unwrap().0.len(), 39);
+    assert_eq!(node.store().list_tasks(&[], None, 100).await.unwrap().0.len(), 39);
     node.stop().await;
 }

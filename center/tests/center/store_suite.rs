@@ -63,14 +63,14 @@ async fn everything_reads_back_after_a_restart(mut world: World, url: Option<&st
     );
 
     if let Some(url) = url {
-        world.store = Store::open(&Location::parse(url).unwrap(), &member("a").id).await.unwrap();
+        world.store = Store::open(&Location::parse(url, false).unwrap(), &member("a").id).await.unwrap();
     }
     world.away("0s").await;
     assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap(), pb::App { epoch: 2, ..app });
     assert_eq!(world.runs().await, runs);
-    let (first, more) = world.store.list_tasks(None, None, 1).await.unwrap();
+    let (first, more) = world.store.list_tasks(&[], None, 1).await.unwrap();
     assert_eq!((first[0].describe(START), more), (created, true));
-    let (second, more) = world.store.list_tasks(None, Some(&first[0].name), 1).await.unwrap();
+    let (second, more) = world.store.list_tasks(&[], Some(&first[0].name), 1).await.unwrap();
     assert_eq!((second[0].name.as_str(), second[0].paused, more), ("shop/t", true, false));
     assert_eq!(world.ask(create("gone", "manual=yes")).await.unwrap().revision, 2);
 }

@@ -301,6 +301,10 @@ impl Ledger for Mock {
         Err(Status::unimplemented("only operators call this"))
     }
 
+    async fn list_skips(&self, _: Request<ListSkipsRequest>) -> Result<Response<Skips>, Status> {
+        Err(Status::unimplemented("only operators call this"))
+    }
+
     async fn edit_skips(&self, _: Request<EditSkipsRequest>) -> Result<Response<Skips>, Status> {
         Err(Status::unimplemented("only operators call this"))
     }

@@ -100,7 +100,8 @@ impl Command for pb::ListWorkersRequest {
                 (false, true) => WorkerState::Ready,
                 (false, false) => WorkerState::Unreachable,
             };
-            let pb::RegisterRequest { worker_id, app, address, host, sdk, capacity, .. } = worker.registration.clone();
+            let pb::RegisterRequest { worker_id, app, address, host, sdk, capacity, .. } =
+                (*worker.registration).clone();
             pb::Worker {
                 id: worker_id,
                 app,

@@ -5,6 +5,7 @@ mod cancel;
 mod define;
 mod delete;
 mod describe;
+mod dismiss;
 mod endpoint;
 mod explain;
 mod pause;
@@ -19,6 +20,8 @@ mod skips;
 mod submit;
 mod ticket;
 mod trigger;
+
+pub use dismiss::DismissWorkers;
 
 use super::{Engine, Needs};
 use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, limits};

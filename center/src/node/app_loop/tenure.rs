@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 use super::{AppLoop, queue::Jobs};
 use crate::{
     engine::Engine,
-    model::Caller,
+    model::{CENTER, Caller},
     node::{Source, Turn, committer::Committing, job, outbound::Outbound},
     store,
 };
@@ -35,8 +35,8 @@ struct Decided {
 
 impl<'a> Tenure<'a> {
     pub fn new(of: &'a mut AppLoop, engine: Engine) -> Self {
-        let outbound = Outbound::new(of.mailboxes.clone());
-        Self { of, engine, outbound, caller: Caller::new("tierce"), previous: None, end_by: None }
+        let outbound = Outbound::new(of.shared.dialler, of.mailboxes.clone());
+        Self { of, engine, outbound, caller: Caller::new(CENTER), previous: None, end_by: None }
     }
 
     /// Returns `Ok` when the app can be handed over.
@@ -98,6 +98,9 @@ impl<'a> Tenure<'a> {
         self.of.queue.fill(&mut jobs);
 
         let (now, after) = (shared.clock.now(), self.previous.as_ref().and_then(|turn| turn.committing.clone()));
+        let dismissed = self.engine.workers_to_dismiss(|hash| shared.tokens.ending(hash, now.wall));
+        // First, so that a worker which registers again with a new token in this very turn stays.
+        jobs.splice(..0, dismissed.map(|workers| job(self.caller.clone(), Arc::new(workers)).0));
         let turn =
             Turn::decide(&mut self.engine, Source { store: &shared.store, after }, now, answers, &mut jobs).await;
         // If the turn before fails, this one is void.

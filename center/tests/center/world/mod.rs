@@ -11,7 +11,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tempfile::TempDir;
 use tierce_center::{
-    engine::{Command, Engine, Now},
+    engine::{Audited, Engine, Now},
     model::{AppName, Caller},
     node::{Receiver, Source, Turn, job},
     store::{self, Location, Store},
@@ -55,7 +55,8 @@ impl World {
 
     pub async fn on(url: Option<&str>, seed: u64) -> Self {
         let folder = TempDir::new().unwrap();
-        let location = url.map_or(Location::File(folder.path().join("tierce.db")), |url| Location::parse(url).unwrap());
+        let location =
+            url.map_or(Location::File(folder.path().join("tierce.db")), |url| Location::parse(url, false).unwrap());
         let mut world = Self {
             store: Store::open(&location, &member("a").id).await.unwrap(),
             app: "shop".parse().unwrap(),
@@ -94,7 +95,7 @@ impl World {
 
     /// Gives a command to any node, which queues it on the one that it takes for the owner.
     /// The receiver fails if that one is not, or dies first.
-    pub fn send<C: Command>(&mut self, command: C) -> Receiver<C> {
+    pub fn send<C: Audited>(&mut self, command: C) -> Receiver<C> {
         let (job, reply) = job(Caller::new("tester"), command.into());
         let owner = self.random.choice(&self.nodes).and_then(|asked| asked.roster.owner(&self.app)).cloned();
         let owner = self.nodes.iter_mut().find(|node| Some(&node.roster.me.id) == owner.as_ref());
@@ -107,7 +108,7 @@ impl World {
         self.nodes.iter_mut().find(|node| node.has_epoch(epoch))
     }
 
-    pub async fn ask<C: Command>(&mut self, command: C) -> Result<C::Reply, String> {
+    pub async fn ask<C: Audited>(&mut self, command: C) -> Result<C::Reply, String> {
         let reply = self.send(command);
         self.pass(Duration::ZERO).await;
         reply.await.expect("the center is up").map_err(|error| error.to_string())
@@ -143,7 +144,7 @@ impl World {
     }
 
     /// Has an engine that no longer owns the app take a turn with `command`, and returns how its commit went.
-    pub async fn stale_turn(&mut self, stale: &mut Engine, command: impl Command) -> Result<(), store::Error> {
+    pub async fn stale_turn(&mut self, stale: &mut Engine, command: impl Audited) -> Result<(), store::Error> {
         let (now, (job, _)) =
             (Now { wall: self.latest, monotonic: self.elapsed }, job(Caller::new("tester"), command.into()));
         let turn = Turn::decide(stale, Source { store: &self.store, after: None }, now, Vec::new(), &mut [job]).await?;

@@ -129,14 +129,16 @@ impl World {
         let now = self.elapsed;
         // Once a copy of the call has arrived, no answer may claim that it did not.
         let is_copy = self.network.arrived.contains(&id);
-        let result = match self.workers.iter_mut().find(|worker| worker.is_alive && worker.address == call.address) {
-            Some(worker) if worker.is_firewalled => return,
-            Some(worker) if !worker.is_awake(now) => {
-                return self.network.arrive_at(worker.frozen_until, Message::Call(id, call));
-            }
-            Some(worker) => worker.answer(now, call.request.clone()),
-            None => Err(Failure::NotSent("connection refused".into())),
-        };
+        let result =
+            match self.workers.iter_mut().find(|worker| worker.is_alive && worker.address == call.registration.address)
+            {
+                Some(worker) if worker.is_firewalled => return,
+                Some(worker) if !worker.is_awake(now) => {
+                    return self.network.arrive_at(worker.frozen_until, Message::Call(id, call));
+                }
+                Some(worker) => worker.answer(now, call.request.clone()),
+                None => Err(Failure::NotSent("connection refused".into())),
+            };
         self.network.arrived.insert(id);
         let result =
             result.map_err(|failure| if is_copy { Failure::Unclear("connection reset".into()) } else { failure });

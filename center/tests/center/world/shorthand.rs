@@ -69,7 +69,7 @@ pub fn delete(name: &str) -> pb::DeleteTask {
 
 pub fn member(id: &str) -> Member {
     let node = pb::Node { address: format!("{id}:7420"), state: pb::node::State::Live.into(), ..Default::default() };
-    Member { id: id.parse().unwrap(), beat: 0, node, secret: "secret".into() }
+    Member { id: id.parse().unwrap(), beat: 0, node, secret: "secret".into(), certificate: String::new() }
 }
 
 pub fn trigger(name: &str) -> pb::TriggerTaskRequest {

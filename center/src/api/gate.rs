@@ -1,0 +1,101 @@
+//! Stands before every service, and turns a request away before its body is read.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::{StatusCode, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use tonic::{Code, Status};
+
+use super::{
+    Api, Visitor, intake,
+    rules::{Rule, rule},
+};
+use crate::model::{Role, Token, hash_token};
+
+pub async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
+    let is_grpc = request
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
+    match admit(&api, request, next).await {
+        Ok(response) => response,
+        Err(status) if is_grpc => status.into_http(),
+        Err(status) => in_plain_http(&status),
+    }
+}
+
+async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, Status> {
+    let visitor =
+        request.extensions_mut().remove::<Arc<Visitor>>().ok_or(Status::internal("no connection is known"))?;
+    let rule = rule(request.uri().path());
+    if let Some(Rule::Open) = rule {
+        visitor.note_stranger();
+        return Ok(next.run(request).await);
+    }
+    let hash = bearer(&request, &visitor).map(hash_token).inspect_err(|_| visitor.note_stranger())?;
+    if let Some(Rule::Nodes) = rule {
+        // Hashes are compared, so the time that it takes says nothing of the secret.
+        if hash != api.node_secret {
+            visitor.note_stranger();
+            return Err(Status::unauthenticated("only the center's own nodes may call this"));
+        }
+        let _visit = visitor.trust();
+        return Ok(next.run(request).await);
+    }
+    let token = api.node.token(&hash).await?;
+    let token = token.ok_or_else(|| Status::unauthenticated("the center does not know this token; check TIERCE_TOKEN"));
+    let token =
+        token.and_then(|token| api.check_alive(&token).map(|()| token)).inspect_err(|_| visitor.note_stranger())?;
+    let _visit = visitor.trust();
+    match rule {
+        Some(Rule::Roles(roles)) => check_role(&token, roles, request.uri().path())?,
+        _ => return Err(Status::unimplemented(format!("version {} has no such call", env!("CARGO_PKG_VERSION")))),
+    }
+    let (mut request, _share) = intake::read(request, api.quotas.begin(&token)?).await?;
+    request.extensions_mut().insert(token);
+    Ok(next.run(request).await)
+}
+
+fn bearer<'a>(request: &'a Request, visitor: &Visitor) -> Result<&'a str, Status> {
+    if !visitor.is_private {
+        return Err(Status::permission_denied(
+            "the center takes no token in clear text from another machine; use https://, \
+             or start it with --allow-cleartext, and replace any token that was sent so",
+        ));
+    }
+    let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let bearer =
+        value.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let missing =
+        || Status::unauthenticated("the center needs a token; set TIERCE_TOKEN to one, such as its admin.token");
+    Ok(bearer.ok_or_else(missing)?.1.trim())
+}
+
+fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {
+    if roles.contains(&token.record.role()) {
+        return Ok(());
+    }
+    let (name, role) = (&token.caller, token.record.role().as_str_name());
+    let (rpc, needed) = (path.rsplit('/').next().unwrap_or_default(), roles.iter().rev().map(Role::as_str_name));
+    let needed = needed.collect::<Vec<_>>().join(" or ");
+    Err(Status::permission_denied(format!("token `{name}` has the role {role}, and {rpc} needs {needed}")))
+}
+
+fn in_plain_http(status: &Status) -> Response {
+    let cause = status.message().to_owned();
+    let code = match status.code() {
+        Code::Unauthenticated => {
+            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], cause).into_response();
+        }
+        Code::PermissionDenied => StatusCode::FORBIDDEN,
+        Code::Unimplemented => StatusCode::NOT_FOUND,
+        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::BAD_REQUEST,
+    };
+    (code, cause).into_response()
+}

@@ -1,0 +1,63 @@
+//! The one table of who may call what. A path that is not in it is refused.
+
+use crate::model::Role::{self, Admin, App, Operator, Viewer};
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// It tells whether the node is up, or what the public contract is, and nothing else.
+    Open,
+    /// Needs the secret that this node keeps in the database.
+    Nodes,
+    /// Needs a token of one of these roles. Each service then keeps the token to its apps.
+    Roles(&'static [Role]),
+}
+
+const READ: Rule = Rule::Roles(&[Admin, Operator, Viewer, App]);
+const INSPECT: Rule = Rule::Roles(&[Admin, Operator, Viewer]);
+const ASK_FOR_WORK: Rule = Rule::Roles(&[Admin, Operator, App]);
+const DO_WORK: Rule = Rule::Roles(&[Admin, App]);
+const OPERATE: Rule = Rule::Roles(&[Admin, Operator]);
+const ADMINISTER: Rule = Rule::Roles(&[Admin]);
+
+pub fn rule(path: &str) -> Option<Rule> {
+    let Some(rpc) = path.strip_prefix("/tierce.v1.") else { return OPEN.contains(&path).then_some(Rule::Open) };
+    Some(match rpc.split_once('/')? {
+        ("Apps", "GetStatus" | "GetApp" | "ListApps" | "ListWorkers" | "ListHandlers") => READ,
+        ("Apps", "ResumeApp") => OPERATE,
+
+        ("Tasks", "GetTask" | "ListTasks") => READ,
+        ("Tasks", "TriggerTask") => ASK_FOR_WORK,
+        ("Tasks", "CreateTask" | "EditTask" | "PauseTask" | "ResumeTask" | "DeleteTask") => OPERATE,
+
+        ("Runs", "GetRun" | "ListRuns") => READ,
+        ("Runs", "Submit" | "CancelRun") => ASK_FOR_WORK,
+        ("Runs", "RetryRun" | "ResolveRun") => OPERATE,
+
+        ("Callbacks", "GetEndpoint" | "ListEndpoints") => READ,
+        ("Callbacks", "Send") => ASK_FOR_WORK,
+        ("Callbacks", "CreateEndpoint" | "EditEndpoint" | "PauseEndpoint" | "ResumeEndpoint") => OPERATE,
+        ("Callbacks", "GetSecret" | "RotateSecret") => OPERATE,
+
+        ("Ledger", "GetEntry" | "ListEntries" | "ListSkips") => READ,
+        ("Ledger", "Prepare" | "Complete" | "Fail" | "Abandon" | "Renew" | "TakeSteps") => ASK_FOR_WORK,
+        ("Ledger", "Release" | "EditSkips") => OPERATE,
+
+        ("Workers", "Register" | "Report" | "Pull") => DO_WORK,
+
+        ("Access", "GetOwnToken") => READ,
+        ("Access", "ListAudit") => INSPECT,
+        ("Access", "CreateToken" | "ListTokens" | "RevokeToken") => ADMINISTER,
+
+        ("Nodes", "Greet" | "Forward" | "Dial") => Rule::Nodes,
+        _ => return None,
+    })
+}
+
+const OPEN: [&str; 6] = [
+    "/healthz",
+    "/readyz",
+    "/grpc.health.v1.Health/Check",
+    "/grpc.health.v1.Health/Watch",
+    "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+];

@@ -1,0 +1,110 @@
+//! The one list of what each command leaves in the audit log. A command cannot be given until it is here.
+
+use tierce_proto as pb;
+
+use super::{Command, Delivered, DismissWorkers, Engine};
+use crate::model::{Caller, Refusal, instant};
+
+/// What was done: an action, its target, and any detail. It never holds a field's value, which may be a secret.
+pub struct Deed(&'static str, String, String);
+
+pub trait Audited: Command {
+    fn deed(&self, reply: &Self::Reply) -> Option<Deed>;
+}
+
+impl Engine {
+    /// Decides a command, and records it in the same turn.
+    pub fn obey<C: Audited>(&mut self, command: &C, caller: &Caller) -> Result<C::Reply, Refusal> {
+        let reply = command.decide(self, caller)?;
+        if let Some(Deed(action, target, detail)) = command.deed(&reply) {
+            let (at, caller, app) = (instant::to_proto(self.now), caller.to_string(), self.app.to_string());
+            let entry = pb::AuditEntry { at, caller, action: action.into(), app, target, detail };
+            self.turn.changes.audit.push((self.ids.next(self.now), entry));
+        }
+        Ok(reply)
+    }
+}
+
+macro_rules! audited {
+    ($($command:ty => |$this:pat_param, $reply:pat_param| $deed:expr,)+) => {
+        $(impl Audited for $command {
+            fn deed(&self, $reply: &Self::Reply) -> Option<Deed> {
+                let $this = self;
+                $deed
+            }
+        })+
+    };
+}
+
+macro_rules! unaudited {
+    ($($command:ty),+) => {
+        audited! { $($command => |_, _| None,)+ }
+    };
+}
+
+audited! {
+    pb::CreateTaskRequest => |_, task| deed("task.create", name(task), format!("revision {}", task.revision)),
+    pb::EditTaskRequest => |edit, task| {
+        deed("task.edit", name(task), format!("revision {}: {}", task.revision, fields(&edit.fields)))
+    },
+    pb::PauseTask => |task, _| deed("task.pause", &task.name, ""),
+    pb::ResumeTask => |task, _| deed("task.resume", &task.name, ""),
+    pb::DeleteTask => |task, _| deed("task.delete", &task.name, ""),
+    pb::TriggerTaskRequest => |task, run| deed("task.trigger", &task.name, format!("run {}", run.id)),
+
+    pb::RetryRunRequest => |retry, run| deed("run.retry", &run.id, noted(&corrections(retry), &retry.note)),
+    pb::CancelRunRequest => |cancel, run| deed("run.cancel", &run.id, &cancel.note),
+    pb::ResolveRunRequest => |resolve, run| {
+        deed("run.resolve", &run.id, noted(&format!("as {}", run.state().as_str_name()), &resolve.note))
+    },
+
+    pb::CreateEndpointRequest => |_, endpoint| deed("endpoint.create", &endpoint.spec.as_ref()?.name, ""),
+    pb::EditEndpointRequest => |edit, endpoint| {
+        deed("endpoint.edit", &endpoint.spec.as_ref()?.name, fields(&edit.fields))
+    },
+    pb::PauseEndpoint => |it, _| deed(if it.paused { "endpoint.pause" } else { "endpoint.resume" }, &it.name, ""),
+    pb::RotateSecretRequest => |endpoint, _| deed("endpoint.rotate", &endpoint.name, ""),
+    pb::GetSecret => |endpoint, _| deed("endpoint.reveal", &endpoint.name, ""),
+
+    pb::ReleaseEntry => |entry, _| deed("ledger.release", &entry.uri, format!("key {}", entry.key)),
+    pb::EditSkipsRequest => |edit, _| {
+        let changes = [("skips", &edit.add), ("no longer skips", &edit.remove)];
+        let changes = changes.iter().filter(|(_, all)| !all.is_empty()).map(|(verb, all)| format!("{verb} {}", fields(all)));
+        let changes = changes.collect::<Vec<_>>().join("; ");
+        deed("ledger.skip", &edit.app, &changes).filter(|_| !changes.is_empty())
+    },
+    pb::ResumeAppRequest => |_, app| deed("app.resume", &app.name, ""),
+}
+
+// Reads.
+unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns);
+unaudited!(pb::GetEndpoint, pb::ListEndpoints);
+// The apps' own work. Runs and ledger entries name the token that made them.
+unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
+unaudited!(pb::RegisterRequest, pb::ReportRequest, Delivered, DismissWorkers);
+
+fn deed(action: &'static str, target: &str, detail: impl Into<String>) -> Option<Deed> {
+    Some(Deed(action, target.into(), detail.into()))
+}
+
+fn name(task: &pb::Task) -> &str {
+    task.spec.as_ref().map_or("", |spec| &spec.name)
+}
+
+/// Once each, however often the request names it.
+fn fields(names: &[String]) -> String {
+    Vec::from_iter(std::collections::BTreeSet::from_iter(names.iter().map(String::as_str))).join(", ")
+}
+
+fn noted(what: &str, note: &str) -> String {
+    Vec::from_iter([what, note].into_iter().filter(|part| !part.is_empty())).join(": ")
+}
+
+fn corrections(retry: &pb::RetryRunRequest) -> String {
+    let corrections = [
+        (!retry.call.is_empty() || !retry.types.is_empty()).then_some("with another handler"),
+        retry.replace_args.then_some("with other arguments"),
+        (!retry.to.is_empty()).then_some("to another URL"),
+    ];
+    Vec::from_iter(corrections.into_iter().flatten()).join(", ")
+}

@@ -1,0 +1,134 @@
+//! Takes connections, with or without TLS on the one port, and keeps slow and idle ones from using it up.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use axum::Router;
+use hyper::{Request, body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto::Builder,
+};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    task::{Id, JoinSet},
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tonic::codegen::Service;
+
+use crate::{
+    api::{Standing, Visitor},
+    model::Map,
+};
+
+const MOST_CONNECTIONS: usize = 20_000;
+/// Of those, the ones that have yet to show a token.
+const MOST_STRANGERS: usize = 1024;
+/// Another node's one connection carries the long polls of all the workers that ask through it.
+const MOST_STREAMS: u32 = 16_384;
+const HEADER_BYTES: usize = 16 << 10;
+const KEEPALIVE: Duration = Duration::from_secs(30);
+/// For a connection that has been told to go, to take that in.
+const FAREWELL: Duration = Duration::from_secs(2);
+/// The first byte of a TLS handshake, and of no HTTP request.
+const HANDSHAKE: u8 = 22;
+
+#[derive(Clone)]
+pub struct Server {
+    pub routes: Router,
+    pub tls: TlsAcceptor,
+    pub allows_cleartext: bool,
+    pub closing: CancellationToken,
+}
+
+impl Server {
+    /// Returns once it is closing and every connection has ended. Dropping it drops them.
+    pub async fn run(self, listener: TcpListener) {
+        let most = MOST_CONNECTIONS.min(raise_descriptor_limit() / 2);
+        let (mut tasks, mut standings) = (JoinSet::new(), Map::<Id, Arc<Standing>>::default());
+        loop {
+            tokio::select! {
+                biased;
+                () = self.closing.cancelled() => break,
+                Some(ended) = tasks.join_next_with_id() => drop(standings.remove(&ended.map_or_else(|error| error.id(), |(id, _)| id))),
+                accepted = listener.accept() => {
+                    // That is for want of descriptors, and trying again at once would spin.
+                    let Ok((stream, _)) = accepted else { sleep(Duration::from_millis(100)).await; continue };
+                    make_room(&mut standings, most);
+                    let standing = Arc::<Standing>::default();
+                    let served = standing.evicted.clone().run_until_cancelled_owned(self.clone().greet(stream, standing.clone()));
+                    standings.insert(tasks.spawn(served).id(), standing);
+                }
+            }
+        }
+        drop(listener);
+        while tasks.join_next().await.is_some() {}
+    }
+
+    async fn greet(self, stream: TcpStream, standing: Arc<Standing>) -> Option<()> {
+        stream.set_nodelay(true).ok()?;
+        let is_private = self.allows_cleartext || stream.peer_addr().ok()?.ip().to_canonical().is_loopback();
+        let mut first = [0];
+        self.while_welcome(&standing, stream.peek(&mut first)).await?.ok()?;
+        match first {
+            [HANDSHAKE] => {
+                let stream = self.while_welcome(&standing, self.tls.accept(stream)).await?.ok()?;
+                Box::pin(self.serve(stream, Visitor { is_private: true, standing })).await
+            }
+            _ => Box::pin(self.serve(stream, Visitor { is_private, standing })).await,
+        }
+        Some(())
+    }
+
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, visitor: Visitor) {
+        let (standing, visitor, routes) = (visitor.standing.clone(), Arc::new(visitor), self.routes.clone());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(visitor.clone());
+            routes.clone().call(request)
+        });
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder.http1().max_buf_size(HEADER_BYTES);
+        let mut http2 = builder.http2();
+        http2.timer(TokioTimer::new()).keep_alive_interval(KEEPALIVE);
+        http2.max_concurrent_streams(MOST_STREAMS).max_header_list_size(HEADER_BYTES as u32);
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        if self.while_welcome(&standing, connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            // A request may have crossed the farewell.
+            while timeout(FAREWELL, connection.as_mut()).await.is_err() && standing.record().under_way > 0 {}
+        }
+    }
+
+    async fn while_welcome<T>(&self, standing: &Standing, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            output = work => Some(output),
+            () = standing.outstayed() => None,
+            () = self.closing.cancelled() => None,
+        }
+    }
+}
+
+/// Drops the oldest stranger, or else the longest idle connection, so that a newcomer always gets its chance.
+fn make_room(standings: &mut Map<Id, Arc<Standing>>, most: usize) {
+    if standings.len() < most.min(MOST_STRANGERS) {
+        return;
+    }
+    let records = || standings.iter().map(|(id, standing)| (standing.record(), *id));
+    if standings.len() >= most || records().filter(|(record, _)| !record.is_trusted).count() >= MOST_STRANGERS {
+        let least = records().min_by_key(|(record, _)| *record).map(|(_, id)| id);
+        least.and_then(|id| standings.remove(&id)).into_iter().for_each(|standing| standing.evicted.cancel());
+    }
+}
+
+/// The usual soft limit of 1,024 is only there for programs that use `select`. Returns the one that now holds.
+fn raise_descriptor_limit() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!("the limit on open files stays at {:?}: {error}", limit.current);
+    }
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
+}
