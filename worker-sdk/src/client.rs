@@ -99,7 +99,7 @@ impl Client {
         }
     }
 
-    /// Tries a call again if no node took it, or if it got no clear answer and is `repeatable`.
+    /// Tries a call again if no node took it or had room for it, or if it got no clear answer and is `repeatable`.
     pub(crate) async fn retrying<T, F>(&self, repeatable: bool, try_once: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
@@ -111,7 +111,7 @@ impl Client {
                 Err(error) => error,
             };
             let unclear = matches!(error, Error::OutcomeUnknown(_));
-            let safe = matches!(error, Error::Unreachable(_)) || (unclear && repeatable);
+            let safe = matches!(error, Error::Unreachable(_)) || error.is_overload() || (unclear && repeatable);
             if !safe || began.elapsed() >= self.retry_for {
                 // A clear failure now says nothing of an earlier try that may have been stored.
                 return Err(if in_doubt && !unclear { Error::OutcomeUnknown(format!("then: {error}")) } else { error });

@@ -3,6 +3,9 @@ use std::{error::Error as StdError, fmt, iter};
 use tierce_proto::TRY_ANOTHER_NODE;
 use tonic::{Code, ConnectError, Status};
 
+/// The metadata key on a status made on this side, when TLS could be set up with no node.
+pub(crate) const UNTRUSTED: &str = "tierce-untrusted";
+
 /// Why a [`Worker`](crate::Worker) stopped, or a call to the center did not succeed.
 ///
 /// Its `Debug` form is its message, so that a `main` that returns it prints a readable line.
@@ -23,6 +26,9 @@ pub enum Error {
     /// No node could be reached or could take the call, so nothing was changed.
     #[error("{0}")]
     Unreachable(String),
+    /// No node's certificate could be verified, or the CA file is of no use. Nothing was sent.
+    #[error("{0}")]
+    Untrusted(String),
     /// The request was sent, and no clear answer came. The center may have acted on it.
     #[error("no clear answer came from the center, which may or may not have acted: {0}")]
     OutcomeUnknown(String),
@@ -32,6 +38,13 @@ pub enum Error {
     /// The operating system denied the worker a port, a thread or a signal handler.
     #[error("{0}")]
     System(String),
+}
+
+impl Error {
+    /// Whether the center turned the call away for its load alone, so that the same call may succeed later.
+    pub(crate) fn is_overload(&self) -> bool {
+        matches!(self, Self::Refused { code: Code::ResourceExhausted, .. })
+    }
 }
 
 impl fmt::Debug for Error {
@@ -47,6 +60,7 @@ impl From<Status> for Error {
         // Only a status made on this side, from a transport error, has a source.
         match (status.source(), status.code()) {
             _ if changed_nothing(&status) => Self::Unreachable(message),
+            _ if status.metadata().contains_key(UNTRUSTED) => Self::Untrusted(message),
             (Some(source), _) => Self::OutcomeUnknown(describe(source)),
             (
                 None,
@@ -74,7 +88,7 @@ pub(crate) fn changed_nothing(status: &Status) -> bool {
 }
 
 /// An error, then each of its sources.
-fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+pub(crate) fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     iter::successors(Some(error), |&error| error.source())
 }
 

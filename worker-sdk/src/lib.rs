@@ -57,7 +57,7 @@ pub use submission::Submission;
 pub use text::Time;
 pub use tierce_proto::{self as proto, Submitted};
 pub use tierce_sdk_macros::{bean, handler};
-pub use worker::{Dispatcher, MountedWorker, Worker, WorkerService};
+pub use worker::{MountedWorker, Worker, WorkerService};
 pub use {schemars, serde, serde_json, tonic};
 
 /// What `#[bean]` expands to. No part of the API.
@@ -84,6 +84,15 @@ struct Readme;
 
 /// The largest message that the center and its workers accept from each other.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// The name of HTTP/2 in a TLS handshake.
+const ALPN_H2: &[u8] = b"h2";
+
+/// Named outright, so that it does not matter which providers the app's other dependencies turn on.
+#[allow(deprecated, reason = "the center uses ring too, which builds with a C compiler alone")]
+fn crypto() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
 
 /// Nothing panics while holding one of this crate's locks, so poison would tell nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

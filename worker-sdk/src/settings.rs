@@ -1,5 +1,6 @@
 use std::{
     env::{self, VarError},
+    net::IpAddr,
     path::PathBuf,
 };
 
@@ -21,6 +22,17 @@ pub(crate) fn given_or_variable(given: Option<String>, variable: &str) -> Result
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => Err(Error::Invalid(format!("{variable} is not UTF-8; set it again"))),
     }
+}
+
+/// The path given in code, else the variable's. An empty one counts as unset.
+pub(crate) fn path_or_variable(given: Option<PathBuf>, variable: &str) -> Option<PathBuf> {
+    given.into_iter().chain(env::var_os(variable).map(PathBuf::from)).find(|path| !path.as_os_str().is_empty())
+}
+
+/// Whether a host is this machine by its very name. No other name is looked up, as the answer could change.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
 }
 
 /// Whether the variable says yes. Unset or blank is no.

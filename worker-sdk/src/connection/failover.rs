@@ -20,8 +20,8 @@ use tonic::{
     transport,
 };
 
-use super::{Connection, Inner, Line};
-use crate::error::{changed_nothing, never_connected, root_cause};
+use super::{Connection, Inner, Line, trust::Distrust};
+use crate::error::{UNTRUSTED, chain, changed_nothing, never_connected, root_cause};
 
 /// How long a node has to answer its probe before the next is probed too.
 const HEAD_START: Duration = Duration::from_millis(500);
@@ -36,9 +36,10 @@ enum Reply {
 
 /// Why a node did not act.
 #[derive(Clone)]
-enum Miss {
+pub(super) enum Miss {
     Silent,
     Unreachable(String),
+    Untrusted(String),
     Declined(String),
 }
 
@@ -67,7 +68,7 @@ impl Connection {
                     start_at(index);
                     Reply::from(self.send_to(&nodes[index], &line, request).await)
                 }
-                Err(cause) => Reply::Missed(Miss::Unreachable(cause)),
+                Err(miss) => Reply::Missed(miss),
             };
             match reply {
                 Reply::Clear(response) => return Ok(response),
@@ -84,7 +85,7 @@ impl Connection {
         }
     }
 
-    async fn probe(&self, index: usize) -> (usize, Arc<Line>, Result<(), String>) {
+    async fn probe(&self, index: usize) -> (usize, Arc<Line>, Result<(), Miss>) {
         let node = &self.0.nodes[index];
         let line = node.line();
         let probed = if self.0.nodes.len() > 1 || node.patience.probes_lone_url { line.probe().await } else { Ok(()) };
@@ -94,11 +95,18 @@ impl Connection {
     fn nobody_took_it(&self, misses: &[Miss]) -> Status {
         let causes = self.0.nodes.iter().zip(misses).map(|(node, miss)| format!("{} ({})", node.url, miss.cause()));
         let causes = causes.collect::<Vec<_>>().join(" or ");
-        let mut status = Status::unavailable(match misses.iter().any(Miss::is_declined) {
-            true => format!("nothing was changed, as the center cannot take the call at {causes}; try again shortly"),
-            false => format!("cannot reach the center at {causes}; start it with `tierce serve`, or set TIERCE_URL"),
-        });
-        status.metadata_mut().insert(TRY_ANOTHER_NODE, MetadataValue::from_static("1"));
+        // While any node is merely away, waiting may help.
+        let (mut status, mark) = if misses.iter().all(|miss| matches!(miss, Miss::Untrusted(_))) {
+            (Status::failed_precondition(format!("cannot trust the center at {causes}")), UNTRUSTED)
+        } else if misses.iter().any(Miss::is_declined) {
+            let text =
+                format!("nothing was changed, as the center cannot take the call at {causes}; try again shortly");
+            (Status::unavailable(text), TRY_ANOTHER_NODE)
+        } else {
+            let text = format!("cannot reach the center at {causes}; start it with `tierce serve`, or set TIERCE_URL");
+            (Status::unavailable(text), TRY_ANOTHER_NODE)
+        };
+        status.metadata_mut().insert(mark, MetadataValue::from_static("1"));
         status
     }
 }
@@ -107,7 +115,7 @@ impl From<Result<Response<Body>, transport::Error>> for Reply {
     fn from(sent: Result<Response<Body>, transport::Error>) -> Self {
         let response = match sent {
             Ok(response) => response,
-            Err(error) if never_connected(&error) => return Self::Missed(Miss::Unreachable(root_cause(&error))),
+            Err(error) if never_connected(&error) => return Self::Missed(error.into()),
             Err(error) => return Self::Unclear(Err(Status::from_error(error.into()))),
         };
         match Status::from_header_map(response.headers()) {
@@ -124,6 +132,13 @@ impl From<Result<Response<Body>, transport::Error>> for Reply {
     }
 }
 
+impl From<transport::Error> for Miss {
+    fn from(error: transport::Error) -> Self {
+        let kind = if chain(&error).any(|cause| cause.is::<Distrust>()) { Self::Untrusted } else { Self::Unreachable };
+        kind(root_cause(&error))
+    }
+}
+
 impl Miss {
     fn is_declined(&self) -> bool {
         matches!(self, Self::Declined(_))
@@ -132,7 +147,7 @@ impl Miss {
     fn cause(&self) -> &str {
         match self {
             Self::Silent => "no answer",
-            Self::Unreachable(cause) | Self::Declined(cause) => cause,
+            Self::Unreachable(cause) | Self::Untrusted(cause) | Self::Declined(cause) => cause,
         }
     }
 }

@@ -1,9 +1,11 @@
 mod builder;
+mod dialler;
 mod failover;
 mod line;
 mod node;
 mod patience;
 mod token;
+mod trust;
 
 use std::{
     fmt,
@@ -27,7 +29,7 @@ use tonic::{
 };
 
 pub use self::builder::ConnectionBuilder;
-use self::{line::Line, node::Node, patience::Patience, token::Token};
+use self::{line::Line, node::Node, patience::Patience, token::Token, trust::Trust};
 use crate::Error;
 
 /// The way to the center: its URLs, and a token. Cheap to clone; it connects at the first call, and again as needed.
@@ -40,7 +42,7 @@ use crate::Error;
 /// ```
 /// use tierce_sdk::{Connection, proto::runs_client::RunsClient};
 ///
-/// let connection = Connection::builder().url("http://10.0.0.5:7420").token("secret").build()?;
+/// let connection = Connection::builder().url("https://10.0.0.5:7420").token("secret").build()?;
 /// let runs = RunsClient::new(connection.clone());
 /// # Ok::<(), tierce_sdk::Error>(())
 /// ```
@@ -52,10 +54,11 @@ struct Inner {
     nodes: Vec<Node>,
     current: AtomicUsize,
     token: Arc<Token>,
+    allows_cleartext: bool,
 }
 
 impl Connection {
-    /// The connection that `TIERCE_URL`, `TIERCE_TOKEN` and `TIERCE_DATA_DIR` describe.
+    /// The connection that `TIERCE_URL`, `TIERCE_TOKEN` and the other variables of [`ConnectionBuilder`] describe.
     pub fn from_env() -> Result<Self, Error> {
         Self::builder().build()
     }
@@ -78,9 +81,10 @@ impl Connection {
     /// The same URLs and token, on lines of their own that soon give up a silent node. Only for calls that are safe to
     /// repeat.
     pub(crate) fn for_worker(&self) -> Self {
-        let Inner { nodes, current, token } = &*self.0;
+        let Inner { nodes, current, token, allows_cleartext } = &*self.0;
         let nodes = nodes.iter().map(|node| node.with(Patience::WORKER)).collect();
-        Self(Arc::new(Inner { nodes, current: current.load(Ordering::Relaxed).into(), token: token.clone() }))
+        let current = current.load(Ordering::Relaxed).into();
+        Self(Arc::new(Inner { nodes, current, token: token.clone(), allows_cleartext: *allows_cleartext }))
     }
 
     fn node(&self) -> &Node {
@@ -92,9 +96,26 @@ impl Connection {
         self.0.nodes.iter().map(Node::address)
     }
 
-    /// Whether a token that is refused now may be accepted later, once a local center has written `admin.token`.
-    pub(crate) fn token_may_change(&self) -> bool {
-        self.0.token.file_for(self.node()).is_some()
+    pub(crate) fn uses_tls(&self) -> bool {
+        self.0.nodes.iter().any(Node::uses_tls)
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.0.nodes.iter().all(Node::is_loopback)
+    }
+
+    pub(crate) fn allows_cleartext(&self) -> bool {
+        self.0.allows_cleartext
+    }
+
+    /// Whether the error says that the token will never do. One from `admin.token` may, once a local center has
+    /// written that again.
+    pub(crate) fn is_locked_out(&self, error: &Error) -> bool {
+        match error {
+            Error::Refused { code: Code::Unauthenticated, .. } => self.0.token.file_for(self.node()).is_none(),
+            Error::Refused { code, .. } => *code == Code::PermissionDenied,
+            _ => false,
+        }
     }
 
     /// Gives a call its deadline, and sorts its failure. A node that lets the deadline pass is left.
@@ -186,6 +207,6 @@ mod tests {
         let call = || connection.within::<()>(Duration::from_millis(100), pending());
         let (first, _) = tokio::join!(call(), call());
         assert!(matches!(first, Err(Error::OutcomeUnknown(text)) if text.contains("a.test")));
-        assert_eq!(connection.url(), "http://b.test:1");
+        assert_eq!(connection.url(), "https://b.test:1");
     }
 }

@@ -86,6 +86,7 @@ fn header(token: &str) -> Option<HeaderValue> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::connection::Trust;
 
     #[test]
     fn the_admin_token_goes_to_loopback_alone() {
@@ -96,11 +97,13 @@ mod tests {
             ("http://127.0.0.1:7420", true),
             ("LOCALHOST:7420", true),
             ("http://[::1]:7420", true),
+            ("https://127.0.0.1:7420", true),
+            ("https://192.0.2.1:7420", false),
             ("http://192.0.2.1:7420", false),
             ("http://localhost.example.com", false),
             ("http://127.0.0.1.example.com", false),
         ] {
-            assert_eq!(token.header_for(&Node::parse(url).unwrap()).is_some(), sent, "{url}");
+            assert_eq!(token.header_for(&Node::parse(url, &Trust::System).unwrap()).is_some(), sent, "{url}");
         }
     }
 }

@@ -157,5 +157,5 @@ async fn insist<T, F: Future<Output = Result<T, Error>>>(try_once: impl Fn() -> 
 }
 
 fn is_final<T>(answer: &Result<T, Error>) -> bool {
-    matches!(answer, Ok(_) | Err(Error::Refused { .. }))
+    answer.as_ref().err().is_none_or(|error| matches!(error, Error::Refused { .. }) && !error.is_overload())
 }

@@ -10,7 +10,11 @@ use tokio::net::{TcpListener, lookup_host};
 use tonic::codegen::http::uri::Authority;
 
 use super::outage::Outage;
-use crate::{Connection, Error, backoff::Backoff, settings::given_or_variable};
+use crate::{
+    Connection, Error,
+    backoff::Backoff,
+    settings::{given_or_variable, is_loopback},
+};
 
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -38,6 +42,21 @@ impl Address {
             return Err(Error::Invalid(problem.to_owned()));
         }
         Ok(())
+    }
+
+    /// Whether the center is told to call on loopback, so that the worker's secret stays on this machine.
+    pub fn advertises_loopback(&self, connection: &Connection) -> bool {
+        match (&self.advertise, self.ip.filter(|ip| !ip.is_unspecified())) {
+            (Some(given), _) => is_loopback(given.host()),
+            (None, Some(ip)) => ip.is_loopback(),
+            (None, None) => connection.is_loopback(),
+        }
+    }
+
+    /// The worker's own port is spared TLS only on loopback, and only if the way to the center is too.
+    pub fn needs_tls(&self, connection: &Connection) -> bool {
+        let listens_on_loopback = self.ip.map_or(connection.is_loopback(), |ip| ip.is_loopback());
+        !listens_on_loopback || !self.advertises_loopback(connection) || connection.uses_tls()
     }
 
     /// The `host:port` to register, and the listener if asked to bind.
@@ -79,7 +98,7 @@ fn parse_listen(text: &str) -> Result<(Option<IpAddr>, u16), Error> {
 }
 
 fn parse_advertise(text: &str) -> Result<Authority, Error> {
-    let bare = text.strip_prefix("http://").unwrap_or(text).trim_end_matches('/');
+    let bare = text.strip_prefix("http://").or(text.strip_prefix("https://")).unwrap_or(text).trim_end_matches('/');
     let is_whole = |address: &Authority| match address.port_u16() {
         Some(port) => port != 0 && bare == format!("{}:{port}", address.host()),
         None => bare == address.host() && bare.parse::<u32>().is_err(),

@@ -1,5 +1,4 @@
 use std::{
-    fmt,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -16,7 +15,7 @@ use super::{holdings::Holdings, pool::Pool};
 use crate::{Context, attempt, context::AttemptId, handler::Catalogue};
 
 /// Answers the center's calls, whether they are pulled or come through a [`WorkerService`](crate::WorkerService).
-pub struct Dispatcher {
+pub(super) struct Dispatcher {
     worker_id: String,
     secret: String,
     catalogue: Catalogue,
@@ -25,16 +24,11 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub(super) fn new(
-        worker: &RegisterRequest,
-        catalogue: Catalogue,
-        holdings: Arc<Holdings>,
-        pool: Arc<Pool>,
-    ) -> Self {
+    pub fn new(worker: &RegisterRequest, catalogue: Catalogue, holdings: Arc<Holdings>, pool: Arc<Pool>) -> Self {
         Self { worker_id: worker.worker_id.clone(), secret: worker.secret.clone(), catalogue, holdings, pool }
     }
 
-    fn authenticate(&self, envelope: Option<Envelope>) -> Result<Envelope, Status> {
+    pub fn authenticate(&self, envelope: Option<Envelope>) -> Result<Envelope, Status> {
         let envelope = envelope.unwrap_or_default();
         if envelope.worker_id != self.worker_id {
             return Err(Status::not_found("another worker is at this address"));
@@ -53,7 +47,7 @@ impl Dispatcher {
         Context::new(id, scheduled_at, arrived, timeout, self.holdings.signals.clone())
     }
 
-    pub(super) fn answer_dispatch(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {
+    pub fn answer_dispatch(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {
         let envelope = self.authenticate(request.envelope)?;
         let arrived = Instant::now();
         let mut response = DispatchResponse { answers: Vec::with_capacity(request.invocations.len()) };
@@ -86,7 +80,7 @@ impl Dispatcher {
         Ok(response)
     }
 
-    pub(super) fn answer_sync(&self, request: SyncRequest) -> Result<SyncResponse, Status> {
+    pub fn answer_sync(&self, request: SyncRequest) -> Result<SyncResponse, Status> {
         let envelope = self.authenticate(request.envelope)?;
         Ok(self.holdings.lock_for(&envelope)?.sync())
     }
@@ -112,11 +106,5 @@ impl TaskDispatcher for Dispatcher {
 impl From<AttemptRef> for AttemptId {
     fn from(AttemptRef { run_id, attempt }: AttemptRef) -> Self {
         Self { run_id: run_id.into(), attempt }
-    }
-}
-
-impl fmt::Debug for Dispatcher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dispatcher").field("worker_id", &self.worker_id).finish_non_exhaustive()
     }
 }

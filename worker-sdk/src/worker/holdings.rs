@@ -90,6 +90,13 @@ impl Holdings {
         }
     }
 
+    /// Completes once every handler has returned. Only for when the reporter has ended, as it takes its wake-ups.
+    pub async fn none_running(&self) {
+        while !self.lock().running.is_empty() {
+            self.changed.notified().await;
+        }
+    }
+
     /// Completes once there is something that the center should hear at once.
     pub async fn news(&self, told_draining: bool) {
         while !self.lock().has_news(told_draining) {

@@ -1,28 +1,29 @@
 mod address;
 mod dispatcher;
 mod holdings;
+mod identity;
 mod mounted;
 mod outage;
 mod outcome;
 mod pool;
+mod port;
 mod puller;
 mod reporter;
+mod service;
 mod shutdown;
 
 use std::{sync::Arc, time::Duration};
 
 use futures_util::Stream;
-use tierce_proto::{RegisterRequest, task_dispatcher_server::TaskDispatcherServer};
+use tierce_proto::RegisterRequest;
+use tonic::transport::ServerTlsConfig;
 use uuid::Uuid;
 
-use self::{address::Address, holdings::Holdings, pool::Pool};
-pub use self::{dispatcher::Dispatcher, mounted::MountedWorker};
-use crate::{Bean, Connection, Error, Handler, MAX_MESSAGE_BYTES, handler::Catalogue, settings};
+use self::{address::Address, dispatcher::Dispatcher, holdings::Holdings, identity::Identity, pool::Pool};
+pub use self::{mounted::MountedWorker, service::WorkerService};
+use crate::{Bean, Connection, Error, Handler, handler::Catalogue, settings};
 
 const MAX_CAPACITY: u32 = 50_000;
-
-/// The gRPC service that the center calls, for the app's own tonic server; see [`Worker::mount`].
-pub type WorkerService = TaskDispatcherServer<Dispatcher>;
 
 /// One process of an app: it registers its handlers with the center, and runs them when called.
 ///
@@ -105,8 +106,9 @@ impl Worker {
 
     /// Works until SIGTERM or Ctrl-C, then drains. A second signal cuts the drain timeout short.
     ///
-    /// It waits for a center that is away. It fails if a setting or handler is wrong, if the center refuses the first
-    /// registration for good, or if outcomes are left undelivered at the end.
+    /// It waits for a center that is away. It fails if a setting or handler is wrong, if the center cannot be
+    /// trusted at the first registration or refuses it for good, if the token stops working, or if outcomes are left
+    /// undelivered at the end.
     pub async fn run(self) -> Result<(), Error> {
         self.serve(shutdown::signals()?).await
     }
@@ -120,10 +122,32 @@ impl Worker {
     ///
     /// Say where that server is with [`listen`](Self::listen) or [`advertise`](Self::advertise), or their variables,
     /// unless the worker [pulls](Self::pull). Call this inside the tokio runtime that the handlers are to use.
+    ///
+    /// The center calls that server without TLS, so it must be on loopback, unless clear text is
+    /// [allowed](crate::ConnectionBuilder::allow_cleartext). Else see [`mount_with_tls`](Self::mount_with_tls).
     pub fn mount(self) -> Result<(WorkerService, MountedWorker), Error> {
         let (service, worker) = self.assemble()?;
-        worker.address.iter().try_for_each(Address::require_port)?;
+        let MountedWorker { address, connection, .. } = &worker;
+        address.iter().try_for_each(Address::require_port)?;
+        if address.iter().any(|address| !address.advertises_loopback(connection)) && !connection.allows_cleartext() {
+            let problem = "the center would call this mounted worker from another machine in clear text; \
+                           use `mount_with_tls()`, or set TIERCE_WORKER_PULL=true, \
+                           or set TIERCE_ALLOW_CLEARTEXT=true here and on the center";
+            return Err(Error::Invalid(problem.to_owned()));
+        }
         Ok((service, worker))
+    }
+
+    /// As [`mount`](Self::mount), but also gives the settings for the server's `tls_config`: a new key, and a
+    /// self-signed certificate that the center will pin.
+    pub fn mount_with_tls(self) -> Result<(WorkerService, ServerTlsConfig, MountedWorker), Error> {
+        let (service, mut worker) = self.assemble()?;
+        let identity = Identity::new()?;
+        if let Some(address) = &worker.address {
+            address.require_port()?;
+            worker.registration.certificate = identity.certificate();
+        }
+        Ok((service, identity.for_tonic(), worker))
     }
 
     async fn serve(self, requests: impl Stream<Item = ()>) -> Result<(), Error> {
@@ -152,7 +176,7 @@ impl Worker {
         };
         let holdings = Arc::new(Holdings::new(self.capacity as usize));
         let dispatcher = Arc::new(Dispatcher::new(&registration, catalogue, holdings.clone(), Pool::start()?));
-        let service = TaskDispatcherServer::from_arc(dispatcher.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let service = WorkerService::new(dispatcher.clone());
         let drain_timeout = self.drain_timeout;
         Ok((service, MountedWorker { registration, connection, address, dispatcher, holdings, drain_timeout }))
     }

@@ -2,15 +2,14 @@ use std::{fmt, future, panic, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt};
 use tierce_proto::RegisterRequest;
-use tokio::{net::TcpListener, time::sleep};
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
-use tonic::transport::{Server, server::TcpIncoming};
 
 use super::{
-    Dispatcher, WorkerService, address::Address, holdings::Holdings, outage::Outage, puller::Puller,
-    reporter::Reporter, shutdown,
+    Dispatcher, WorkerService, address::Address, holdings::Holdings, identity::Identity, outage::Outage, port,
+    puller::Puller, reporter::Reporter, shutdown,
 };
-use crate::{Connection, Error, error::describe};
+use crate::{Connection, Error};
 
 /// After the drain timeout, how long cancelled handlers have to return, and then how long their outcomes have to reach
 /// the center. With the default timeout the whole stays under the 30 s that Kubernetes allows.
@@ -60,23 +59,37 @@ impl MountedWorker {
             settled = settling => settled?,
             _ = requests.next() => return Ok(()),
         };
-        let registration = RegisterRequest { address, ..self.registration.clone() };
+        let mut registration = RegisterRequest { address, ..self.registration.clone() };
+        let mut tls = None;
+        if listener.is_some() && self.address.as_ref().is_some_and(|address| address.needs_tls(&self.connection)) {
+            let identity = Identity::new()?;
+            (registration.certificate, tls) = (identity.certificate(), Some(identity.acceptor()?));
+        }
+        let serving = async {
+            let Some((service, listener)) = service.zip(listener) else { return future::pending().await };
+            port::serve(listener, tls, service).await
+        };
         let puller = Puller::new(&registration, self.connection.clone(), self.dispatcher.clone());
         let reporter = Reporter::new(registration, self.connection.clone(), self.holdings.clone(), outage);
         let calls = AbortOnDropHandle::new(tokio::spawn(async {
             let pulling = puller.run(reporter.pull_wanted.clone());
             tokio::select! {
                 left = reporter.run() => left,
-                never = pulling => match never {},
+                Err(error) = pulling => Err(error),
             }
         }));
         tokio::select! {
             left = calls => match left.map_err(|e| e.try_into_panic()) {
-                Ok(left) => left,
+                Ok(Ok(())) => Ok(()),
+                Ok(Err(error)) => {
+                    self.stop_handlers();
+                    let _ = tokio::time::timeout(LAST_RETURN, self.holdings.none_running()).await;
+                    Err(error)
+                }
                 Err(Ok(payload)) => panic::resume_unwind(payload),
                 Err(Err(error)) => Err(Error::System(format!("the worker's runtime shut down: {error}"))),
             },
-            error = serve(service.zip(listener)) => Err(error),
+            never = serving => match never {},
             gave_up = self.drain(requests) => gave_up,
         }
     }
@@ -97,31 +110,18 @@ impl MountedWorker {
             undelivered => Err(Error::Undelivered(undelivered)),
         }
     }
-}
 
-/// However the worker ends, even by being dropped, no handler goes on that nobody would report.
-impl Drop for MountedWorker {
-    fn drop(&mut self) {
+    fn stop_handlers(&self) {
         self.holdings.start_draining();
         self.holdings.lock().stop_all();
     }
 }
 
-/// Serves until dropped, which closes the port and its connections.
-async fn serve(own: Option<(WorkerService, TcpListener)>) -> Error {
-    let Some((service, listener)) = own else { return future::pending().await };
-    // tonic accepts again at once after an error, which would spin while the process is out of file descriptors.
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).then(|accepted| async {
-        if accepted.is_err() {
-            sleep(Duration::from_millis(100)).await;
-        }
-        accepted
-    });
-    let server = Server::builder().http2_keepalive_interval(Some(Duration::from_secs(30)));
-    // Only a server that has a shutdown signal tells its connections when it goes.
-    let ended = server.serve_with_incoming_shutdown(service, incoming, future::pending()).await;
-    let cause = ended.map_or_else(|error| describe(&error), |()| "its port closed".to_owned());
-    Error::System(format!("the worker's server stopped: {cause}"))
+/// However the worker ends, even by being dropped, no handler goes on that nobody would report.
+impl Drop for MountedWorker {
+    fn drop(&mut self) {
+        self.stop_handlers();
+    }
 }
 
 impl fmt::Debug for MountedWorker {

@@ -8,13 +8,17 @@ use crate::Error;
 /// Tells of trouble with the center once, not at every try.
 #[derive(Default)]
 pub(super) struct Outage {
-    /// The kinds of trouble told so far. A refusal is news even while the center is known to be away.
+    /// The kinds of trouble told so far. A refusal or a bad certificate is news even while the center is known to be away.
     told: Vec<Code>,
 }
 
 impl Outage {
     pub fn note(&mut self, error: &Error) {
-        let kind = if let Error::Refused { code, .. } = error { *code } else { Code::Unavailable };
+        let kind = match error {
+            Error::Refused { code, .. } => *code,
+            Error::Untrusted(_) => Code::Unknown,
+            _ => Code::Unavailable,
+        };
         if !self.told.contains(&kind) {
             self.told.push(kind);
             // A worker's calls are safe to repeat, so whether the center acted on one is of no interest.

@@ -31,15 +31,16 @@ impl Puller {
     }
 
     /// Pulls from the moment that it is `wanted`. It goes on through a drain, since cancels and Syncs must arrive.
-    pub async fn run(self, wanted: Arc<Notify>) -> Infallible {
+    /// It ends only if the token will never do.
+    pub async fn run(self, wanted: Arc<Notify>) -> Result<Infallible, Error> {
         wanted.notified().await;
         loop {
-            self.pull_until_unwanted().await;
+            self.pull_until_unwanted().await?;
             if self.always { sleep(UNWANTED_PAUSE).await } else { wanted.notified().await }
         }
     }
 
-    async fn pull_until_unwanted(&self) {
+    async fn pull_until_unwanted(&self) -> Result<(), Error> {
         let mut center = WorkersClient::new(self.connection.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let (mut request, mut backoff, mut outage) = (self.request.clone(), Backoff::new(), Outage::default());
         loop {
@@ -47,11 +48,12 @@ impl Puller {
                 Ok(response) => {
                     outage.end(self.connection.url());
                     if response.unwanted {
-                        return;
+                        return Ok(());
                     }
                     request.answer = response.call.map(|call| self.answer(call));
                     backoff = Backoff::new();
                 }
+                Err(error) if self.connection.is_locked_out(&error) => return Err(error),
                 Err(error) => {
                     // Of a center that is away, the reporter tells.
                     if matches!(error, Error::Refused { .. }) {

@@ -74,8 +74,10 @@ impl Reporter {
                 Ok(Next::RegisterAgain) => self.register().await.err(),
                 Err(error) => Some(error),
             };
-            if let Some(error) = setback {
-                self.outage.note(&error);
+            match setback {
+                Some(error) if self.connection.is_locked_out(&error) => return Err(error),
+                Some(error) => self.outage.note(&error),
+                None => {}
             }
             // Also after registering again, in case the center goes on asking for it.
             backoff.wait().await;
@@ -86,8 +88,9 @@ impl Reporter {
         let mut backoff = Backoff::new();
         while let Err(error) = self.register().await {
             let may_heal = match error {
-                Error::Refused { code: Code::Unauthenticated, .. } => self.connection.token_may_change(),
-                Error::Refused { code, .. } => code == Code::ResourceExhausted,
+                Error::Refused { code: Code::Unauthenticated, .. } => !self.connection.is_locked_out(&error),
+                Error::Refused { .. } => error.is_overload(),
+                Error::Untrusted(_) => false,
                 _ => true,
             };
             if !may_heal {

@@ -21,7 +21,7 @@ impl Balancer {
     pub async fn over(urls: &[&str]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let nodes: Vec<_> = urls.iter().map(|url| url.trim_start_matches("http://").to_owned()).collect();
+        let nodes: Vec<_> = urls.iter().map(|url| url.split_once("://").unwrap().1.to_owned()).collect();
         let freezes = watch::Sender::new(());
         let sender = freezes.clone();
         let task = tokio::spawn(async move {

@@ -19,7 +19,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{
     Request, Response, Status,
-    transport::{Server, server::TcpIncoming},
+    transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming},
 };
 
 /// Fails a test that would otherwise hang.
@@ -84,13 +84,21 @@ impl ClosedPort {
     }
 
     pub fn open(self) -> Center {
-        let url = self.url();
+        self.serve("http", Server::builder())
+    }
+
+    pub fn open_with_tls(self, identity: Identity) -> Center {
+        self.serve("https", Server::builder().tls_config(ServerTlsConfig::new().identity(identity)).unwrap())
+    }
+
+    fn serve(self, scheme: &str, mut server: Server) -> Center {
+        let url = self.url().replace("http", scheme);
         let ((register, registers), (report, reports), (submit, submits)) = (inbox(), inbox(), inbox());
         let ((send, sends), (prepare, prepares), (ticket, tickets)) = (inbox(), inbox(), inbox());
         let (pull, pulls) = inbox();
         let mock = Mock { register, report, pull, submit, send, prepare, ticket };
         let incoming = TcpIncoming::from(self.0.listen(64).unwrap()).with_nodelay(Some(true));
-        let server = Server::builder()
+        let server = server
             .add_service(WorkersServer::new(mock.clone()))
             .add_service(CallbacksServer::new(mock.clone()))
             .add_service(LedgerServer::new(mock.clone()))

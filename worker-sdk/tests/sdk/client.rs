@@ -84,7 +84,7 @@ async fn a_refused_retry_leaves_the_first_try_in_doubt() {
     let mut center = Center::start();
     let submitted = submit(client(&center.url), [plain().key("k")]);
     center.submits.next().await.fail(Status::unavailable("the commit failed"));
-    center.submits.next().await.fail(Status::resource_exhausted("the disk is full"));
+    center.submits.next().await.fail(Status::failed_precondition("the disk is full"));
     assert!(matches!(submitted.await.unwrap(), Err(Error::OutcomeUnknown(text)) if text.contains("the disk is full")));
 }
 

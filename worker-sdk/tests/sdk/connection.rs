@@ -18,9 +18,15 @@ fn submit(connection: &Connection) -> JoinHandle<Result<(), Error>> {
 fn a_url_is_read_as_people_type_it() {
     for (typed, expected) in [
         ("localhost:7420", Ok("http://localhost:7420")),
-        (" HTTP://a.test:1/ , http://b.test:2,", Ok("http://a.test:1")),
+        (" HTTPS://a.test:1/ , https://b.test:2,", Ok("https://a.test:1")),
         ("[::1]:7420", Ok("http://[::1]:7420")),
-        ("https://a.test", Err("TLS")),
+        ("a.test:7420", Ok("https://a.test:7420")),
+        ("192.0.2.1", Ok("https://192.0.2.1")),
+        ("https://localhost:7420", Ok("https://localhost:7420")),
+        ("http://127.8.0.1:7420", Ok("http://127.8.0.1:7420")),
+        ("http://a.test", Err("use https://, or set TIERCE_ALLOW_CLEARTEXT=true")),
+        ("localhost:1,http://localhost.a.test", Err("http://localhost.a.test would carry the token")),
+        ("grpc://a.test", Err("https:// or http://")),
         ("http://a.test:74200", Err("port")),
         ("http://a.test/api", Err("path")),
         ("http://a b", Err("malformed")),
@@ -39,10 +45,26 @@ fn a_url_is_read_as_people_type_it() {
 }
 
 #[test]
+fn clear_text_leaves_the_machine_only_by_choice_or_with_no_token() {
+    let builder = Connection::builder().url("http://a.test:1").token("t");
+    assert_eq!(builder.clone().allow_cleartext().build().unwrap().url(), "http://a.test:1");
+    assert_eq!(builder.clone().without_token().build().unwrap().url(), "http://a.test:1");
+    assert_eq!(builder.url("a.test:1").allow_cleartext().build().unwrap().url(), "https://a.test:1");
+}
+
+#[tokio::test]
+async fn a_connection_without_a_token_sends_none_that_it_was_given() {
+    let mut center = Center::start();
+    let _submitted = submit(&Connection::builder().url(&center.url).token("t").without_token().build().unwrap());
+    assert_eq!(center.submits.next().await.authorization, None);
+}
+
+#[test]
 fn a_token_is_never_shown() {
     let builder = Connection::builder().url("a.test:1").token("hunter2");
     let malformed = builder.clone().token("hunter2 é").build().unwrap_err();
-    let shown = format!("{builder:?} {:?} {malformed}", builder.clone().build().unwrap());
+    let pasted = builder.clone().tls_ca("-----BEGIN PRIVATE KEY-----\nhunter2").build().unwrap_err();
+    let shown = format!("{builder:?} {:?} {malformed} {pasted}", builder.clone().build().unwrap());
     assert!(!shown.contains("hunter2"), "{shown}");
 }
 

@@ -1,5 +1,7 @@
 //! The SDK against a mock center.
 
+mod access;
+mod authority;
 mod balancer;
 mod beans;
 mod callbacks;
@@ -13,10 +15,12 @@ mod guard;
 mod harness;
 mod ledger;
 mod misuse;
+mod port;
 #[cfg(unix)]
 mod process;
 mod pulling;
 mod registering;
 mod reporting;
 mod stopping;
+mod tls;
 mod types;

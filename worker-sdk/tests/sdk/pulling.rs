@@ -87,7 +87,7 @@ async fn an_answer_is_repeated_until_its_pull_is_answered() {
     center.pulls.next().await.answer(dispatch(envelope(&me, 1, 1), starting([invoke("a", "wait")])));
     let answer = Some(answered(1, 1, &[Answer::Accepted]));
     assert_eq!(center.pulls.next().await.fail(Status::unavailable("away")).answer, answer);
-    assert_eq!(center.pulls.next().await.fail(Status::unauthenticated("no token")).answer, answer);
+    assert_eq!(center.pulls.next().await.fail(Status::resource_exhausted("too many")).answer, answer);
     assert_eq!(center.pulls.next().await.answer(PullResponse::default()).answer, answer);
     assert_eq!(center.pulls.next().await.request.answer, None);
 }
