@@ -4,10 +4,10 @@ use std::{error::Error as _, iter, time::Duration};
 
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
-    apps_client::AppsClient, callbacks_client::CallbacksClient, ledger_client::LedgerClient, runs_client::RunsClient,
-    tasks_client::TasksClient,
+    access_client::AccessClient, apps_client::AppsClient, callbacks_client::CallbacksClient,
+    ledger_client::LedgerClient, runs_client::RunsClient, tasks_client::TasksClient,
 };
-use tierce_sdk::Connection;
+use tierce_sdk::{Connection, ConnectionBuilder};
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{Code, Response, Status};
 use tonic_health::pb::health_client::HealthClient;
@@ -21,11 +21,11 @@ use crate::{
 const DEADLINE: Duration = Duration::from_secs(15);
 /// How long the center may hold a call that carries a cursor.
 const LONG_POLL: Duration = Duration::from_secs(20);
-/// How long a live view waits for a center that has gone away.
+/// How long a live view waits for a center that has gone away, and long work for one that is at a limit.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// How long a call that is safe to repeat is repeated.
 const INSISTENCE: Duration = Duration::from_secs(10);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const PAUSE: Duration = Duration::from_millis(250);
 const UNCLEAR: &str = "If this command changes something, check whether it did before you repeat it.";
 const ANSWER_LIMIT: usize = 256 << 20;
 /// The most that the center puts in one page of a list.
@@ -41,7 +41,15 @@ pub struct Api {
 
 impl Api {
     pub fn new(globals: &Globals) -> Result<Self> {
-        let (mut builder, mut flags) = (Connection::builder(), Vec::new());
+        Self::with(Connection::builder(), globals)
+    }
+
+    pub fn without_token(globals: &Globals) -> Result<Self> {
+        Self::with(Connection::builder().without_token(), globals)
+    }
+
+    fn with(mut builder: ConnectionBuilder, globals: &Globals) -> Result<Self> {
+        let mut flags = Vec::new();
         if let Some(url) = &globals.url {
             builder = builder.url(url);
             flags.extend(["--url".into(), url.clone()]);
@@ -49,6 +57,14 @@ impl Api {
         if let Some(data_dir) = &globals.data_dir {
             builder = builder.data_dir(data_dir);
             flags.extend(["--data-dir".into(), data_dir.display().to_string()]);
+        }
+        if let Some(ca) = &globals.tls_ca {
+            builder = builder.tls_ca(ca);
+            flags.extend(["--tls-ca".into(), ca.display().to_string()]);
+        }
+        if globals.allow_cleartext {
+            builder = builder.allow_cleartext();
+            flags.push("--allow-cleartext".into());
         }
         Ok(Self { connection: builder.build().map_err(|error| refuse(&error, globals.url.as_deref()))?, flags })
     }
@@ -63,6 +79,10 @@ impl Api {
 
     pub fn url(&self) -> &str {
         self.connection.url()
+    }
+
+    pub fn access(&self) -> AccessClient<Connection> {
+        AccessClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
     pub fn apps(&self) -> AppsClient<Connection> {
@@ -100,6 +120,17 @@ impl Api {
         self.within(DEADLINE, call).await
     }
 
+    /// Makes one call of many, and repeats it while the center turns it away for a limit, which changes nothing.
+    pub async fn in_bulk<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        let began = Instant::now();
+        loop {
+            match self.ask(call()).await {
+                Err(Error::Busy(_)) if began.elapsed() < PATIENCE => sleep(PAUSE).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Makes a call that is safe to repeat, and repeats it for a short while if no answer comes.
     pub async fn insist<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
         self.repeat(INSISTENCE, async || self.ask(call()).await).await
@@ -116,20 +147,21 @@ impl Api {
     }
 
     async fn repeat<T>(&self, patience: Duration, mut work: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-        let (mut away_since, mut failures) = (None, 0);
+        let (mut failing_since, mut failures) = (None, 0);
         loop {
-            match work().await {
-                Err(Error::Away(_)) if away_since.get_or_insert_with(Instant::now).elapsed() < patience => {
-                    failures += 1
-                }
-                outcome => return outcome,
+            let outcome = work().await;
+            let is_away = matches!(outcome, Err(Error::Away(_)));
+            let may_pass = is_away || matches!(outcome, Err(Error::Busy(_)));
+            if !may_pass || failing_since.get_or_insert_with(Instant::now).elapsed() >= patience {
+                return outcome;
             }
+            failures += u32::from(is_away);
             // The first failure may be one node's alone, and the next try goes to another.
-            if failures == 2 {
+            if is_away && failures == 2 {
                 let news = format!("The center at {} is away; waiting for it to return.", self.connection.url());
                 output::say(Line::toned(Tone::Warning, news));
             }
-            sleep(RECONNECT_PAUSE).await;
+            sleep(PAUSE).await;
         }
     }
 
@@ -155,8 +187,14 @@ fn refuse(error: &tierce_sdk::Error, url: Option<&str>) -> Error {
             "{}\n--url names the center. For a receiver's URL, see the command's --help.",
             error.to_string().replace(url, &hide_in_url(url))
         ),
-        None => error.to_string(),
+        None => with_flags(&error.to_string()),
     })
+}
+
+/// The SDK knows only the variables.
+fn with_flags(text: &str) -> String {
+    text.replace("set TIERCE_ALLOW_CLEARTEXT=true", "give --allow-cleartext or TIERCE_ALLOW_CLEARTEXT=true")
+        .replace("TIERCE_TLS_CA", "--tls-ca or TIERCE_TLS_CA")
 }
 
 fn explain(status: &Status, connection: &Connection) -> Error {
@@ -174,8 +212,13 @@ fn explain(status: &Status, connection: &Connection) -> Error {
         Code::Unavailable => Error::Away(message.into()),
         Code::DeadlineExceeded | Code::Cancelled => Error::Away(format!("{message}\n{UNCLEAR}")),
         Code::Unauthenticated => {
-            Error::Failed(format!("the center at {url} needs a valid token: {}", connection.token_advice()))
+            // The center's own advice follows its cause, and cannot know where the token came from.
+            let cause = message.split(';').next().unwrap_or_default();
+            Error::Denied(format!("{cause}\nTo use the center at {url}: {}", connection.token_advice()))
         }
+        Code::PermissionDenied => Error::Denied(format!("permission denied: {message}")),
+        Code::ResourceExhausted => Error::Busy(message.into()),
+        Code::FailedPrecondition => Error::Failed(with_flags(message)),
         Code::Unimplemented => Error::Failed(format!(
             "the server at {url} does not know this call\n\
              Check that --url or TIERCE_URL names a center, and one as new as this command."
@@ -191,7 +234,7 @@ mod tests {
     use super::*;
 
     fn connection() -> Connection {
-        Connection::builder().url("http://center:7420").token("token").build().unwrap()
+        Connection::builder().url("https://center:7420").token("token").build().unwrap()
     }
 
     #[test]
@@ -203,6 +246,8 @@ mod tests {
             (Code::OutOfRange, 2),
             (Code::FailedPrecondition, 1),
             (Code::Unauthenticated, 1),
+            (Code::PermissionDenied, 1),
+            (Code::ResourceExhausted, 1),
             (Code::Unavailable, 1),
             (Code::Internal, 1),
         ] {

@@ -8,11 +8,11 @@ use tokio::runtime::Builder;
 
 use crate::{
     api::Api,
-    app, callback, demo, endpoint,
+    app, audit, callback, demo, endpoint,
     error::{Error, Result},
     handler, help, ledger,
     output::{self, Format},
-    ready, run, schedule, serve, status, submit, task, worker,
+    ready, run, schedule, serve, status, submit, task, tls, token, worker,
 };
 
 /// Tierce holds your services' scheduled tasks, fires each on time, and shows what happened
@@ -33,7 +33,7 @@ pub struct Cli {
     globals: Globals,
 }
 
-// The flags alone: their variables are read where they are used, since `demo` must tell a flag from a variable.
+// Most variables are read where they are used, since `demo` must tell a flag from a variable.
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
@@ -43,9 +43,24 @@ pub struct Globals {
     /// The folder of the SQLite database and admin.token [env: TIERCE_DATA_DIR]
     #[arg(long, global = true, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
+    /// Trust this CA, in PEM, for an https:// center [env: TIERCE_TLS_CA] [default: the system's]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub tls_ca: Option<PathBuf>,
+    /// Let tokens and secrets travel between machines without TLS
+    #[arg(long, global = true, env = "TIERCE_ALLOW_CLEARTEXT", hide_env_values = true, value_parser = switch)]
+    pub allow_cleartext: bool,
     /// Print the API's own message as JSON
     #[arg(long, global = true)]
     json: bool,
+}
+
+/// The words that the SDK takes.
+fn switch(text: &str) -> Result<bool, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" => Ok(true),
+        "false" | "0" | "no" | "" => Ok(false),
+        _ => Err("set TIERCE_ALLOW_CLEARTEXT to true or false"),
+    }
 }
 
 #[derive(Subcommand)]
@@ -55,7 +70,7 @@ enum Command {
     /// Show the center's nodes and apps, and what needs a person
     #[command(before_help = "
         tierce status
-        tierce status --url http://tierce.internal:7420 --json")]
+        tierce status --url https://tierce.internal:7420 --tls-ca ca.pem --json")]
     Status,
     Ready(ready::Ready),
     #[command(subcommand)]
@@ -78,6 +93,11 @@ enum Command {
     Handler(handler::Command),
     #[command(subcommand)]
     Schedule(schedule::Command),
+    #[command(subcommand)]
+    Token(token::Command),
+    Audit(audit::Audit),
+    #[command(subcommand)]
+    Tls(tls::Command),
     SampleWorker(demo::SampleWorker),
     /// Print a shell's completion script
     #[command(before_help = "
@@ -109,10 +129,10 @@ impl Cli {
         let format = if globals.json { Format::Json } else { Format::Text };
         let api = || Api::new(&globals);
         match command {
-            Command::Demo(demo) => demo.execute(globals.data_dir, format).await,
-            Command::Serve(serve) => serve.execute(globals.data_dir).await,
+            Command::Demo(demo) => demo.execute(&globals, format).await,
+            Command::Serve(serve) => serve.execute(&globals).await,
             Command::Status => status::execute(&api()?, format).await,
-            Command::Ready(ready) => ready.execute(&api()?).await,
+            Command::Ready(ready) => ready.execute(&globals).await,
             Command::Task(command) => command.execute(&api()?, format).await,
             Command::Call(call) => call.execute(&api()?, format).await,
             Command::Submit(submit) => submit.execute(&api()?, format).await,
@@ -124,6 +144,9 @@ impl Cli {
             Command::Worker(command) => command.execute(&api()?, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,
             Command::Schedule(command) => command.execute(format),
+            Command::Token(command) => command.execute(&globals, format).await,
+            Command::Audit(audit) => audit.execute(&api()?, format).await,
+            Command::Tls(command) => command.execute(format),
             Command::SampleWorker(worker) => worker.execute(&api()?).await,
             Command::Completion { shell } => {
                 // The generator panics on a failed write, so it is given memory instead of stdout.

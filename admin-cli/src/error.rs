@@ -15,6 +15,10 @@ pub enum Error {
     Failed(String),
     /// The center did not answer, or cannot serve now. Asking again may help.
     Away(String),
+    /// The center is at a limit and changed nothing. Asking again a little later will help.
+    Busy(String),
+    /// The token does not allow it, and will not allow another of its kind.
+    Denied(String),
     /// The ledger has answered other than `granted`, which is already printed. This is the exit code that says so.
     NotGranted(u8),
     /// Ctrl-C ended a wait for work that goes on.
@@ -27,7 +31,7 @@ impl Error {
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
             Self::ClosedPipe => 0,
-            Self::Failed(_) | Self::Away(_) => 1,
+            Self::Failed(_) | Self::Away(_) | Self::Busy(_) | Self::Denied(_) => 1,
             Self::Input(_) => 2,
             Self::NotGranted(code) => *code,
             Self::Interrupted => 130,
@@ -40,7 +44,8 @@ impl Error {
 
     /// Says it on stderr, after a label.
     pub fn report_as(&self, label: &str) {
-        if let Self::Input(text) | Self::Failed(text) | Self::Away(text) = self {
+        if let Self::Input(text) | Self::Failed(text) | Self::Away(text) | Self::Busy(text) | Self::Denied(text) = self
+        {
             let mut lines = text.lines();
             output::say(Line::toned(Tone::Bad, format!("{label}: ")).plain(lines.next().unwrap_or_default()));
             lines.for_each(output::say);

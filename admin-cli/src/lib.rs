@@ -3,6 +3,7 @@
 mod api;
 mod app;
 mod attention;
+mod audit;
 mod callback;
 mod cli;
 mod demo;
@@ -23,6 +24,8 @@ mod serve;
 mod status;
 mod submit;
 mod task;
+mod tls;
+mod token;
 mod types;
 mod usage;
 mod worker;

@@ -6,6 +6,7 @@ use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus}
 
 use crate::{
     api::Api,
+    cli::Globals,
     error::{Error, Result},
     help::filled,
 };
@@ -17,7 +18,8 @@ use crate::{
     tierce ready --url http://10.0.0.5:7420
     tierce ready --worker 10.0.0.7:7421")]
 #[command(after_help = "\
-    For a node this says what /readyz says, and needs no token. Of several URLs, the first that answers is asked.")]
+    For a node this says what /readyz says, and sends no token, so http:// does from anywhere. \
+    Of several URLs, the first that answers is asked.")]
 pub struct Ready {
     /// Ask the center whether the worker at this address is ready, as `worker list` shows it
     #[arg(long, value_name = "HOST:PORT", value_parser = filled())]
@@ -25,10 +27,10 @@ pub struct Ready {
 }
 
 impl Ready {
-    pub async fn execute(self, api: &Api) -> Result {
+    pub async fn execute(self, globals: &Globals) -> Result {
         match self.worker {
-            Some(address) => worker(api, &address).await,
-            None => node(api).await,
+            Some(address) => worker(&Api::new(globals)?, &address).await,
+            None => node(&Api::without_token(globals)?).await,
         }
     }
 }

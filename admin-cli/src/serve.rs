@@ -10,6 +10,7 @@ use tierce_center::{
 use tracing::level_filters::LevelFilter;
 
 use crate::{
+    cli::Globals,
     error::{Error, Result},
     process,
 };
@@ -20,19 +21,21 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
 #[derive(Args)]
 #[command(before_help = "
     tierce serve
-    tierce serve --listen 0.0.0.0:7420 --zone Asia/Shanghai --retention 30d
+    tierce serve --zone Asia/Shanghai --retention 30d
+    tierce serve --listen 0.0.0.0:7420 --tls-cert node.pem --tls-key node.key
     tierce serve --database postgres://tierce@db.internal/tierce
     tierce serve --listen 0.0.0.0:7420 --advertise node1.internal:7420
     tierce serve --restored")]
 #[command(after_help = "\
     Nodes on one PostgreSQL or MySQL database form a cluster. After a restore from backup, stop them all and start \
     one with --restored.\n\n\
+    Other machines need --tls-cert and --tls-key, which `tierce tls create` can make. --allow-cleartext does without \
+    TLS: from clients, to workers and to the database.\n\n\
     The admin token is TIERCE_ADMIN_TOKEN, or else is made at the first start and written to admin.token in the data \
     folder. Logs go to stderr, and RUST_LOG sets their level. SIGTERM or Ctrl-C stops the center.")]
 pub struct Serve {
-    /// A postgres:// or mysql:// URL; one with a password belongs in the variable [default: SQLite in the data folder]
-    #[arg(long, value_name = "URL", env = "TIERCE_DATABASE", hide_env_values = true)]
-    database: Option<String>,
+    #[command(flatten)]
+    database: Database,
     /// The address for workers, commands and health checks
     #[arg(long, value_name = "HOST:PORT", env = "TIERCE_LISTEN", hide_env_values = true)]
     #[arg(default_value = DEFAULT_LISTEN)]
@@ -49,10 +52,6 @@ pub struct Serve {
     /// The key of that certificate, in PEM
     #[arg(long, value_name = "FILE", env = "TIERCE_TLS_KEY", hide_env_values = true, requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Let tokens and secrets travel between machines without TLS: from clients, to workers and to the database
-    #[arg(long, env = "TIERCE_ALLOW_CLEARTEXT", hide_env_values = true)]
-    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
-    allow_cleartext: bool,
     /// How many requests a second each token may make of this node
     #[arg(long, value_name = "N", env = "TIERCE_RATE_LIMIT", hide_env_values = true)]
     #[arg(default_value_t = Settings::RATE_LIMIT)]
@@ -84,21 +83,25 @@ pub struct Serve {
     worker_lease: Option<Duration>,
 }
 
+#[derive(Args)]
+pub struct Database {
+    /// A postgres:// or mysql:// URL; one with a password belongs in the variable [default: SQLite in the data folder]
+    #[arg(long = "database", id = "database", value_name = "URL", env = "TIERCE_DATABASE", hide_env_values = true)]
+    pub url: Option<String>,
+}
+
 impl Serve {
-    pub async fn execute(self, data_dir: Option<PathBuf>) -> Result {
+    pub async fn execute(self, globals: &Globals) -> Result {
         let mut stop = Box::pin(process::stop_signal()?);
         process::log_from(LevelFilter::INFO);
-        let data_dir = data_dir.or_else(|| variable("TIERCE_DATA_DIR").map(PathBuf::from));
         let settings = Settings {
-            database: self.database,
-            data_dir: data_dir.or_else(tierce_sdk::default_data_dir).ok_or_else(|| {
-                Error::Input("this user has no data folder; name one with --data-dir or TIERCE_DATA_DIR".into())
-            })?,
+            database: self.database.url,
+            data_dir: data_dir(globals)?,
             listen: self.listen,
             advertise: self.advertise,
             restored: self.restored,
             tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
-            allow_cleartext: self.allow_cleartext,
+            allow_cleartext: globals.allow_cleartext,
             rate_limit: self.rate_limit,
             audit_retention: self.audit_retention,
             admin_token: admin_token()?,
@@ -115,6 +118,13 @@ impl Serve {
         };
         Ok(center.run_until(stop).await?)
     }
+}
+
+pub fn data_dir(globals: &Globals) -> Result<PathBuf> {
+    let named = globals.data_dir.clone().or_else(|| variable("TIERCE_DATA_DIR").map(PathBuf::from));
+    named
+        .or_else(tierce_sdk::default_data_dir)
+        .ok_or_else(|| Error::Input("this user has no data folder; name one with --data-dir or TIERCE_DATA_DIR".into()))
 }
 
 /// An empty variable counts as unset, as it does for the SDK.

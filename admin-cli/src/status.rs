@@ -26,7 +26,8 @@ fn report(api: &Api, status: &Status) -> Vec<Line> {
     center.add("retention", time::duration(status.retention).map(format_duration).unwrap_or_default());
     let is_cluster = node::is_cluster(status);
     let mut sections = vec![center.lines()];
-    sections.extend(is_cluster.then(|| node::table(status).lines()));
+    // A token that is limited to some apps is shown no nodes.
+    sections.extend((is_cluster && !status.nodes.is_empty()).then(|| node::table(status).lines()));
     let apps = app::table(&status.apps, is_cluster);
     sections.push(if apps.is_empty() { vec![app::NONE.into()] } else { apps.lines() });
 
@@ -77,7 +78,7 @@ mod tests {
         let nodes = [&[node("a", State::Live, 0)], others].concat();
         let (database, version) = (database.into(), "1.0".into());
         let status = Status { database, version, node: "a".into(), nodes, apps: apps.into(), ..Status::default() };
-        let api = Api::over(Connection::builder().url("http://a:7420").token("token").build().unwrap());
+        let api = Api::over(Connection::builder().url("https://a:7420").token("token").build().unwrap());
         let squeeze = |line: &Line| line.render(false).split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
         report(&api, &status).iter().map(squeeze).collect()
     }

@@ -81,7 +81,7 @@ impl Resume {
         }
         let mut apps = Vec::<App>::new();
         for name in &self.apps {
-            let app = api.ask(api.apps().get_app(GetAppRequest { name: name.clone() })).await?;
+            let app = api.in_bulk(async || api.apps().get_app(GetAppRequest { name: name.clone() }).await).await?;
             if apps.iter().all(|known| known.name != app.name) {
                 apps.push(app);
             }

@@ -9,7 +9,7 @@ mod shop;
 use std::{
     fs,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
-    path::{self, Path, PathBuf},
+    path::{self, Path},
 };
 
 use clap::Args;
@@ -27,6 +27,7 @@ use self::erp::Erp;
 pub use self::sample_worker::SampleWorker;
 use crate::{
     api::Api,
+    cli::Globals,
     error::{Error, Result},
     output::{self, Format, time},
     process, run,
@@ -50,13 +51,13 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub async fn execute(self, data_dir: Option<PathBuf>, format: Format) -> Result {
+    pub async fn execute(self, globals: &Globals, format: Format) -> Result {
         let stop = process::stop_signal()?;
         process::log_from(LevelFilter::ERROR);
         let no_folder =
             |error| Error::Failed(format!("cannot make the demo's folder: {error}; name one with --data-dir"));
         let temporary;
-        let data_dir = match &data_dir {
+        let data_dir = match &globals.data_dir {
             Some(data_dir) => data_dir,
             None => {
                 temporary = tempfile::Builder::new().prefix("tierce-demo-").tempdir().map_err(no_folder)?;
@@ -65,8 +66,8 @@ impl Demo {
         };
         let data_dir = path::absolute(data_dir).map_err(no_folder)?;
         let erp = Erp::bind().await?;
-        let center = Center::start(self.settings(&data_dir)).await?;
-        let connection = connect(center.address(), &data_dir)?;
+        let center = Center::start(self.settings(&data_dir, globals.allow_cleartext)).await?;
+        let connection = connect(center.address(), &data_dir, globals.allow_cleartext)?;
         let api = Api::over(connection.clone());
         let client = Client::with_connection(shop::APP, connection.clone());
         orders::define_endpoint(&api, &erp.url).await?;
@@ -99,7 +100,7 @@ impl Demo {
         }
     }
 
-    fn settings(self, data_dir: &Path) -> Settings {
+    fn settings(self, data_dir: &Path, allow_cleartext: bool) -> Settings {
         Settings {
             database: None,
             data_dir: data_dir.into(),
@@ -107,7 +108,7 @@ impl Demo {
             advertise: None,
             restored: false,
             tls: None,
-            allow_cleartext: false,
+            allow_cleartext,
             rate_limit: Settings::RATE_LIMIT,
             audit_retention: None,
             admin_token: None,
@@ -126,7 +127,7 @@ fn unless_taken(address: &str) -> &str {
 }
 
 /// Gives the URL and the token outright, so that no variable can lead the sample app to another center.
-fn connect(mut address: SocketAddr, data_dir: &Path) -> Result<Connection> {
+fn connect(mut address: SocketAddr, data_dir: &Path, allows_cleartext: bool) -> Result<Connection> {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
@@ -134,8 +135,10 @@ fn connect(mut address: SocketAddr, data_dir: &Path) -> Result<Connection> {
     let token = fs::read_to_string(&file).map_err(|error| {
         Error::Failed(format!("cannot read {}: {error}; start the demo without --data-dir", file.display()))
     })?;
-    let connection = Connection::builder().url(format!("http://{address}")).token(token.trim()).build();
-    connection.map_err(|error| Error::Failed(error.to_string()))
+    let builder = Connection::builder().url(format!("http://{address}")).token(token.trim());
+    if allows_cleartext { builder.allow_cleartext() } else { builder }
+        .build()
+        .map_err(|error| Error::Failed(error.to_string()))
 }
 
 async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Result {

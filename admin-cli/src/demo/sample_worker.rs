@@ -12,12 +12,12 @@ use crate::{api::Api, error::Result, process};
 /// Run a worker of the sample app `shop`, for a center that is running
 #[derive(Args)]
 #[command(before_help = "
-    tierce sample-worker
-    tierce sample-worker --tasks --url http://node1:7420,http://node2:7420")]
+    tierce sample-worker --tasks
+    tierce sample-worker --url https://node1:7420,https://node2:7420")]
 #[command(after_help = "\
     It reads the variables of any worker, such as TIERCE_TOKEN and TIERCE_WORKER_LISTEN. SIGTERM or Ctrl-C drains it.")]
 pub struct SampleWorker {
-    /// Also create those of the demo's three tasks that the center does not have; they stay until you delete them
+    /// Also create those of the demo's three tasks that the center does not have, which needs an admin's token
     #[arg(long)]
     tasks: bool,
 }

@@ -169,7 +169,7 @@ impl Command {
 }
 
 async fn print_secret(api: &Api, format: Format, name: String) -> Result {
-    let secret = api.ask(api.callbacks().get_secret(EndpointRequest { name })).await?;
+    let secret = api.in_bulk(async || api.callbacks().get_secret(EndpointRequest { name: name.clone() }).await).await?;
     format.show(&secret, || output::print_text(&secret.secret))
 }
 
@@ -177,7 +177,7 @@ async fn list(api: &Api, format: Format, app: String) -> Result {
     let mut all = ListEndpointsResponse::default();
     let mut request = ListEndpointsRequest { app, limit: PAGE_LIMIT, page: String::new() };
     loop {
-        let page = api.ask(api.callbacks().list_endpoints(request.clone())).await?;
+        let page = api.in_bulk(async || api.callbacks().list_endpoints(request.clone()).await).await?;
         all.endpoints.extend(page.endpoints);
         request.page = page.next_page;
         if request.page.is_empty() {

@@ -114,7 +114,7 @@ async fn list(api: &Api, format: Format, request: ListEntriesRequest) -> Result 
     let mut all = ListEntriesResponse::default();
     while let rest @ 1.. = request.limit.saturating_sub(all.entries.len() as u32) {
         let next = ListEntriesRequest { limit: rest.min(PAGE_LIMIT), page: all.next_page, ..request.clone() };
-        let page = api.ask(api.ledger().list_entries(next)).await?;
+        let page = api.in_bulk(async || api.ledger().list_entries(next.clone()).await).await?;
         all.entries.extend(page.entries);
         all.next_page = page.next_page;
         if all.next_page.is_empty() {

@@ -45,7 +45,7 @@ impl Prepare {
         let (lease, request_id) = (lease.unwrap_or_default(), request_id.unwrap_or_else(|| Uuid::new_v4().to_string()));
         let request = PrepareRequest { app, uri, key, timestamp, lease, request_id, zone: time::reader_zone() };
         let answer = match api.insist(async || api.ledger().prepare(request.clone()).await).await {
-            Err(Error::Away(cause)) => {
+            Err(Error::Away(cause) | Error::Busy(cause)) => {
                 let id = output::quote(&request.request_id);
                 return Err(Error::Away(format!("{cause}\nIt is safe to repeat this command with --request-id {id}")));
             }

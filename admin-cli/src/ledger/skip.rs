@@ -1,7 +1,7 @@
 //! `tierce ledger skip`.
 
 use clap::{Args, Subcommand};
-use tierce_proto::EditSkipsRequest;
+use tierce_proto::{EditSkipsRequest, ListSkipsRequest};
 
 use crate::{
     api::Api,
@@ -41,20 +41,28 @@ pub struct Patterns {
 
 impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
-        let lists = matches!(self, Self::List { .. });
         let (app, add, remove) = match self {
             Self::Add(Patterns { app, patterns }) => (app, patterns, Vec::new()),
             Self::Remove(Patterns { app, patterns }) => (app, Vec::new(), patterns),
-            Self::List { app } => (app, Vec::new(), Vec::new()),
+            Self::List { app } => return list(api, format, app).await,
         };
         let skips = api.ask(api.ledger().edit_skips(EditSkipsRequest { app: app.clone(), add, remove })).await?;
         format.show(&skips, || {
             match skips.patterns.len() {
                 0 => output::say(format!("{app} skips no URI.")),
-                _ if lists => {}
                 patterns => output::say(format!("{app} now skips the URIs of {}:", count(patterns, "pattern"))),
             }
             output::print(skips.patterns.iter().map(Line::from))
         })
     }
+}
+
+async fn list(api: &Api, format: Format, app: String) -> Result {
+    let skips = api.ask(api.ledger().list_skips(ListSkipsRequest { app: app.clone() })).await?;
+    format.show(&skips, || {
+        if skips.patterns.is_empty() {
+            output::say(format!("{app} skips no URI."));
+        }
+        output::print(skips.patterns.iter().map(Line::from))
+    })
 }

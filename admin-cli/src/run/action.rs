@@ -49,15 +49,18 @@ impl Action {
     }
 
     pub async fn on(&self, api: &Api, id: &str) -> Result<Run> {
-        let (mut runs, id) = (api.runs(), id.to_owned());
-        match self.clone() {
-            Self::Retry(request) => api.ask(runs.retry_run(RetryRunRequest { id, ..request })).await,
-            Self::Cancel(request) => api.ask(runs.cancel_run(CancelRunRequest { id, ..request })).await,
-            Self::Resolve(request) => api.ask(runs.resolve_run(ResolveRunRequest { id, ..request })).await,
-        }
+        let call = async || {
+            let (mut runs, id) = (api.runs(), id.to_owned());
+            match self.clone() {
+                Self::Retry(request) => runs.retry_run(RetryRunRequest { id, ..request }).await,
+                Self::Cancel(request) => runs.cancel_run(CancelRunRequest { id, ..request }).await,
+                Self::Resolve(request) => runs.resolve_run(ResolveRunRequest { id, ..request }).await,
+            }
+        };
+        api.in_bulk(call).await
     }
 
-    /// A refusal of one run does not stop the others. A center that has gone away does.
+    /// A refusal of one run does not stop the others. A center that has gone away does, as does a refused token.
     pub async fn on_each(&self, api: &Api, format: Format, runs: &[Run]) -> Result {
         let (tally, bar) = (RefCell::new(Tally::default()), Bar::new());
         let follow = async |chain: Vec<&Run>| {
@@ -66,7 +69,7 @@ impl Action {
                 let mut tally = tally.borrow_mut();
                 match answer {
                     Ok(run) => tally.done.push(run),
-                    Err(error @ Error::Away(_)) => return Err(error),
+                    Err(error @ (Error::Away(_) | Error::Busy(_) | Error::Denied(_))) => return Err(error),
                     Err(error) => {
                         tally.refusals += 1;
                         tally.failed |= !matches!(error, Error::Input(_));

@@ -78,7 +78,7 @@ impl Pages {
         let Self { rest, stride } = self;
         while rest.limit > 0 {
             let request = ListRunsRequest { limit: rest.limit.clamp(*stride, PAGE_LIMIT), ..rest.clone() };
-            let page = api.ask(api.runs().list_runs(request)).await?;
+            let page = api.in_bulk(async || api.runs().list_runs(request.clone()).await).await?;
             // Cutting a page that has too many would leave its `next_page` pointing past what was cut.
             let Some(wanted) = rest.limit.checked_sub(page.runs.len() as u32).or((*stride == 0).then_some(0)) else {
                 *stride /= 2;

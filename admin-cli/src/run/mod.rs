@@ -164,7 +164,7 @@ impl Command {
 
 pub async fn get(api: &Api, id: &str) -> Result<Run> {
     let request = GetRunRequest { id: id.into(), cursor: String::new() };
-    Ok(api.ask(api.runs().get_run(request)).await?.run.unwrap_or_default())
+    Ok(api.in_bulk(async || api.runs().get_run(request.clone()).await).await?.run.unwrap_or_default())
 }
 
 /// A callback's method and URL. One that has no URL of its own goes wherever its endpoint now leads.

@@ -163,7 +163,7 @@ async fn list(api: &Api, format: Format, app: String) -> Result {
     let mut all = ListTasksResponse::default();
     let mut request = ListTasksRequest { app, limit: PAGE_LIMIT, page: String::new() };
     loop {
-        let page = api.ask(api.tasks().list_tasks(request.clone())).await?;
+        let page = api.in_bulk(async || api.tasks().list_tasks(request.clone()).await).await?;
         all.tasks.extend(page.tasks);
         request.page = page.next_page;
         if request.page.is_empty() {
@@ -179,7 +179,7 @@ async fn show(api: &Api, format: Format, name: String) -> Result {
         return output::print_text(&task.json()?);
     }
     let request = ListRunsRequest { task: name, limit: LATEST_RUNS, ..Default::default() };
-    let runs = api.ask(api.runs().list_runs(request)).await?.runs;
+    let runs = api.in_bulk(async || api.runs().list_runs(request.clone()).await).await?.runs;
     let mut lines = view::details(&task);
     lines.push(Line::default());
     if runs.is_empty() {
