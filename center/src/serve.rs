@@ -136,7 +136,11 @@ impl Center {
         // Whoever can reach a center that listens on loopback alone is inside already.
         let guard = if address.ip().is_loopback() { Guard::trusting() } else { guard };
         let kept = Retention { runs: retention, ledger: settings.ledger_retention, audit: settings.audit_retention };
-        let for_engines = engine::Settings { zone: settings.zone, worker_lease: settings.worker_lease };
+        let for_engines = engine::Settings {
+            zone: settings.zone,
+            worker_lease: settings.worker_lease,
+            per_app: crate::model::limits::PER_APP,
+        };
         let node = Node::start(store, me, for_engines, kept, guard, Dialler { allows_cleartext }).await?;
 
         let scheme = if has_tls { "https" } else { "http" };

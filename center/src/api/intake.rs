@@ -1,6 +1,6 @@
 //! Reads a request's one message, and refuses one that is too large, too slow or too full before it is decoded.
 
-use std::{sync::LazyLock, time::Duration};
+use std::sync::LazyLock;
 
 use axum::{
     body::{Body, BodyDataStream},
@@ -12,9 +12,8 @@ use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
 use tonic::Status;
 
 use super::quotas::Share;
-use crate::model::limits;
+use crate::model::limits::{self, REQUEST_TIME};
 
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
 /// gRPC puts a flag and the length before a message.
 const PREFIX: usize = 5;
 
@@ -23,10 +22,10 @@ static POOL: LazyLock<DescriptorPool> =
 
 pub async fn read(request: Request, mut share: Share) -> Result<(Request, Share), Status> {
     let (head, body) = request.into_parts();
-    let bytes = tokio::time::timeout(BODY_DEADLINE, read_message(body.into_data_stream(), &mut share)).await;
+    let bytes = tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share)).await;
     let bytes = bytes.map_err(|_| {
         Status::deadline_exceeded(format!(
-            "the request took over the limit of {BODY_DEADLINE:?} to arrive; nothing was changed"
+            "the request took over the limit of {REQUEST_TIME:?} to arrive; nothing was changed"
         ))
     })??;
     // An item takes two bytes at least.

@@ -10,13 +10,14 @@ use super::{
     scope::{on_behalf, open},
 };
 use crate::{
-    model::{AppName, EntryKey, EntryState, Refusal, Token},
+    model::{
+        AppName, EntryKey, EntryState, Refusal, Token,
+        limits::{self, LEDGER_STEPS},
+    },
     node,
     schedule::quoted,
     store::EntryFilter,
 };
-
-const MOST_STEPS: usize = 1000;
 
 #[tonic::async_trait]
 impl Ledger for Api {
@@ -43,9 +44,9 @@ impl Ledger for Api {
 
     async fn take_steps(&self, request: Request<pb::StepsRequest>) -> Reply<pb::StepsResponse> {
         let (token, pb::StepsRequest { steps }) = open(request)?;
-        if steps.len() > MOST_STEPS {
+        if steps.len() > LEDGER_STEPS {
             return Err(Refusal::Invalid(format!(
-                "{} steps are over the limit of {MOST_STEPS}; split them",
+                "{} steps are over the limit of {LEDGER_STEPS}; split them",
                 steps.len()
             ))
             .into());
@@ -75,6 +76,7 @@ impl Ledger for Api {
 
     async fn list_entries(&self, request: Request<pb::ListEntriesRequest>) -> Reply<pb::ListEntriesResponse> {
         let (token, request) = open(request)?;
+        limits::check_size("the URI", request.uri.len(), limits::LEDGER_NAME_BYTES, "no entry has one so long")?;
         let filter = EntryFilter {
             apps: self.app_filter(&token, &request.app).await?,
             uri_prefix: request.uri,

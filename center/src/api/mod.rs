@@ -50,8 +50,6 @@ pub struct Api {
 
 type Reply<T> = Result<Response<T>, Status>;
 
-const LONGEST_PAGE: u32 = 1000;
-
 impl Api {
     /// Each request must bring its connection's [`Visitor`].
     pub fn routes(self: &Arc<Self>) -> Router {
@@ -93,9 +91,10 @@ impl Api {
 fn page_size(limit: u32, default: usize) -> Result<usize, Refusal> {
     match limit {
         0 => Ok(default),
-        1..=LONGEST_PAGE => Ok(limit as usize),
+        1..=limits::PAGE_ITEMS => Ok(limit as usize),
         _ => Err(Refusal::Invalid(format!(
-            "a page of {limit} is over the limit of {LONGEST_PAGE}; follow `next_page` for more"
+            "a page of {limit} is over the limit of {}; follow `next_page` for more",
+            limits::PAGE_ITEMS
         ))),
     }
 }

@@ -5,7 +5,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
-    model::{AppName, EndpointName, Refusal, RunId, State, TaskName, Token},
+    model::{AppName, EndpointName, Refusal, RunId, State, TaskName, Token, limits},
     node,
     schedule::quoted,
     store::RunFilter,
@@ -99,6 +99,8 @@ impl Api {
     }
 
     async fn run_filter(&self, token: &Token, request: &pb::ListRunsRequest) -> Result<RunFilter, Status> {
+        limits::check_size("the key", request.key.len(), limits::KEY_BYTES, "no run has one so long")?;
+        limits::check_size("the error to look for", request.error.len(), limits::ERROR_BYTES, "give a part of it")?;
         let task = optional::<TaskName>(&request.task)?;
         let endpoint = optional::<EndpointName>(&request.endpoint)?;
         let named =

@@ -1,15 +1,9 @@
-use std::{
-    sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-/// How long a connection has to show a token, and how many requests it may make without one.
-const STRANGER_TIME: Duration = Duration::from_secs(10);
-const STRANGER_REQUESTS: u32 = 100;
-const LONGEST_IDLE: Duration = Duration::from_secs(10 * 60);
+use crate::model::limits::{IDLE_TIME, STRANGER_REQUESTS, STRANGER_TIME};
 
 /// One connection, and what it has shown of itself.
 pub struct Visitor {
@@ -62,7 +56,7 @@ impl Standing {
         loop {
             let Record { is_trusted, under_way, last_seen, .. } = self.record();
             let since = if under_way > 0 { Instant::now() } else { last_seen };
-            let until = since + if is_trusted { LONGEST_IDLE } else { STRANGER_TIME };
+            let until = since + if is_trusted { IDLE_TIME } else { STRANGER_TIME };
             if until <= Instant::now() {
                 return;
             }
@@ -91,6 +85,8 @@ impl Drop for Visit {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
@@ -106,7 +102,7 @@ mod tests {
             began.elapsed()
         };
         assert_eq!(stay(None).await, STRANGER_TIME);
-        assert_eq!(stay(Some(Duration::from_secs(1))).await, Duration::from_secs(1) + LONGEST_IDLE);
-        assert_eq!(stay(Some(3 * LONGEST_IDLE)).await, 4 * LONGEST_IDLE);
+        assert_eq!(stay(Some(Duration::from_secs(1))).await, Duration::from_secs(1) + IDLE_TIME);
+        assert_eq!(stay(Some(3 * IDLE_TIME)).await, 4 * IDLE_TIME);
     }
 }

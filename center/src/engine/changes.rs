@@ -16,7 +16,8 @@ pub struct Changes {
     pub revisions: Vec<(TaskName, pb::Task)>,
     /// `None` deletes the worker.
     pub workers: Map<WorkerId, Option<pb::RegisterRequest>>,
-    pub handlers: Map<Signature, pb::OfferedHandler>,
+    /// `None` deletes the handler.
+    pub handlers: Map<Signature, Option<pb::OfferedHandler>>,
     pub endpoints: Map<EndpointName, pb::StoredEndpoint>,
     /// `None` deletes the entry.
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,

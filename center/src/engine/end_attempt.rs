@@ -50,9 +50,12 @@ impl Engine {
                 self.end_run(id, State::Succeeded, String::new());
             }
             Kind::Snoozed => {
-                let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default().min(limits::SNOOZE);
-                let due_at = instant::after(self.now, wait);
-                self.close_attempt(id, AttemptState::Snoozed, error(), took, |_| {});
+                let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default();
+                let (due_at, mut error) = (instant::after(self.now, wait.min(limits::SNOOZE)), error());
+                if wait > limits::SNOOZE {
+                    error += &format!("[the snooze is cut to the limit of {}]", format_duration(limits::SNOOZE));
+                }
+                self.close_attempt(id, AttemptState::Snoozed, error, took, |_| {});
                 self.wait_again(id, |run| run.due_at = due_at);
             }
             Kind::Permanent => {

@@ -5,10 +5,6 @@ use tierce_proto as pb;
 use super::Engine;
 use crate::model::{Endpoint, EndpointName, Map, Refusal, Set, SigningKey, limits};
 
-/// Past this many requests under way, an app's endpoints get one at a time each: those that hang can then neither use
-/// up the node's sockets nor shut the others out.
-const REQUESTS_PER_APP: usize = 4096;
-
 /// An app's endpoints, and the requests under way to each.
 #[derive(Default)]
 pub struct Endpoints {
@@ -38,14 +34,14 @@ impl Endpoints {
 
     pub fn has_room(&self, endpoint: &Endpoint) -> bool {
         let requests = self.requests(&endpoint.name);
-        requests == 0 || requests < endpoint.spec.concurrency as usize && self.all_requests < REQUESTS_PER_APP
+        requests == 0 || requests < endpoint.spec.concurrency as usize && self.all_requests < limits::REQUESTS_PER_APP
     }
 
     pub fn check_room_for(&self, more: usize) -> Result<(), Refusal> {
         let most = limits::ENDPOINTS_PER_APP;
         if self.by_name.len() + more > most {
             return Err(Refusal::Conflict(format!(
-                "an app may have {most} endpoints, one for each origin; use another app"
+                "the app would be over the limit of {most} endpoints, one for each origin; use another app"
             )));
         }
         Ok(())

@@ -145,8 +145,7 @@ impl Engine {
             }
             Overlap::Queue | Overlap::Allow => {}
         }
-        let most = limits::ACTIVE_RUNS_PER_TASK;
-        (self.lines.len(name) >= most).then(|| format!("the task already had {most} active runs"))
+        self.lack_of_room_for_slot(name)
     }
 
     /// The runs that a deleted or unreadable task leaves go one at a time.

@@ -27,6 +27,7 @@ mod lines;
 mod load;
 mod needs;
 mod rewind;
+mod room;
 mod runs;
 mod subjects;
 mod timetable;
@@ -50,7 +51,7 @@ pub use needs::{Loaded, Needs, Page, WantedPage};
 pub use timetable::Mark;
 
 use crate::{
-    model::{AppName, Catalogue, EntryKey, Map, RunId, RunIds, Set, TaskName},
+    model::{AppName, Catalogue, EntryKey, Map, RunId, RunIds, Set, TaskName, limits::PerApp},
     schedule::Zone,
 };
 
@@ -61,6 +62,7 @@ pub struct Settings {
     pub zone: Zone,
     /// How long a worker may be silent before its attempts are lost.
     pub worker_lease: Duration,
+    pub per_app: PerApp,
 }
 
 /// The time, on both clocks.

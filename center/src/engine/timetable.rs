@@ -66,6 +66,10 @@ impl Timetable {
         self.upcoming.extend(next.map(|slot| (slot, name.clone())));
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn first(&self) -> Option<&(Timestamp, TaskName)> {
         self.upcoming.first()
     }

@@ -1,11 +1,10 @@
 //! Fits the text of one argument to one parameter.
 
-use jiff::{Timestamp, civil};
-use jsonschema::Validator;
-use serde_json::{Number, Value};
+use jiff::Timestamp;
+use serde_json::Value;
 
-use super::limits;
-use crate::schedule::{SlotTemplate, Zone, quoted};
+use super::{Refusal, json::check_nesting, limits, schema::Schema};
+use crate::schedule::{SlotTemplate, Zone};
 
 /// How arguments were written.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,9 +23,6 @@ pub struct Fit {
     pub needed_quotes: bool,
 }
 
-/// What a parameter accepts.
-pub struct Schema(Option<Validator>);
-
 /// Tried in turn for a placeholder that has no format, so that `{{slot}}` suits a date as well as an instant.
 const SLOT_FORMATS: [&str; 3] = [SlotTemplate::INSTANT, "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S"];
 
@@ -34,37 +30,8 @@ const SLOT_FORMATS: [&str; 3] = [SlotTemplate::INSTANT, "%Y-%m-%d", "%Y-%m-%dT%H
 const SAMPLE_SLOTS: [Timestamp; 2] = [Timestamp::constant(1_930_449_906, 0), Timestamp::constant(1_955_382_539, 0)];
 
 impl Schema {
-    /// Compiles a JSON Schema. An empty one accepts anything.
-    pub fn compile(text: &str) -> Result<Self, String> {
-        if text.is_empty() {
-            return Ok(Self(None));
-        }
-        let schema = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        // JSON Schema has no integer widths and counts `1.0` as an integer, but handlers decode into real types.
-        let options = jsonschema::options()
-            .should_validate_formats(true)
-            .with_number_format("int32", |n: &Number| n.as_i64().is_some_and(|n| i32::try_from(n).is_ok()))
-            .with_number_format("uint32", |n: &Number| n.as_u64().is_some_and(|n| u32::try_from(n).is_ok()))
-            .with_number_format("int64", Number::is_i64)
-            .with_number_format("uint64", Number::is_u64)
-            .with_format("partial-date-time", is_local_date_time)
-            .with_format("duration", |text: &str| text.parse::<jiff::Span>().is_ok());
-        options.build(&schema).map(|validator| Self(Some(validator))).map_err(|error| error.to_string())
-    }
-
-    /// As much as a type's name alone tells, for a handler that no worker has offered yet.
-    pub fn of_type(name: &str) -> Self {
-        let schema = match name {
-            "string" => r#"{"type":"string"}"#,
-            "date" => r#"{"type":"string","format":"date"}"#,
-            "timestamp" => r#"{"type":"string","format":"date-time"}"#,
-            "datetime" => r#"{"type":"string","format":"partial-date-time"}"#,
-            _ => "",
-        };
-        Self::compile(schema).expect("these schemas are valid")
-    }
-
     pub fn fit(&self, text: &str, reading: Reading) -> Result<Fit, String> {
+        check_nesting(text)?;
         match reading {
             Reading::Json => self.check(text).map(|()| Fit { json: text.to_owned(), needed_quotes: false }),
             Reading::Typed => with_or_without_quotes(text, is_json(text), |json| self.check(json)),
@@ -85,19 +52,13 @@ impl Schema {
         let [first, others @ ..] = SLOT_FORMATS;
         fit_format(first).or_else(|cause| others.into_iter().find_map(|format| fit_format(format).ok()).ok_or(cause))
     }
+}
 
-    fn check(&self, json: &str) -> Result<(), String> {
-        let value: Value =
-            serde_json::from_str(json).map_err(|error| format!("{} is not JSON: {error}", quoted(json)))?;
-        let Some(validator) = self.0.as_ref().filter(|validator| !validator.is_valid(&value)) else { return Ok(()) };
-        validator.validate(&value).map_err(|error| {
-            let cause = limits::cut(&error.to_string(), 300, 0);
-            match error.instance_path().to_string().as_str() {
-                "" => cause,
-                path => format!("at {}, {cause}", quoted(path)),
-            }
-        })
-    }
+/// Refuses a task's arguments if they are over the limit once a slot is written into them.
+pub fn check_rendered(args: &[String], zone: &Zone) -> Result<(), Refusal> {
+    let render = |arg: &String| Ok(SlotTemplate::parse(arg)?.render(SAMPLE_SLOTS[1], zone));
+    let rendered = args.iter().map(render).collect::<Result<Vec<_>, Refusal>>()?;
+    limits::check_arguments(&rendered).map_err(|refusal| refusal.at("with a slot written in"))
 }
 
 /// Takes `text` as JSON, or else as the inside of a string. The error is that of the reading which was likely meant.
@@ -119,8 +80,4 @@ fn with_or_without_quotes(
 
 fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-}
-
-fn is_local_date_time(text: &str) -> bool {
-    text.contains('T') && text.parse::<civil::DateTime>().is_ok() && text.parse::<Timestamp>().is_err()
 }

@@ -1,36 +1,39 @@
-//! The handlers that an app's workers have ever offered, and the choice among overloads.
+//! The handlers that an app's workers have offered, and the choice among overloads.
 
-use std::collections::BTreeMap;
+mod room;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
+use prost::Message;
 use tierce_proto as pb;
 
 use super::{
-    AppName, Binding, Reading, Refusal, Signature,
-    argument::{Fit, Schema},
-    instant, limits,
+    AppName, Binding, Reading, Refusal, Signature, argument::Fit, instant, json::check_nesting, limits, schema::Schema,
 };
 use crate::schedule::nearest;
 
 /// A handler as a worker last registered it.
+#[derive(Clone)]
 pub struct Offer {
     pub signature: Signature,
     pub handler: pb::Handler,
     pub offered_at: Timestamp,
-    schemas: Vec<Schema>,
+    schemas: Arc<[Schema]>,
+    bytes: usize,
+    patterns: usize,
 }
 
 impl Offer {
     pub fn parse(handler: pb::Handler, offered_at: Timestamp) -> Result<Self, Refusal> {
-        let signature = Self::signature_of(&handler)?;
+        let (signature, mut patterns) = (Self::signature_of(&handler)?, 0);
         let compile = |parameter: &pb::Parameter| {
-            Schema::compile(&parameter.schema).map_err(|cause| {
-                let cause = limits::cut(&cause, 300, 0);
-                Refusal::Invalid(format!("a parameter of `{signature}` has an invalid JSON Schema: {cause}"))
+            Schema::compile(&parameter.schema, &mut patterns).map_err(|cause| {
+                Refusal::Invalid(format!("a parameter of `{signature}` has an unusable JSON Schema: {cause}"))
             })
         };
         let schemas = handler.parameters.iter().map(compile).collect::<Result<_, _>>()?;
-        Ok(Self { signature, handler, offered_at, schemas })
+        Ok(Self { signature, bytes: handler.encoded_len(), handler, offered_at, schemas, patterns })
     }
 
     pub fn signature_of(handler: &pb::Handler) -> Result<Signature, Refusal> {
@@ -78,8 +81,11 @@ fn fit_all<'a>(
     schemas.iter().zip(args).enumerate().map(fit).collect()
 }
 
-fn binding(handler: &Signature, fits: Vec<Fit>) -> Binding {
-    Binding { handler: handler.clone(), args: fits.into_iter().map(|fit| fit.json).collect() }
+fn binding(handler: &Signature, fits: Vec<Fit>) -> Result<Binding, Refusal> {
+    let args: Vec<_> = fits.into_iter().map(|fit| fit.json).collect();
+    // Quoting a string may make it six times as long.
+    limits::check_arguments(&args).map_err(|refusal| refusal.at("as JSON"))?;
+    Ok(Binding { handler: handler.clone(), args })
 }
 
 pub struct Catalogue {
@@ -148,21 +154,25 @@ impl Catalogue {
             let candidates = listed(fitting.iter().map(|(offer, _)| *offer));
             return Err(Refusal::Invalid(format!("`{call}` is ambiguous: {candidates} fit; choose one with --types")));
         }
-        fitting.pop().map(|(offer, fits)| binding(&offer.signature, fits)).ok_or_else(|| {
+        let (offer, fits) = fitting.pop().ok_or_else(|| {
             let (causes, app, name) = (misfits.join("; "), &self.app, call.name());
             Refusal::Invalid(format!("{causes}; see `tierce handler show {app}/{name}`"))
-        })
+        })?;
+        binding(&offer.signature, fits)
     }
 
     /// Binds a task to a handler that is yet to be deployed. Without types, the choice is left until it is.
     pub fn bind_ahead(call: &Signature, args: &[String]) -> Result<Binding, Refusal> {
         let handler = call.neutral()?;
         if !handler.is_exact() {
+            args.iter()
+                .try_for_each(|arg| check_nesting(arg))
+                .map_err(|why| Refusal::Invalid(why).at("an argument"))?;
             return Ok(Binding { handler, args: args.to_vec() });
         }
         let schemas: Vec<_> = handler.types().map(Schema::of_type).collect();
         let fits = fit_all(&handler, &schemas, args, Reading::Template, |_| "").map_err(Refusal::Invalid)?;
-        Ok(binding(&handler, fits))
+        binding(&handler, fits)
     }
 
     fn unknown(&self, call: &Signature) -> Refusal {

@@ -1,4 +1,4 @@
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
@@ -16,7 +16,8 @@ pub fn with_fields<M: Message + Default>(kind: &str, old: &M, new: &M, fields: &
         DynamicMessage::decode(descriptor.clone(), &*message.encode_to_vec()).expect("it fits its descriptor")
     };
     let (mut merged, source) = (dynamic(old), dynamic(new));
-    for name in fields {
+    // Each is copied once, however often it is named.
+    for name in BTreeSet::from_iter(fields) {
         let field = descriptor.get_field_by_name(name).ok_or_else(|| {
             let known = descriptor.descriptor_proto().field.iter().map(|field| field.name());
             Refusal::unknown(format!("{kind} has no field {}", quoted(name)), name, known, "see its .proto file")

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use super::{Refusal, limits};
+use super::{Refusal, json::check_nesting, limits};
 use crate::schedule::quoted;
 
 /// What the body of a 2xx reply must have, for receivers that answer 200 to their own errors.
@@ -23,6 +23,11 @@ impl<'a> Expectation<'a> {
                 quoted(json)
             )));
         }
+        if let Some((path, value)) = field {
+            // The reply would have to be this deep.
+            check_nesting(&("[".repeat(path.split('.').count()) + value))
+                .map_err(|why| Refusal::Invalid(why).at("the field that the reply must have"))?;
+        }
         Ok(Self { text, field })
     }
 
@@ -37,6 +42,7 @@ impl<'a> Expectation<'a> {
         }
         let Some((path, expected)) = self.field else { return Ok(()) };
         let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
+        check_nesting(&text).map_err(|_| format!("its body is nested over the limit of {} levels", limits::NESTING))?;
         let reply: Value = serde_json::from_str(&text).map_err(|_| "its body is not JSON")?;
         let found =
             path.split('.').try_fold(&reply, child).ok_or_else(|| format!("its body has no field {}", quoted(path)))?;

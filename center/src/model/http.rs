@@ -34,10 +34,10 @@ impl HttpTarget {
     pub fn parse(app: &AppName, mut request: pb::HttpRequest) -> Result<Self, Refusal> {
         let endpoint;
         (endpoint, request.to) = Self::destination(app, &request.to)?;
+        limits::check_size("the method", request.method.len(), limits::METHOD_BYTES, "try POST or PUT")?;
         request.method =
             if request.method.is_empty() { "POST".into() } else { request.method.trim().to_ascii_uppercase() };
-        if request.method.len() > 32 || !request.method.parse::<Method>().is_ok_and(|method| method != Method::CONNECT)
-        {
+        if !request.method.parse::<Method>().is_ok_and(|method| method != Method::CONNECT) {
             return Err(Refusal::Invalid(format!(
                 "{} is not a method that a callback can use; try POST or PUT",
                 quoted(&request.method)
@@ -56,6 +56,7 @@ impl HttpTarget {
 
     /// The endpoint that `to` stands for, and its URL if it is one.
     pub fn destination(app: &AppName, to: &str) -> Result<(EndpointName, String), Refusal> {
+        check_url_size(to)?;
         let to = to.trim();
         let name = to.strip_prefix(app.as_str()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(to);
         if name.contains([':', '/']) || name.is_empty() {
@@ -81,14 +82,21 @@ impl std::fmt::Debug for HttpTarget {
 }
 
 pub fn parse_url(text: &str) -> Result<Url, Refusal> {
-    limits::check_size("the URL", text.len(), limits::URL_BYTES, "move the data into the body")?;
+    check_url_size(text)?;
     match Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        // It is stored encoded, and must parse again in that form.
+        Ok(url) if matches!(url.scheme(), "http" | "https") => {
+            check_url_size(url.as_str()).map_err(|refusal| refusal.at("once percent-encoded")).map(|()| url)
+        }
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
             Err(Refusal::Invalid("the URL must start with http:// or https://; add that".into()))
         }
         Err(cause) => Err(Refusal::Invalid(format!("the URL is malformed ({cause}); write it as https://HOST/PATH"))),
     }
+}
+
+fn check_url_size(text: &str) -> Result<(), Refusal> {
+    limits::check_size("the URL", text.len(), limits::URL_BYTES, "move the data into the body")
 }
 
 pub fn check_headers(headers: &[String]) -> Result<(), Refusal> {

@@ -49,7 +49,8 @@ impl EntryKey {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        str::from_utf8(bytes).ok().filter(|text| text.contains('\0')).map(|text| Self(text.into()))
+        let is_key = |text: &&str| text.len() <= 2 * limits::LEDGER_NAME_BYTES + 1 && text.contains('\0');
+        str::from_utf8(bytes).ok().filter(is_key).map(|text| Self(text.into()))
     }
 
     pub fn as_bytes(&self) -> &[u8] {

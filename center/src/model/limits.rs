@@ -1,8 +1,9 @@
-//! The bounds on what users send. The manual states each of them.
+//! The bounds on what users send. `docs/limits.md` states each of them, and a test holds it to that.
 
 use std::{ops::RangeInclusive, time::Duration};
 
 use super::Refusal;
+pub use crate::schedule::limits::*;
 
 const KIB: usize = 1024;
 const DAY: u64 = 24 * 60 * 60;
@@ -16,17 +17,61 @@ pub const REQUEST_ITEMS: usize = 250_000;
 pub const TOKEN_BYTES_UNDER_WAY: usize = 128 * KIB * KIB;
 pub const BYTES_UNDER_WAY: usize = 256 * KIB * KIB;
 pub const LEAST_REQUEST_BYTES: usize = 4 * KIB;
+/// How long a request may take to arrive.
+pub const REQUEST_TIME: Duration = Duration::from_secs(30);
+pub const REQUEST_HEADER_BYTES: usize = 16 * KIB;
+pub const PAGE_ITEMS: u32 = 1000;
+
+pub const CONNECTIONS: usize = 20_000;
+/// Of those, the ones that have yet to show a token.
+pub const STRANGERS: usize = 1024;
+/// How long a connection has to show a token, and how many requests it may make without one.
+pub const STRANGER_TIME: Duration = Duration::from_secs(10);
+pub const STRANGER_REQUESTS: u32 = 100;
+pub const IDLE_TIME: Duration = Duration::from_secs(10 * 60);
+/// Another node's one connection carries the long polls of all the workers that ask through it.
+pub const STREAMS: u32 = 16_384;
+
+/// Of an app, a token or a worker.
+pub const NAME_BYTES: usize = 64;
+/// Of a task or an endpoint, after its app's.
+pub const LONG_NAME_BYTES: usize = 128;
 pub const TOKENS: usize = 10_000;
 pub const APPS_PER_TOKEN: usize = 100;
 pub const APPS: usize = 10_000;
 
+/// How much one app may hold. The engine is given these, so that a test can fill an app.
+#[derive(Clone, Copy)]
+pub struct PerApp {
+    pub tasks: usize,
+    pub waiting_runs: u64,
+    pub workers: usize,
+}
+
+pub const PER_APP: PerApp = PerApp { tasks: 2_000_000, waiting_runs: 50_000_000, workers: 10_000 };
+
+pub const CATALOGUE_BYTES: usize = 4 * KIB * KIB;
+pub const HANDLERS_PER_APP: usize = 10_000;
+pub const HANDLER_BYTES_PER_APP: usize = 16 * KIB * KIB;
+/// A submit is held against each.
+pub const OVERLOADS: usize = 32;
+pub const SCHEMA_BYTES: usize = 256 * KIB;
+pub const SCHEMA_DEFINITIONS: usize = 1000;
+/// The subschemas that apply to one value: in one chain, and in all. A check recurses [`NESTING`] chains deep.
+pub const SCHEMA_CHAIN: usize = 16;
+pub const SCHEMA_BRANCHES: usize = 2000;
+pub const PATTERNS_PER_APP: usize = 2000;
+/// Once compiled.
+pub const PATTERN_BYTES: usize = 256 * KIB;
+
+/// Of arrays and objects in JSON. `serde_json`, which handlers decode with, stops at 128.
+pub const NESTING: usize = 100;
 pub const ARGUMENT_BYTES: usize = 256 * KIB;
 pub const RESULT_BYTES: usize = 256 * KIB;
 pub const ERROR_BYTES: usize = 8 * KIB;
 pub const NOTE_BYTES: usize = 4 * KIB;
 pub const KEY_BYTES: usize = 255;
 pub const SIGNATURE_BYTES: usize = 255;
-pub const CATALOGUE_BYTES: usize = 4 * KIB * KIB;
 pub const BATCH_RUNS: usize = 10_000;
 pub const WORKER_CAPACITY: u32 = 50_000;
 pub const ATTEMPTS_KEPT: usize = 100;
@@ -41,6 +86,8 @@ pub const KEY_LIFE: Duration = Duration::from_secs(7 * DAY);
 pub const BODY_BYTES: usize = 256 * KIB;
 pub const HEADER_BYTES: usize = 16 * KIB;
 pub const URL_BYTES: usize = 8 * KIB;
+pub const ORIGIN_BYTES: usize = 190;
+pub const METHOD_BYTES: usize = 32;
 /// How much of a reply an attempt keeps, and how much is read to hold it against an expectation.
 pub const REPLY_BYTES: usize = 2 * KIB;
 pub const JUDGED_REPLY_BYTES: usize = KIB * KIB;
@@ -48,6 +95,9 @@ pub const EXCHANGE: Duration = Duration::from_secs(10 * 60);
 pub const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 pub const ENDPOINT_CONCURRENCY: u32 = 1000;
 pub const ENDPOINTS_PER_APP: usize = 100_000;
+/// Past this many requests under way, an app's endpoints get one at a time each: those that hang can then neither use
+/// up the node's sockets nor shut the others out.
+pub const REQUESTS_PER_APP: usize = 4096;
 pub const OLD_SECRETS: usize = 4;
 /// A subject's entry lists them, and is written again whenever one ends.
 pub const CALLBACKS_PER_SUBJECT: usize = 10_000;
@@ -56,6 +106,7 @@ pub const CALLBACKS_PER_SUBJECT: usize = 10_000;
 pub const LEDGER_NAME_BYTES: usize = 500;
 pub const LEASE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(DAY);
 pub const SKIP_PATTERNS: usize = 100;
+pub const LEDGER_STEPS: usize = 1000;
 
 /// Refuses `what` if it takes more than `limit` bytes.
 pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Result<(), Refusal> {

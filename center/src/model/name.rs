@@ -65,7 +65,7 @@ impl FromStr for AppName {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        check("app name", text, 64).map(|()| Self(text.into()))
+        check("app name", text, limits::NAME_BYTES).map(|()| Self(text.into()))
     }
 }
 
@@ -73,7 +73,7 @@ impl FromStr for WorkerId {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        check("worker id", text, 64).map(|()| Self(text.into()))
+        check("worker id", text, limits::NAME_BYTES).map(|()| Self(text.into()))
     }
 }
 
@@ -81,7 +81,7 @@ impl FromStr for Caller {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        check("token name", text, 64).map(|()| Self(text.into()))
+        check("token name", text, limits::NAME_BYTES).map(|()| Self(text.into()))
     }
 }
 
@@ -100,8 +100,8 @@ impl FromStr for TaskName {
         let (app, name) = text.split_once('/').ok_or_else(|| {
             Refusal::Invalid(format!("task {} has no app; write it as APP/NAME, such as `shop/nightly`", quoted(text)))
         })?;
-        check("app name", app, 64)?;
-        check("task name", name, 128)?;
+        check("app name", app, limits::NAME_BYTES)?;
+        check("task name", name, limits::LONG_NAME_BYTES)?;
         Ok(Self(text.into()))
     }
 }
@@ -129,8 +129,8 @@ impl FromStr for EndpointName {
         if name.contains(':') {
             return Self::of_origin(&app.parse()?, &parse_url(name)?);
         }
-        check("app name", app, 64)?;
-        check("endpoint name", name, 128)?;
+        check("app name", app, limits::NAME_BYTES)?;
+        check("endpoint name", name, limits::LONG_NAME_BYTES)?;
         Ok(Self(text.into()))
     }
 }
@@ -138,7 +138,7 @@ impl FromStr for EndpointName {
 impl EndpointName {
     pub fn of_origin(app: &AppName, url: &Url) -> Result<Self, Refusal> {
         let origin = url.origin().ascii_serialization();
-        limits::check_size("the URL's origin", origin.len(), 190, "create an endpoint for it")?;
+        limits::check_size("the URL's origin", origin.len(), limits::ORIGIN_BYTES, "create an endpoint for it")?;
         Ok(Self(format!("{app}/{origin}").into()))
     }
 

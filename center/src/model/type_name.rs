@@ -22,7 +22,7 @@ fn neutral_one(name: &str) -> String {
     if let Some((outer, inner)) = name.strip_suffix('>').and_then(|name| name.split_once('<')) {
         return format!("{}<{}>", neutral_one(outer), neutral(inner));
     }
-    let simple = name.rsplit(['.', '$']).next().unwrap_or(name);
+    let simple = name.rsplit(['.', '$']).find(|part| !part.is_empty()).unwrap_or(name);
     let neutral = match simple {
         "String" | "CharSequence" => "string",
         "boolean" | "Boolean" => "bool",
@@ -53,6 +53,7 @@ mod tests {
             ("java.lang.String,long", "string,int64"),
             ("java.util.Map<String,java.util.List<Integer>>,double[]", "map<string,list<int32>>,list<float64>"),
             ("com.acme.Billing$Order,date", "Order,date"),
+            ("jl.,Billing$,$", "jl,Billing,$"),
             ("", ""),
         ] {
             assert_eq!(super::neutral(java), neutral);

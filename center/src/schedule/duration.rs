@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use super::{Invalid, quoted};
-
-const MAX: Duration = Duration::from_hours(36_525 * 24);
-const MAX_TEXT_BYTES: usize = 200;
+use super::{Invalid, limits, quoted};
 
 /// Reads `500ms`, `1h30m`, `1.5h`, `2d`, `5 minutes` or `PT5M`. A day is 24 hours. Zero is allowed.
 pub fn parse_duration(text: &str) -> Result<Duration, Invalid> {
@@ -45,16 +42,14 @@ fn exact(text: &str) -> Result<Duration, String> {
     span.to_duration(SpanRelativeTo::days_are_24_hours())
         .ok()
         .map(|signed| signed.unsigned_abs())
-        .filter(|duration| *duration <= MAX)
+        .filter(|duration| *duration <= limits::DURATION)
         .ok_or_else(|| "it is over 100 years; write a shorter one".into())
 }
 
 /// Reads an amount of time that is not negative, calendar units included. The error is the cause and the next step.
 pub(super) fn parse_span(text: &str) -> Result<Span, String> {
+    limits::check_length(text, limits::TIME_TEXT_BYTES, "write one such as `1h30m`")?;
     let text = text.trim();
-    if text.len() > MAX_TEXT_BYTES {
-        return Err("the text is too long; write one such as `1h30m`".into());
-    }
     if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
         && let Ok(number) = text.parse::<f64>()
     {
@@ -115,7 +110,7 @@ mod tests {
             ("1.5d", "fraction"),
             ("36526d", "over 100 years"),
             ("99999999999999999999999h", "100 years"),
-            (&"9".repeat(1_000), "too long"),
+            (&"9".repeat(1_000), "limit of 200 bytes"),
         ] {
             let Invalid(message) = parse_duration(text).unwrap_err();
             assert!(message.contains(cause), "{message}");
@@ -126,7 +121,7 @@ mod tests {
     fn the_compact_form_reads_back() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..1_000 {
-            let duration = Duration::from_nanos(rng.u64(..=MAX.as_nanos() as u64) >> rng.u32(..64));
+            let duration = Duration::from_nanos(rng.u64(..=limits::DURATION.as_nanos() as u64) >> rng.u32(..64));
             assert_eq!(parse_duration(&format_duration(duration)), Ok(duration));
         }
     }

@@ -6,6 +6,9 @@
 pub struct Invalid(pub String);
 
 const MAX_QUOTED_CHARS: usize = 80;
+/// A suggestion is worth some milliseconds: a look at this many names, and this many pairs of characters compared.
+const NAMES_SEARCHED: usize = 100_000;
+const COMPARISONS: usize = 8_000_000;
 
 /// The text in backticks, shortened if it is long, with control characters escaped.
 pub fn quoted(text: &str) -> String {
@@ -28,8 +31,10 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let allowed = (length / 3).clamp(1, 4);
     known
         .into_iter()
+        .take(NAMES_SEARCHED)
         // The lengths bound the distance from below, which spares a huge name the comparison.
         .filter(|candidate| candidate.chars().count().abs_diff(length) <= allowed)
+        .take(COMPARISONS / length.max(1) / length.max(1))
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed && distance < length)
         .min()
@@ -56,5 +61,10 @@ mod tests {
         for far in ["mail.send", "y", "", &"shop".repeat(100_000)] {
             assert_eq!(nearest(far, known), None);
         }
+    }
+
+    #[test]
+    fn the_search_ends_however_many_names_there_are() {
+        assert_eq!(nearest("shop", std::iter::repeat("warehouse")), None);
     }
 }

@@ -3,6 +3,7 @@
 mod cron;
 mod duration;
 mod invalid;
+pub mod limits;
 mod slots;
 mod template;
 mod tiers;

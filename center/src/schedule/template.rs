@@ -7,9 +7,9 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
 use super::duration::parse_span;
+use super::limits::FORMAT_BYTES;
 use super::{Invalid, Zone, quoted};
 
-const MAX_FORMAT_BYTES: usize = 100;
 const SHAPES: &str = "write `{{slot}}`, `{{slot-1d}}` or `{{slot-1d:%Y%m%d}}`";
 
 /// One argument's text, in which `{{slot}}`, `{{slot-1d}}` and `{{slot+2h:%H}}` stand for a run's slot.
@@ -103,8 +103,8 @@ fn parse_offset(text: &str) -> Result<Span, String> {
 
 fn parse_format(text: &str) -> Result<String, String> {
     let format = text.trim();
-    if format.len() > MAX_FORMAT_BYTES {
-        return Err(format!("the format is over {MAX_FORMAT_BYTES} bytes; move plain text outside the braces"));
+    if format.len() > FORMAT_BYTES {
+        return Err(format!("the format is over {FORMAT_BYTES} bytes; move plain text outside the braces"));
     }
     if !format.contains('%') {
         return Err("the format has no `%` directive; write it as for strftime, such as `%Y%m%d`".into());
@@ -112,6 +112,9 @@ fn parse_format(text: &str) -> Result<String, String> {
     // Which characters a directive can yield does not depend on the instant, so one sample decides.
     let sample = strtime::format(format, &Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC))
         .map_err(|error| format!("{error}; write the format as for strftime, such as `%Y%m%d`"))?;
+    if sample.len() > FORMAT_BYTES {
+        return Err(format!("the format yields over {FORMAT_BYTES} bytes; use narrower fields"));
+    }
     if sample.contains(|c: char| c.is_control() || "\"\\{}".contains(c)) {
         return Err("the format yields a quote, backslash, brace or control character; take that out".into());
     }
@@ -194,6 +197,7 @@ mod tests {
             ("{{slot:yyyyMMdd}}", "no `%` directive"),
             ("{{slot:%Y%}}", "strftime"),
             ("{{slot:%J}}", "strftime"),
+            ("{{slot:%c%c%c%c%c}}", "yields over 100 bytes"),
             ("{{slot:%Y%n}}", "control character"),
             ("{{slot:%Y\"}}", "quote"),
             ("{{slot:%Y\\}}", "backslash"),

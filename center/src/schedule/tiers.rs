@@ -5,12 +5,10 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use super::limits::{TIERS_BYTES, TIERS_TERMS, TIERS_WAIT, TIERS_WAITS, check_length};
 use super::{Invalid, format_duration, parse_duration, quoted};
 
 const STANDARD_TEXT: &str = "10s*3,30s*2,1m*2,5m,30m,1h,3h,6h";
-const MAX_TERMS: usize = 64;
-const MAX_WAITS: u32 = 10_000;
-const MAX_WAIT: Duration = Duration::from_hours(365 * 24);
 
 static STANDARD: LazyLock<Tiers> =
     LazyLock::new(|| Tiers::from_list(STANDARD_TEXT).expect("the default tiers are well formed"));
@@ -63,8 +61,9 @@ impl Tiers {
     }
 
     fn from_list(list: &str) -> Result<Tiers, String> {
-        if list.split(',').nth(MAX_TERMS).is_some() {
-            return Err(format!("there are over {MAX_TERMS} terms; repeat a wait with a count, as in `10s*3`"));
+        check_length(list, TIERS_BYTES, "repeat a wait with a count, as in `10s*3`")?;
+        if list.split(',').nth(TIERS_TERMS).is_some() {
+            return Err(format!("there are over {TIERS_TERMS} terms; repeat a wait with a count, as in `10s*3`"));
         }
         let mut terms: Vec<Term> = Vec::new();
         for text in list.split(',') {
@@ -74,8 +73,8 @@ impl Tiers {
                 _ => terms.push(term),
             }
         }
-        if terms.iter().map(|term| term.count).sum::<u32>() > MAX_WAITS {
-            return Err(format!("there are over {MAX_WAITS} waits in all; use fewer and longer ones"));
+        if terms.iter().map(|term| term.count).sum::<u32>() > TIERS_WAITS {
+            return Err(format!("there are over {TIERS_WAITS} waits in all; use fewer and longer ones"));
         }
         let text = terms.iter().map(Term::to_string).collect::<Vec<_>>().join(",");
         Ok(Tiers(Some(Arc::new(Gradient { terms, text }))))
@@ -88,11 +87,11 @@ impl Term {
             return Err("a wait is missing; write a list such as `10s*3,1m`, or `default`, or `none`".into());
         }
         let (wait, count) = text.split_once('*').unwrap_or((text, "1"));
-        let count = count.trim().parse().ok().filter(|count| (1..=MAX_WAITS).contains(count)).ok_or_else(|| {
-            format!("in {} a count from 1 to {MAX_WAITS} must follow `*`, as in `10s*3`", quoted(text))
+        let count = count.trim().parse().ok().filter(|count| (1..=TIERS_WAITS).contains(count)).ok_or_else(|| {
+            format!("in {} a count from 1 to {TIERS_WAITS} must follow `*`, as in `10s*3`", quoted(text))
         })?;
         let wait = parse_duration(wait).map_err(|Invalid(why)| why)?;
-        if wait > MAX_WAIT {
+        if wait > TIERS_WAIT {
             return Err(format!("{} waits over 365d; write a shorter wait", quoted(text)));
         }
         Ok(Term { wait, count })

@@ -1,21 +1,19 @@
 //! Instants as people write them.
 
-use std::ops::RangeInclusive;
-
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::{Invalid, Zone, quoted};
-
-const YEARS: RangeInclusive<i16> = 1970..=9000;
+use super::{Invalid, Zone, limits, quoted};
 
 /// Reads RFC 3339, or a local `2027-03-01[ 09:00[:00]]` in `zone`, to the microsecond.
 ///
 /// A local time that daylight saving skips is the instant of the change; one that repeats is the first.
 pub fn parse_time(text: &str, zone: &Zone) -> Result<Timestamp, Invalid> {
     let refuse = |why: &str| Invalid(format!("{} is not a time: {why}", quoted(text)));
+    limits::check_length(text, limits::TIME_TEXT_BYTES, "write one such as `2027-03-01 09:00`")
+        .map_err(|why| refuse(&why))?;
     let pieces = Pieces::parse(text.trim()).map_err(|_| {
         refuse("write a date that exists, as `2027-03-01`, `2027-03-01 09:00` or `2027-03-01T09:00:00+08:00`")
     })?;
@@ -28,7 +26,7 @@ pub fn parse_time(text: &str, zone: &Zone) -> Result<Timestamp, Invalid> {
         None => first_reaching(local, zone.time_zone()),
     };
     instant
-        .filter(|instant| YEARS.contains(&Offset::UTC.to_datetime(*instant).year()))
+        .filter(|instant| limits::YEARS.contains(&Offset::UTC.to_datetime(*instant).year()))
         .and_then(|instant| Timestamp::from_microsecond(instant.as_microsecond()).ok())
         .ok_or_else(|| refuse("it is out of range; write one in the years 1970 to 9000, UTC"))
 }

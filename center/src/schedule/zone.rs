@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
-use super::{Invalid, nearest, quoted};
+use super::{Invalid, limits, nearest, quoted};
 
 const EXAMPLES: &str = "an IANA name such as `Asia/Shanghai`, `Europe/Berlin`, `America/Chicago` or `UTC`";
 
@@ -49,6 +49,8 @@ impl FromStr for Zone {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Zone, Invalid> {
+        limits::check_length(text, limits::TIME_TEXT_BYTES, "use an IANA name")
+            .map_err(|why| Invalid(format!("{} is not a zone: {why}", quoted(text))))?;
         let name = text.trim();
         match TimeZoneDatabase::bundled().get(name) {
             Ok(zone) if !zone.is_unknown() && !is_listed_abbreviation(name) => Ok(Zone(zone)),

@@ -21,15 +21,9 @@ use tonic::codegen::Service;
 
 use crate::{
     api::{Standing, Visitor},
-    model::Map,
+    model::{Map, limits},
 };
 
-const MOST_CONNECTIONS: usize = 20_000;
-/// Of those, the ones that have yet to show a token.
-const MOST_STRANGERS: usize = 1024;
-/// Another node's one connection carries the long polls of all the workers that ask through it.
-const MOST_STREAMS: u32 = 16_384;
-const HEADER_BYTES: usize = 16 << 10;
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// For a connection that has been told to go, to take that in.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -47,7 +41,7 @@ pub struct Server {
 impl Server {
     /// Returns once it is closing and every connection has ended. Dropping it drops them.
     pub async fn run(self, listener: TcpListener) {
-        let most = MOST_CONNECTIONS.min(raise_descriptor_limit() / 2);
+        let most = limits::CONNECTIONS.min(raise_descriptor_limit() / 2);
         let (mut tasks, mut standings) = (JoinSet::new(), Map::<Id, Arc<Standing>>::default());
         loop {
             tokio::select! {
@@ -90,10 +84,10 @@ impl Server {
             routes.clone().call(request)
         });
         let mut builder = Builder::new(TokioExecutor::new());
-        builder.http1().max_buf_size(HEADER_BYTES);
+        builder.http1().max_buf_size(limits::REQUEST_HEADER_BYTES);
         let mut http2 = builder.http2();
         http2.timer(TokioTimer::new()).keep_alive_interval(KEEPALIVE);
-        http2.max_concurrent_streams(MOST_STREAMS).max_header_list_size(HEADER_BYTES as u32);
+        http2.max_concurrent_streams(limits::STREAMS).max_header_list_size(limits::REQUEST_HEADER_BYTES as u32);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
         if self.while_welcome(&standing, connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
@@ -114,11 +108,11 @@ impl Server {
 
 /// Drops the oldest stranger, or else the longest idle connection, so that a newcomer always gets its chance.
 fn make_room(standings: &mut Map<Id, Arc<Standing>>, most: usize) {
-    if standings.len() < most.min(MOST_STRANGERS) {
+    if standings.len() < most.min(limits::STRANGERS) {
         return;
     }
     let records = || standings.iter().map(|(id, standing)| (standing.record(), *id));
-    if standings.len() >= most || records().filter(|(record, _)| !record.is_trusted).count() >= MOST_STRANGERS {
+    if standings.len() >= most || records().filter(|(record, _)| !record.is_trusted).count() >= limits::STRANGERS {
         let least = records().min_by_key(|(record, _)| *record).map(|(_, id)| id);
         least.and_then(|id| standings.remove(&id)).into_iter().for_each(|standing| standing.evicted.cancel());
     }

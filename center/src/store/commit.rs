@@ -84,6 +84,10 @@ async fn delete_rows(db: &DatabaseTransaction, Commit { app, changes, .. }: &Com
     for named in bulk::among(db.get_database_backend(), worker::Column::Id, workers) {
         worker::Entity::delete_many().filter(worker::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
     }
+    let handlers = changes.handlers.iter().filter(|(_, handler)| handler.is_none()).map(|(name, _)| name.as_str());
+    for named in bulk::among(db.get_database_backend(), handler::Column::Signature, handlers) {
+        handler::Entity::delete_many().filter(handler::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
+    }
     let entries = changes.entries.iter().filter(|(_, entry)| entry.is_none()).map(|(key, _)| key.as_bytes());
     for named in bulk::among(db.get_database_backend(), entry::Column::EntryKey, entries) {
         entry::Entity::delete_many().filter(entry::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
@@ -136,10 +140,9 @@ impl Rows {
         self.workers.extend(changes.workers.iter().filter_map(|(id, worker)| {
             Some(worker::Model { app: app(), id: id.to_string(), body: worker.as_ref()?.encode_to_vec() })
         }));
-        self.handlers.extend(changes.handlers.iter().map(|(signature, handler)| handler::Model {
-            app: app(),
-            signature: signature.to_string(),
-            body: handler.encode_to_vec(),
+        self.handlers.extend(changes.handlers.iter().filter_map(|(signature, handler)| {
+            let body = handler.as_ref()?.encode_to_vec();
+            Some(handler::Model { app: app(), signature: signature.to_string(), body })
         }));
         self.endpoints.extend(changes.endpoints.iter().map(|(name, endpoint)| endpoint::Model {
             app: app(),

@@ -54,7 +54,10 @@ impl Engine {
         };
         let place =
             |i: usize, refusal: Refusal| if count > 1 { refusal.at(format!("{} {}", I::NAME, i + 1)) } else { refusal };
-        items.iter().enumerate().map(|(i, item)| one(item).map_err(|refusal| place(i, refusal))).collect()
+        let drafts = items.iter().enumerate().map(|(i, item)| one(item).map_err(|refusal| place(i, refusal)));
+        let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
+        self.check_room_to_wait(drafts.iter().flatten().count())?;
+        Ok(drafts)
     }
 
     pub(super) fn add_all(

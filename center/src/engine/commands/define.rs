@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use prost::Message;
 use tierce_proto as pb;
 
 use super::Command;
 use crate::{
     engine::{Engine, Needs},
     model::{
-        Caller, Catalogue, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget, Timing, edited_spec,
-        instant,
+        Caller, Catalogue, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget, Timing, check_rendered,
+        edited_spec, instant,
     },
 };
 
@@ -29,6 +30,7 @@ impl Command for pb::CreateTaskRequest {
         if engine.timetable.get(&name).is_some() {
             return Err(Refusal::Exists(format!("task `{name}` exists; change it with `tierce task edit {name}`")));
         }
+        engine.check_room_for_task()?;
         let mut spec = self.spec.clone().unwrap_or_default();
         let task = engine.parse_and_bind(&mut spec, self.force)?;
         engine.check_not_past(&task)?;
@@ -37,6 +39,10 @@ impl Command for pb::CreateTaskRequest {
         engine.timetable.insert(StoredTask::undefined(name.clone(), revision, self.paused));
         engine.revise(&name, spec, task, caller);
         engine.describe_task(&name)
+    }
+
+    fn weight(&self) -> usize {
+        1 + self.encoded_len() / 1024
     }
 }
 
@@ -61,6 +67,10 @@ impl Command for pb::EditTaskRequest {
         }
         engine.describe_task(&name)
     }
+
+    fn weight(&self) -> usize {
+        1 + self.encoded_len() / 1024
+    }
 }
 
 impl Engine {
@@ -70,10 +80,11 @@ impl Engine {
 
     /// Chooses the overload of each task that was defined ahead of its handler, if it now has one.
     pub(super) fn bind_waiting_tasks(&mut self, caller: &Caller) {
+        let has_choice = |call: &Signature| !call.is_exact() && !self.catalogue.overloads(call).is_empty();
         let unbound = self
             .timetable
             .tasks()
-            .filter(|stored| stored.task.as_ref().is_ok_and(|task| is_unchosen(task.target.handler())));
+            .filter(|stored| stored.task.as_ref().is_ok_and(|task| task.target.handler().is_some_and(has_choice)));
         for (name, mut spec) in unbound.map(|stored| (stored.name.clone(), stored.spec.clone())).collect::<Vec<_>>() {
             if let Ok(task) = self.parse_and_bind(&mut spec, false) {
                 self.revise(&name, spec, task, caller);
@@ -89,6 +100,7 @@ impl Engine {
                 Err(_) if force => Catalogue::bind_ahead(handler, &spec.args)?,
                 bound => bound?,
             };
+            check_rendered(&binding.args, &task.zone)?;
             task.target = TaskTarget::bound(binding, spec)?;
         }
         Ok(task)

@@ -7,7 +7,7 @@ use tierce_proto::{self as pb, worker::State as WorkerState};
 use super::Command;
 use crate::{
     engine::{Engine, Hold},
-    model::{Caller, LaneName, Offer, Refusal, Signature, instant},
+    model::{Caller, LaneName, Map, Offer, Refusal, Signature, instant},
 };
 
 const NAMED_STRANDED: usize = 20;
@@ -22,7 +22,7 @@ impl Command for pb::GetAppRequest {
         Ok(pb::App {
             name: engine.app.to_string(),
             epoch: engine.epoch,
-            tasks: tasks().count() as u64,
+            tasks: engine.timetable.len() as u64,
             paused_tasks: tasks().filter(|stored| stored.paused).count() as u64,
             workers: engine.workers.by_id.len() as u32,
             waiting_runs: counts.waiting,
@@ -49,15 +49,17 @@ fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
         run_count: u64,
     }
     let mut by_handler = BTreeMap::<&Signature, Work<_, _>>::new();
-    let is_stranded = |handler: &Signature| !engine.workers.offer(handler);
+    // Each answer takes a look at every worker, and many tasks have one handler.
+    let mut answers = Map::default();
+    let mut is_stranded = |handler| *answers.entry(handler).or_insert_with(|| !engine.workers.offer(handler));
     for stored in engine.timetable.tasks() {
         let handler = stored.task.as_ref().ok().and_then(|task| task.target.handler());
-        if let Some(handler) = handler.filter(|handler| is_stranded(handler)) {
+        if let Some(handler) = handler.filter(|&handler| is_stranded(handler)) {
             by_handler.entry(handler).or_default().tasks.push(stored.name.as_str());
         }
     }
     for run in engine.runs.iter().filter(|run| run.task.is_some() && run.is_queued()) {
-        let Some(handler) = run.target.handler().filter(|handler| is_stranded(handler)) else { continue };
+        let Some(handler) = run.target.handler().filter(|&handler| is_stranded(handler)) else { continue };
         let work = by_handler.entry(handler).or_default();
         work.runs.push(run.id);
         work.run_count += 1;
@@ -79,7 +81,7 @@ fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
             tasks: first(work.tasks, NAMED_STRANDED),
             run_count: work.run_count,
             runs: first(work.runs, NAMED_STRANDED),
-            offered: offered.filter(|other| !is_stranded(other)).map(Signature::to_string).collect(),
+            offered: offered.filter(|other| engine.workers.offer(other)).map(Signature::to_string).collect(),
         }
     };
     by_handler.into_iter().map(describe).collect()

@@ -1,25 +1,29 @@
+use prost::Message;
 use tierce_proto as pb;
 
 use super::Command;
 use crate::{
     engine::{Engine, workers::Worker},
-    model::{Caller, Offer, Refusal, WorkerId, instant, is_loopback},
+    model::{Caller, Refusal, WorkerId, instant, is_loopback},
 };
 
-/// The node has already checked the registration's limits, and that no other worker answers at its address.
+/// The node has already checked the sizes of the registration's fields, and that no other worker answers at its address.
 impl Command for pb::RegisterRequest {
     type Reply = pb::RegisterResponse;
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
         let id: WorkerId = self.worker_id.parse()?;
-        let offers = self.handlers.iter().map(|handler| Offer::parse(handler.clone(), engine.now));
-        let offers: Vec<_> = offers.collect::<Result<_, _>>()?;
+        let others = engine.workers.by_id.iter().filter(|(other, _)| **other != id);
+        let (displaced, staying): (Vec<_>, Vec<_>) =
+            others.partition(|(_, other)| has_same_port(self, &other.registration));
+        engine.check_room_for_worker(staying.len())?;
+        let live = || staying.iter().flat_map(|(_, other)| &other.offers).collect();
+        let (offers, forgotten) = engine.catalogue.make_room(&self.handlers, engine.now, live)?;
+        let displaced: Vec<_> = displaced.into_iter().map(|(other, _)| other.clone()).collect();
         let fresh = Worker::new(self, engine.uptime)?;
         engine.check_issued(&self.worker_id, self.epoch, self.sequence)?;
 
-        let others = engine.workers.by_id.iter().filter(|(other, _)| **other != id);
-        let displaced = others.filter(|(_, other)| has_same_port(self, &other.registration));
-        for other in displaced.map(|(other, _)| other.clone()).collect::<Vec<_>>() {
+        for other in displaced {
             engine.lose_worker(&other, "its worker is gone: another registered at its address");
         }
         match engine.workers.by_id.get_mut(&id) {
@@ -29,8 +33,12 @@ impl Command for pb::RegisterRequest {
             None => drop(engine.workers.by_id.insert(id.clone(), fresh)),
         }
         engine.turn.changes.workers.insert(id, Some(self.clone()));
+        for signature in forgotten {
+            engine.catalogue.remove(&signature);
+            engine.turn.changes.handlers.insert(signature, None);
+        }
         for offer in offers {
-            engine.turn.changes.handlers.insert(offer.signature.clone(), offer.describe(&engine.app));
+            engine.turn.changes.handlers.insert(offer.signature.clone(), Some(offer.describe(&engine.app)));
             engine.catalogue.insert(offer);
         }
         engine.bind_waiting_tasks(caller);
@@ -38,7 +46,7 @@ impl Command for pb::RegisterRequest {
     }
 
     fn weight(&self) -> usize {
-        1 + self.handlers.len()
+        1 + self.handlers.len() + self.encoded_len() / 1024
     }
 }
 

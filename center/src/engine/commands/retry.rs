@@ -25,6 +25,7 @@ impl Command for pb::RetryRunRequest {
         if !matches!(run.state, State::Waiting | State::Parked | State::Failed | State::Cancelled) {
             return Err(wrong_state(run, "only a waiting, parked, failed or cancelled run can be retried"));
         }
+        engine.check_room_to_wait(usize::from(run.state != State::Waiting))?;
         if let Some(task) = run.task.as_ref().filter(|_| !run.is_active()) {
             engine.check_room_in_line(task)?;
         }

@@ -18,7 +18,8 @@ impl Command for pb::SendRequest {
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
         batch::need_keys(&self.callbacks, needs);
-        for callback in self.callbacks.iter().take(limits::BATCH_RUNS).filter(|callback| !callback.subject.is_empty()) {
+        let has_subject = |callback: &&pb::Callback| (1..=limits::LEDGER_NAME_BYTES).contains(&callback.subject.len());
+        for callback in self.callbacks.iter().take(limits::BATCH_RUNS).filter(has_subject) {
             let to = callback.request.as_ref().map_or("", |request| &request.to);
             if let Ok((endpoint, _)) = HttpTarget::destination(&engine.app, to) {
                 let subject = pb::Subject {

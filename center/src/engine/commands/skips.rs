@@ -13,6 +13,7 @@ impl Command for pb::EditSkipsRequest {
     type Reply = pb::Skips;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Skips, Refusal> {
+        check_count(self.add.len().max(self.remove.len()))?;
         let mut patterns = engine.ledger.skips.clone();
         if let Some(unknown) = self.remove.iter().find(|pattern| !patterns.contains(pattern)) {
             let missing = format!("app `{}` does not skip {}", engine.app, quoted(unknown));
@@ -36,18 +37,21 @@ impl Command for pb::EditSkipsRequest {
         }
         patterns.sort();
         patterns.dedup();
-        if patterns.len() > limits::SKIP_PATTERNS {
-            return Err(Refusal::Invalid(format!(
-                "an app may have {} patterns; join some with `*`",
-                limits::SKIP_PATTERNS
-            )));
-        }
+        check_count(patterns.len())?;
         if patterns != engine.ledger.skips {
             engine.turn.changes.skips = Some(pb::Skips { patterns: patterns.clone() });
             engine.ledger.skips.clone_from(&patterns);
         }
         Ok(pb::Skips { patterns })
     }
+}
+
+fn check_count(count: usize) -> Result<(), Refusal> {
+    let most = limits::SKIP_PATTERNS;
+    if count > most {
+        return Err(Refusal::Invalid(format!("{count} patterns are over the limit of {most}; join some with `*`")));
+    }
+    Ok(())
 }
 
 /// Whether the whole of `uri` fits `pattern`, in which `*` is any text and nothing else is special.

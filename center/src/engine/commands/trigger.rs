@@ -3,7 +3,7 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Origin, Refusal, Run, TaskName, limits},
+    model::{Caller, Origin, Refusal, Run, TaskName},
     schedule::parse_time,
 };
 
@@ -16,20 +16,9 @@ impl Command for pb::TriggerTaskRequest {
         let task = engine.timetable.find(&name)?.task.as_ref().map_err(unusable)?;
         let slot = if self.slot.is_empty() { engine.now } else { parse_time(&self.slot, &task.zone)? };
         engine.check_room_in_line(&name)?;
+        engine.check_room_to_wait(1)?;
         let run = engine.task_run(&name, Origin::Trigger, slot).ok_or_else(|| name.unknown([]))?;
         let id = engine.add_run(Run { created_by: Some(caller.clone()), ..run });
         engine.describe_run(id)
-    }
-}
-
-impl Engine {
-    pub(super) fn check_room_in_line(&self, task: &TaskName) -> Result<(), Refusal> {
-        let most = limits::ACTIVE_RUNS_PER_TASK;
-        if self.lines.len(task) >= most {
-            return Err(Refusal::Conflict(format!(
-                "task `{task}` has {most} active runs, which is the limit; wait for some to end, or cancel them"
-            )));
-        }
-        Ok(())
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Dialect;
 use super::days_of_month::DaysOfMonth;
 use super::days_of_week::DaysOfWeek;
 use super::field::Field;
 use super::month::{Month, bits};
+use super::{CALENDAR_CYCLE, Dialect};
 
 const MONTH: Field = Field {
     names: &["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"],
@@ -46,7 +46,8 @@ impl Days {
     /// The first match on or after `day`.
     pub fn first_from(&self, day: i64) -> Option<i64> {
         let last_year = self.years.as_ref().and_then(|years| years.last());
-        Month::all_from(day).take_while(|month| last_year.is_none_or(|&last| month.year() <= last)).find_map(|month| {
+        let months = Month::all_from(day).take_while(|month| month.day_zero < day + CALENDAR_CYCLE);
+        months.take_while(|month| last_year.is_none_or(|&last| month.year() <= last)).find_map(|month| {
             let days = self.in_month(&month) & !month.before(day);
             (days != 0).then(|| month.day_zero + i64::from(days.trailing_zeros()))
         })

@@ -11,7 +11,7 @@ mod stretch;
 mod times;
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use jiff::Timestamp;
@@ -20,9 +20,11 @@ use self::days::Days;
 pub use self::dialect::Dialect;
 use self::stretch::{DaylightSaving, stretches};
 use self::times::Times;
-use super::{Invalid, Zone, quoted};
+use super::{Invalid, Zone, limits, quoted};
 
 const DAY: i64 = 86_400;
+/// Dates and weekdays repeat after 400 years, so what has no match in that many days has none.
+const CALENDAR_CYCLE: i64 = 146_097;
 
 /// Slots are Unix seconds from 1970 until the year 9999, which keeps them and their local times inside jiff's range.
 const SLOTS: Range<i64> = 0..253_370_764_800;
@@ -31,11 +33,11 @@ const SLOTS: Range<i64> = 0..253_370_764_800;
 #[derive(Clone, Debug)]
 pub struct Cron(Arc<Reading>);
 
-/// An expression as one dialect reads it. It matches wall-clock times, counted in seconds as if they were UTC.
 /// Many tasks have the same expression, and a reading is slow to make and large to keep.
 static SHARED: LazyLock<Mutex<Readings>> = LazyLock::new(Mutex::default);
 type Readings = HashMap<(String, Option<Dialect>), Weak<Reading>>;
 
+/// An expression as one dialect reads it. It matches wall-clock times, counted in seconds as if they were UTC.
 #[derive(Debug)]
 struct Reading {
     dialect: Dialect,
@@ -49,11 +51,13 @@ impl Cron {
     ///
     /// One that matches no date is refused. One whose years have passed is not: [`Cron::next_after`] shows that.
     pub fn parse(text: &str, dialect: Option<Dialect>) -> Result<Cron, Invalid> {
+        let refuse = |why| Invalid(format!("cron {}: {why}", quoted(text)));
+        limits::check_length(text, limits::CRON_BYTES, "shorten its lists with ranges and steps").map_err(refuse)?;
         let (key, shared) = ((text.to_owned(), dialect), || SHARED.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(reading) = shared().get(&key).and_then(Weak::upgrade) {
             return Ok(Cron(reading));
         }
-        let reading = parse::read(text, dialect).map_err(|why| Invalid(format!("cron {}: {why}", quoted(text))))?;
+        let reading = parse::read(text, dialect).map_err(refuse)?;
         let (reading, mut shared) = (Arc::new(reading), shared());
         if shared.len() == shared.capacity() {
             shared.retain(|_, reading| reading.strong_count() > 0);
@@ -70,8 +74,14 @@ impl Cron {
 
     /// The first slot strictly after `after`.
     pub fn next_after(&self, after: Timestamp, zone: &Zone) -> Option<Timestamp> {
-        for stretch in stretches(second_after(after)..SLOTS.end, zone, self.0.daylight_saving) {
-            match self.0.first_from(stretch.due.start) {
+        let start = second_after(after);
+        let seconds = start..SLOTS.end.min(start + CALENDAR_CYCLE * DAY);
+        // A distant match is the first for many stretches, and is searched for once.
+        let mut searched: Option<RangeInclusive<i64>> = None;
+        for stretch in stretches(seconds, zone, self.0.daylight_saving) {
+            let from = stretch.due.start;
+            searched = searched.filter(|walls| walls.contains(&from)).or_else(|| Some(from..=self.0.first_from(from)?));
+            match searched.as_ref().map(|walls| *walls.end()) {
                 Some(wall) if wall < stretch.due.end => return Timestamp::from_second(stretch.instant(wall)).ok(),
                 // The matches have ended, and the next change is too far off to set the clocks back to one.
                 None if stretch.due.end - stretch.due.start > 2 * DAY => return None,

@@ -5,7 +5,6 @@ use super::stretch::DaylightSaving;
 use super::times::Times;
 use super::{Dialect, Reading};
 
-const MAX_BYTES: usize = 1_000;
 const MACROS: [(&str, &str); 7] = [
     ("@hourly", "0 * * * *"),
     ("@daily", "0 0 * * *"),
@@ -17,9 +16,6 @@ const MACROS: [(&str, &str); 7] = [
 ];
 
 pub(super) fn read(text: &str, dialect: Option<Dialect>) -> Result<Reading, String> {
-    if text.len() > MAX_BYTES {
-        return Err(format!("it is over {MAX_BYTES} bytes; shorten its lists with ranges and steps"));
-    }
     let text = text.trim();
     if text.starts_with("CRON_TZ=") || text.starts_with("TZ=") {
         return Err("a zone is no part of the expression; give it with --zone".into());
@@ -155,7 +151,6 @@ mod tests {
             ("0 0 0 29 2 ? 2100", None, "never fire"),
             ("@every 5m", None, "--every"),
             ("CRON_TZ=UTC 0 9 * * *", None, "--zone"),
-            (&"1,".repeat(501), None, "over 1000 bytes"),
         ] {
             let why = read(text, dialect).unwrap_err();
             assert!(why.contains(cause), "{text}: {why}");

@@ -12,7 +12,10 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use tierce_center::{
     engine::{Audited, Engine, Now},
-    model::{AppName, Caller},
+    model::{
+        AppName, Caller,
+        limits::{PER_APP, PerApp},
+    },
     node::{Receiver, Source, Turn, job},
     store::{self, Location, Store},
 };
@@ -28,6 +31,8 @@ pub const LEASE: Duration = Duration::from_secs(15);
 pub struct World {
     pub store: Store,
     pub app: AppName,
+    /// Holds from the next load on.
+    pub per_app: PerApp,
     /// Those that are up.
     pub nodes: Vec<node::Node>,
     pub elapsed: Duration,
@@ -60,6 +65,7 @@ impl World {
         let mut world = Self {
             store: Store::open(&location, &member("a").id).await.unwrap(),
             app: "shop".parse().unwrap(),
+            per_app: PER_APP,
             nodes: Vec::new(),
             elapsed: Duration::ZERO,
             clock_origin: START,
