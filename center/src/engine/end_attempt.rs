@@ -53,7 +53,8 @@ impl Engine {
                 let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default();
                 let (due_at, mut error) = (instant::after(self.now, wait.min(limits::SNOOZE)), error());
                 if wait > limits::SNOOZE {
-                    error += &format!("[the snooze is cut to the limit of {}]", format_duration(limits::SNOOZE));
+                    error = format!("the snooze was cut to the limit of {}. {error}", format_duration(limits::SNOOZE));
+                    error.truncate(error.trim_end().len());
                 }
                 self.close_attempt(id, AttemptState::Snoozed, error, took, |_| {});
                 self.wait_again(id, |run| run.due_at = due_at);

@@ -32,7 +32,7 @@ mod tests {
             assert_eq!(check_nesting(&text), Ok(()), "{text}");
         }
         for text in [over, format!(r#" {{"a\\":{most}"#)] {
-            assert!(check_nesting(&text).unwrap_err().contains("limit of 100 levels"), "{text}");
+            assert!(check_nesting(&text).unwrap_err().contains("limit of 64 levels"), "{text}");
         }
     }
 }

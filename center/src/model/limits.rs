@@ -57,15 +57,16 @@ pub const HANDLER_BYTES_PER_APP: usize = 16 * KIB * KIB;
 pub const OVERLOADS: usize = 32;
 pub const SCHEMA_BYTES: usize = 256 * KIB;
 pub const SCHEMA_DEFINITIONS: usize = 1000;
-/// The subschemas that apply to one value: in one chain, and in all. A check recurses [`NESTING`] chains deep.
-pub const SCHEMA_CHAIN: usize = 16;
+/// The subschemas that apply to one value: in one chain, and in all. A check recurses [`NESTING`] chains deep,
+/// which in a debug build takes over half of a thread's stack.
+pub const SCHEMA_CHAIN: usize = 12;
 pub const SCHEMA_BRANCHES: usize = 2000;
 pub const PATTERNS_PER_APP: usize = 2000;
 /// Once compiled.
 pub const PATTERN_BYTES: usize = 256 * KIB;
 
-/// Of arrays and objects in JSON. `serde_json`, which handlers decode with, stops at 128.
-pub const NESTING: usize = 100;
+/// Of arrays and objects in JSON.
+pub const NESTING: usize = 64;
 pub const ARGUMENT_BYTES: usize = 256 * KIB;
 pub const RESULT_BYTES: usize = 256 * KIB;
 pub const ERROR_BYTES: usize = 8 * KIB;

@@ -33,7 +33,7 @@ impl Signature {
         let is_type = |name: &str| {
             !name.is_empty()
                 && name.bytes().all(|b| b.is_ascii_graphic() && !b"()".contains(&b))
-                && name.matches('<').count() == name.matches('>').count()
+                && type_name::is_balanced(name)
         };
         is_name(self.bean())
             && is_name(self.method())
@@ -105,5 +105,10 @@ mod tests {
         {
             assert!(Signature::parse(call, &[]).is_err(), "{call}");
         }
+    }
+
+    #[test]
+    fn an_angle_bracket_opens_before_it_closes() {
+        assert!(Signature::parse("a.b(x>,y<z[])", &[]).is_err());
     }
 }

@@ -10,6 +10,12 @@ pub fn split(types: &str) -> impl Iterator<Item = &str> {
     parts.filter(move |_| !types.is_empty())
 }
 
+/// Whether each `<` has a `>` after it, and each `>` a `<` before it.
+pub fn is_balanced(name: &str) -> bool {
+    name.chars().try_fold(0usize, |depth, c| (depth + usize::from(c == '<')).checked_sub(usize::from(c == '>')))
+        == Some(0)
+}
+
 /// Gives a list of types their language-neutral names, where Java's were used.
 pub fn neutral(types: &str) -> String {
     split(types).map(neutral_one).collect::<Vec<_>>().join(",")
@@ -22,7 +28,8 @@ fn neutral_one(name: &str) -> String {
     if let Some((outer, inner)) = name.strip_suffix('>').and_then(|name| name.split_once('<')) {
         return format!("{}<{}>", neutral_one(outer), neutral(inner));
     }
-    let simple = name.rsplit(['.', '$']).find(|part| !part.is_empty()).unwrap_or(name);
+    // What has brackets in its midst has no package that could be dropped without one of them.
+    let simple = name.rsplit(['.', '$']).find(|part| !part.is_empty() && !name.contains(['<', '>'])).unwrap_or(name);
     let neutral = match simple {
         "String" | "CharSequence" => "string",
         "boolean" | "Boolean" => "bool",
@@ -54,6 +61,7 @@ mod tests {
             ("java.util.Map<String,java.util.List<Integer>>,double[]", "map<string,list<int32>>,list<float64>"),
             ("com.acme.Billing$Order,date", "Order,date"),
             ("jl.,Billing$,$", "jl,Billing,$"),
+            ("a<b>.c<d>,x<a.b>y", "a<b>.c<d>,x<a.b>y"),
             ("", ""),
         ] {
             assert_eq!(super::neutral(java), neutral);

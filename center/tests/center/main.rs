@@ -7,6 +7,8 @@ mod cluster;
 mod cron_cases;
 mod definitions;
 mod ledger;
+mod limits;
+mod limits_manual;
 mod overlap;
 mod rejected_data;
 mod restore;

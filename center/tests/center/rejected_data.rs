@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use tierce_center::{
     engine::Settings,
-    model::Caller,
+    model::{Caller, limits::PER_APP},
     node::{Guard, Node, Retention},
     schedule::Zone,
     store::{Location, Store},
@@ -25,7 +25,7 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
     let node = Node::start(
         store,
         member("a"),
-        Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: tierce_center::model::limits::PER_APP },
+        Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: PER_APP },
         Retention { runs: LEASE, ledger: None, audit: None },
         Guard::default(),
         Default::default(),

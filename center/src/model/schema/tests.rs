@@ -1,4 +1,4 @@
-//! A test's thread has the stack of a node's, and a check that is exponential here never ends.
+//! A check that is exponential here never ends.
 
 use serde_json::{Value, json};
 
@@ -25,10 +25,10 @@ fn a_schema_that_could_stall_or_crash_a_check_is_refused() {
     for (schema, cause) in [
         (json!({"$ref": "#"}), "loop"),
         (json!({"items": {"not": {"$ref": "#/items"}}}), "loop"),
-        (chain(16, |next| next, json!({})), "limit of 16"),
-        (chain(7, |next| json!({"anyOf": vec![next; 9]}), json!({})), "limit of 2000"),
+        (chain(12, |next| next, json!({})), "limit of 12"),
+        (chain(5, |next| json!({"anyOf": vec![next; 9]}), json!({})), "limit of 2000"),
         (chain(1001, |next| json!({"items": next}), json!({})), "limit of 1000"),
-        ((0..100).fold(json!({}), |inner, _| json!({"items": inner})), "limit of 100 levels"),
+        ((0..100).fold(json!({}), |inner, _| json!({"items": inner})), "limit of 64 levels"),
         (json!({"title": "x".repeat(limits::SCHEMA_BYTES)}), "limit of 262144"),
         (json!({"patternProperties": patterns}), "limit of 2000"),
         (json!({"pattern": "(a{1000}){1000}b"}), "limit of 256 KiB"),
@@ -52,11 +52,15 @@ fn the_longest_chains_are_checked_at_the_deepest_nesting() {
         |next| json!({"if": next, "else": false}),
     ];
     let schemas = links.map(|link| chain(limits::SCHEMA_CHAIN / 2, link, lists()));
-    for schema in schemas.into_iter().chain([chain(limits::SCHEMA_CHAIN - 1, |next| next, lists())]) {
-        let schema = compile(&schema).unwrap();
-        assert!(schema.check(&nested(limits::NESTING)).is_err());
-        assert_eq!(schema.check(&nested(limits::NESTING).replace('1', "")), Ok(()));
-    }
+    let check_all = move || {
+        for schema in schemas.into_iter().chain([chain(limits::SCHEMA_CHAIN - 1, |next| next, lists())]) {
+            let schema = compile(&schema).unwrap();
+            assert!(schema.check(&nested(limits::NESTING)).is_err());
+            assert_eq!(schema.check(&nested(limits::NESTING).replace('1', "")), Ok(()));
+        }
+    };
+    // A node's threads have 2 MiB, and a turn needs some of that.
+    std::thread::Builder::new().stack_size(3 << 19).spawn(check_all).unwrap().join().unwrap();
 }
 
 #[test]
