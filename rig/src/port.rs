@@ -1,5 +1,6 @@
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::process::Command;
 
 use tokio::net::TcpSocket;
 
@@ -17,6 +18,13 @@ impl Port {
         Self::reserve_on(Ipv4Addr::LOCALHOST.into())
     }
 
+    /// For a server that listens on 0.0.0.0. Its address is still the one on loopback.
+    pub fn reserve_everywhere() -> Self {
+        let mut port = Self::reserve_on(Ipv4Addr::UNSPECIFIED.into());
+        port.address.set_ip(Ipv4Addr::LOCALHOST.into());
+        port
+    }
+
     pub fn reserve_on(ip: IpAddr) -> Self {
         let bind = || {
             let socket = if ip.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -30,4 +38,11 @@ impl Port {
     pub fn address(&self) -> SocketAddr {
         self.address
     }
+}
+
+/// An address of this machine that is not loopback. What comes through it looks as if it came from another machine.
+pub fn own_ip() -> IpAddr {
+    let listed = Command::new("hostname").arg("--all-ip-addresses").output().expect("cannot run `hostname`").stdout;
+    let found = String::from_utf8_lossy(&listed).split_whitespace().find_map(|word| word.parse().ok());
+    IpAddr::V4(found.expect("this test needs a network interface with an IPv4 address besides loopback"))
 }

@@ -1,17 +1,16 @@
 use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::thread;
 
 use crate::until;
 
-/// Passes TCP connections from a loopback port of its own to a target, and harms them when told to.
+/// Passes TCP connections from a port of its own to a target, and harms them when told to.
 pub struct Proxy {
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
-#[derive(Default)]
 struct Shared {
     state: Mutex<State>,
     mended: Condvar,
@@ -27,6 +26,8 @@ struct State {
     /// How often it has been mended.
     mends: u64,
     streams: Vec<Weak<TcpStream>>,
+    /// For a tap, what has passed in each direction of each connection.
+    heard: Option<Vec<Vec<u8>>>,
 }
 
 /// What awaits the next COMMIT.
@@ -37,10 +38,20 @@ enum Trap {
 }
 
 impl Proxy {
+    /// On loopback.
     pub fn to(target: SocketAddr) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("cannot listen on loopback");
+        Self::start(Ipv4Addr::LOCALHOST.into(), target, State::default())
+    }
+
+    /// One that keeps all that it passes on.
+    pub fn tap(ip: IpAddr, target: SocketAddr) -> Self {
+        Self::start(ip, target, State { heard: Some(Vec::new()), ..State::default() })
+    }
+
+    fn start(ip: IpAddr, target: SocketAddr, state: State) -> Self {
+        let listener = TcpListener::bind((ip, 0)).unwrap_or_else(|error| panic!("cannot listen on {ip}: {error}"));
         let address = listener.local_addr().expect("a listener has an address");
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(Shared { state: state.into(), mended: Condvar::new() });
         let listening = shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !listening.state().closed) {
@@ -53,6 +64,16 @@ impl Proxy {
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// What a tap has passed on, for each direction of a connection in which anything was sent.
+    pub fn heard(&self) -> Vec<Vec<u8>> {
+        let heard = self.shared.state().heard.clone().expect("only a tap keeps what it passes on");
+        heard.into_iter().filter(|bytes| !bytes.is_empty()).collect()
+    }
+
+    pub fn has_heard(&self, text: &str) -> bool {
+        self.heard().iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
     }
 
     /// Closes every connection, and each new one until [`Self::mend`].
@@ -147,9 +168,16 @@ impl Shared {
 
     fn pump(&self, mut from: &TcpStream, mut to: &TcpStream, from_client: bool) -> io::Result<()> {
         let mut buffer = vec![0; 64 << 10];
+        let track = self.state().heard.as_mut().map(|heard| {
+            heard.push(Vec::new());
+            heard.len() - 1
+        });
         loop {
             let length = from.read(&mut buffer).unwrap_or(0);
             let bytes = &buffer[..length];
+            if let Some((track, heard)) = track.zip(self.state().heard.as_mut()) {
+                heard[track].extend(bytes);
+            }
             let trap = self.admit(from_client && ends_with_commit(bytes));
             if trap == Some(Trap::CutAfter) {
                 let _ = from.shutdown(Shutdown::Both);

@@ -22,6 +22,15 @@ pub(crate) fn folder() -> Folder {
     folder
 }
 
+/// Copies a file for the server alone, as PostgreSQL asks of a key.
+pub(crate) fn copy(from: &Path, to: &Path) {
+    fs::copy(from, to).expect("cannot copy a file for the server");
+    fs::set_permissions(to, PermissionsExt::from_mode(0o600)).expect("cannot protect the server's file");
+    if geteuid().is_root() {
+        chown(to, Some(NOBODY), Some(NOBODY)).expect("cannot give the server its file");
+    }
+}
+
 pub(crate) fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     // MariaDB deletes the temporary tables that it finds at its start, so no two servers may share a TMPDIR.

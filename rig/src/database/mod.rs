@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 pub use client::Session;
 
-use crate::{Folder, Port, Process};
+use crate::{Folder, Identity, Port, Process, sandbox};
 
 /// The password of the user `tierce`, on every server that this process starts.
 pub(crate) static PASSWORD: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
@@ -21,7 +21,7 @@ pub enum Kind {
     MySql,
 }
 
-/// A throwaway server on loopback, without TLS. Its durability settings are the server's defaults.
+/// A throwaway server on loopback, by default without TLS. Its durability settings are the server's defaults.
 ///
 /// It holds one empty database, `tierce`, whose owner has no rights beyond it. Starting one panics if its program is
 /// not installed.
@@ -53,7 +53,19 @@ impl Database {
 
     /// A server whose own time zone has this IANA name.
     pub fn in_zone(kind: Kind, zone: &str) -> Self {
-        let (folder, port) = (server::files(kind), Port::reserve());
+        Self::on_files(kind, server::files(kind), zone)
+    }
+
+    /// A server that offers TLS, and takes clear text too.
+    pub fn with_tls(kind: Kind, identity: &Identity) -> Self {
+        let folder = server::files(kind);
+        sandbox::copy(&identity.certificate, &folder.join(server::CERTIFICATE));
+        sandbox::copy(&identity.key, &folder.join(server::KEY));
+        Self::on_files(kind, folder, "UTC")
+    }
+
+    fn on_files(kind: Kind, folder: Folder, zone: &str) -> Self {
+        let port = Port::reserve();
         let server = server::start(kind, &folder, port.address(), zone);
         Self { kind, zone: zone.to_owned(), server, port, folder }
     }
@@ -89,6 +101,10 @@ impl Database {
     /// `postgres://…` or `mysql://…`, for the owner.
     pub fn url(&self) -> String {
         self.url_through(self.address())
+    }
+
+    pub fn password(&self) -> &'static str {
+        &PASSWORD
     }
 
     /// The URL by way of a proxy.

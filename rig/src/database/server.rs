@@ -12,6 +12,10 @@ use super::{Kind, PASSWORD};
 use crate::program::of_mysql;
 use crate::{Folder, Process, installed, sandbox};
 
+/// A server offers TLS if its folder has these.
+pub(super) const CERTIFICATE: &str = "certificate.pem";
+pub(super) const KEY: &str = "key.pem";
+
 /// A folder that is ready for a server. Making one takes seconds, so each process makes one of a kind and copies it.
 pub(super) fn files(kind: Kind) -> Folder {
     static ORIGINALS: [OnceLock<Folder>; 3] = [const { OnceLock::new() }; 3];
@@ -68,22 +72,37 @@ pub(super) fn start(kind: Kind, folder: &Path, address: SocketAddr, zone: &str) 
         let mut command = mysql_like(program, folder);
         command.args([path("init-file", folder, "setup.sql"), path("socket", folder, "socket")]);
         command.args([format!("--bind-address={ip}"), format!("--port={port}")]).env("TZ", zone);
+        command.args(tls_options(kind, folder));
         command
     };
     let (mut server, ready) = match kind {
         Kind::Postgres => {
             let mut postgres = sandbox::command(&installed("initdb").with_file_name("postgres"), folder);
             postgres.args(["-D", "data", "-h", &ip, "-k", "", "-p", &port, "-c", &format!("timezone={zone}")]);
+            postgres.args(tls_options(kind, folder));
             (Process::start("PostgreSQL", &mut postgres, Stdio::null(), Signal::QUIT), "ready to accept connections")
         }
-        Kind::MariaDb => (Process::spawn("MariaDB", serve(&installed("mariadbd")).arg("--skip-ssl")), "ready for conn"),
+        Kind::MariaDb => (Process::spawn("MariaDB", &mut serve(&installed("mariadbd"))), "ready for conn"),
         Kind::MySql => {
-            let options = ["--mysqlx=OFF", "--tls-version=", "--admin-tls-version="];
+            let options = ["--mysqlx=OFF", "--admin-tls-version="];
             (Process::spawn("MySQL", serve(&of_mysql("mysqld")).args(options)), "ready for conn")
         }
     };
     server.until_it_prints(ready);
     server
+}
+
+fn tls_options(kind: Kind, folder: &Path) -> Vec<String> {
+    let files = |certificate, key| [path(certificate, folder, CERTIFICATE), path(key, folder, KEY)];
+    match (kind, folder.join(KEY).exists()) {
+        (Kind::Postgres, true) => {
+            files("ssl-cert-file", "ssl-key-file").into_iter().chain(["--ssl=on".into()]).collect()
+        }
+        (Kind::MariaDb | Kind::MySql, true) => files("ssl-cert", "ssl-key").into(),
+        (Kind::Postgres, false) => Vec::new(),
+        (Kind::MariaDb, false) => vec!["--skip-ssl".into()],
+        (Kind::MySql, false) => vec!["--tls-version=".into()],
+    }
 }
 
 /// Without name resolution, `root@localhost` can only come through the socket in the private folder.
