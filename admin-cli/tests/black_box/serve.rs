@@ -31,7 +31,9 @@ fn reflection_lists_the_services() {
     let answer = scene.runtime.block_on(answers.message()).unwrap().unwrap().message_response;
 
     let Some(MessageResponse::ListServicesResponse(list)) = answer else { panic!("{answer:?}") };
-    for name in ["Apps", "Callbacks", "Ledger", "Runs", "Tasks", "Workers"].map(|name| format!("tierce.v1.{name}")) {
+    for name in
+        ["Access", "Apps", "Callbacks", "Ledger", "Runs", "Tasks", "Workers"].map(|name| format!("tierce.v1.{name}"))
+    {
         assert!(list.service.iter().any(|service| service.name == name), "{name} is not in {list:?}");
     }
 }
@@ -84,6 +86,8 @@ fn bad_settings_are_refused() {
         ("--retention 30", "unit"),
         ("--worker-lease 10ms", "1s"),
         ("--ledger-retention 10ms", "1s"),
+        ("--audit-retention 10ms", "1s"),
+        ("--rate-limit 0", "--rate-limit"),
         ("--allow-callbacks-to 127.0.0/8", "127.0.0/8"),
     ] {
         cli.run(&format!("serve {flags}")).fails(2, &[name]);

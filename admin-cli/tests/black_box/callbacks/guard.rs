@@ -1,15 +1,8 @@
 //! The center is no way into its own network. Only the tests' own receivers on loopback are ever named.
 
-use tierce_rig::{Port, Receiver};
+use tierce_rig::Receiver;
 
 use crate::support::{Scene, assert_error};
-
-/// A center that other machines could reach, and which so does not trust bare URLs.
-fn exposed(flags: &str) -> Scene {
-    let port = Port::reserve();
-    let flags = format!("--listen 0.0.0.0:{} {flags}", port.address().port());
-    Scene::on(port, &flags)
-}
 
 fn url(host: &str, receiver: &Receiver) -> String {
     format!("http://{host}:{}/", receiver.address().port())
@@ -24,7 +17,7 @@ fn assert_refused(scene: &Scene, url: &str) -> String {
 
 #[test]
 fn a_bare_url_to_loopback_is_parked_without_a_connection_however_it_is_written() {
-    let (scene, receiver) = (exposed(""), Receiver::willing());
+    let (scene, receiver) = (Scene::exposed(""), Receiver::willing());
     for host in ["127.0.0.1", "localhost", "127.1", "2130706433", "[::ffff:127.0.0.1]"] {
         assert_refused(&scene, &url(host, &receiver));
     }
@@ -33,7 +26,7 @@ fn a_bare_url_to_loopback_is_parked_without_a_connection_however_it_is_written()
 
 #[test]
 fn an_operators_endpoint_or_task_reaches_loopback_and_opens_it_to_no_bare_url() {
-    let (scene, receiver) = (exposed(""), Receiver::willing());
+    let (scene, receiver) = (Scene::exposed(""), Receiver::willing());
     let url = receiver.url("/");
     scene.endpoint("erp", &url, "");
     scene.create(&format!("ping --http {url} --manual"));
@@ -50,10 +43,10 @@ fn an_operators_endpoint_or_task_reaches_loopback_and_opens_it_to_no_bare_url() 
 #[test]
 fn an_allowed_range_is_open_to_bare_urls_and_no_other_is() {
     let receiver = Receiver::willing();
-    assert_refused(&exposed("--allow-callbacks-to 127.0.1.0/24"), &receiver.url("/"));
+    assert_refused(&Scene::exposed("--allow-callbacks-to 127.0.1.0/24"), &receiver.url("/"));
     assert_eq!(receiver.connections(), 0);
 
-    let scene = exposed("--allow-callbacks-to 127.0.0.0/8");
+    let scene = Scene::exposed("--allow-callbacks-to 127.0.0.0/8");
     for host in ["127.0.0.1", "localhost"] {
         scene.until(&scene.send(&url(host, &receiver), ""), "succeeded: succeeded");
     }

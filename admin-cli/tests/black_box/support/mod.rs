@@ -4,6 +4,7 @@ mod journal;
 mod nodes;
 pub mod probe;
 mod records;
+mod rpc;
 mod scene;
 mod tickers;
 
@@ -15,6 +16,7 @@ use tierce_rig::Database;
 
 pub use nodes::{APPS, Nodes, node};
 pub use records::{assert_error, second, slots, story};
+pub use rpc::{Caller, rpcs_of_the_center, texts};
 pub use scene::{Front, Scene, Worker, again_on};
 pub use tickers::Tickers;
 

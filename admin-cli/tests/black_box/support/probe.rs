@@ -51,7 +51,8 @@ fn the_binary_prints_its_version() {
 
 #[tokio::main(worker_threads = 2)]
 async fn work(journal: &Path) -> Result<(), tierce_sdk::Error> {
-    tracing_subscriber::fmt().with_ansi(false).init();
+    let filter = env::var("RUST_LOG").unwrap_or("info".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).init();
     let report = match env::var_os(NEXT_RELEASE) {
         None => Handler::new("report.send", |day: Date| async move { Ok(format!("{day}")) }),
         Some(_) => Handler::new("report.send", |day: Date, to: String| async move { Ok(format!("{day} to {to}")) }),

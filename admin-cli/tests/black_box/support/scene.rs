@@ -72,6 +72,13 @@ impl Scene {
         Self::start(port, flags, &[])
     }
 
+    /// A center that other machines could reach. Commands and workers still find it on loopback.
+    pub fn exposed(flags: &str) -> Self {
+        let port = Port::reserve_everywhere();
+        let flags = format!("--listen 0.0.0.0:{} {flags}", port.address().port());
+        Self::on(port, &flags)
+    }
+
     /// A center with no workers, and with these variables, which commands get too.
     pub fn with(variables: &[(&'static str, &str)]) -> Self {
         Self::start(Port::reserve(), "", variables)

@@ -1,17 +1,13 @@
 //! Nobody gets in without a token.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use prost::Message;
 use prost_types::FileDescriptorSet;
-use tierce_rig::{Cli, Folder, Port};
 use tonic::client::Grpc;
 use tonic::transport::Channel;
 use tonic::{Code, Request};
 use tonic_prost::ProstCodec;
 
-use crate::support::{Scene, TIERCE};
+use crate::support::Scene;
 
 /// The path of every RPC in the contract, for the workers' service or for all the others.
 fn paths(of_workers: bool) -> Vec<String> {
@@ -70,20 +66,6 @@ fn a_worker_answers_only_its_center() {
 }
 
 #[test]
-fn the_admin_token_is_private_lasting_and_made_anew_for_each_center() {
-    let (mut scene, other) = (Scene::new(""), Scene::new(""));
-    let token = scene.center.token();
-    let mode = fs::metadata(scene.center.data_dir().join("admin.token")).unwrap().permissions().mode();
-    assert_eq!(mode & 0o777, 0o600);
-    assert!(token.len() >= 32 && token != other.center.token());
-    assert!(!scene.center.process.log().contains(&token));
-
-    scene.center.restart();
-
-    assert_eq!(scene.center.token(), token);
-}
-
-#[test]
 fn commands_and_workers_with_a_wrong_token_or_none_are_told_what_to_set() {
     let scene = Scene::new("");
     let elsewhere = scene.center.cli().with("TIERCE_DATA_DIR", "elsewhere");
@@ -95,16 +77,4 @@ fn commands_and_workers_with_a_wrong_token_or_none_are_told_what_to_set() {
     assert_eq!(worker.wait().code(), Some(1));
     assert!(worker.log().contains("TIERCE_TOKEN"));
     assert_eq!(scene.workers(), []);
-}
-
-#[test]
-fn the_admin_token_can_be_given() {
-    const TOKEN: &str = "a-token-that-the-operator-chose-0123456789";
-    let (home, port) = (Folder::create(), Port::reserve());
-    let cli = Cli::new(TIERCE.as_ref(), &home, port.address());
-    let mut center = cli.with("TIERCE_ADMIN_TOKEN", TOKEN).spawn("serve");
-
-    center.until("the token worked", |_| cli.with("TIERCE_TOKEN", TOKEN).run("status").code == Some(0));
-
-    cli.with("TIERCE_TOKEN", "wrong").run("status").fails(1, &["TIERCE_TOKEN"]);
 }

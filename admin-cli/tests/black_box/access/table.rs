@@ -1,0 +1,122 @@
+//! What each RPC should do for whom. It is written from the roles' descriptions, and shares nothing with the center.
+
+use serde_json::{Value, json};
+use tonic::Code::{self, NotFound, PermissionDenied, Unauthenticated};
+
+use super::things::{Things, prepare, registration};
+
+pub struct Row {
+    pub rpc: &'static str,
+    pub roles: &'static [&'static str],
+    /// What a token of one of those roles gets if it is for other apps.
+    pub outsider: Code,
+    pub request: Value,
+}
+
+const ALL: &[&str] = &["admin", "operator", "viewer", "app"];
+const PEOPLE: &[&str] = &["admin", "operator", "viewer"];
+const WRITERS: &[&str] = &["admin", "operator", "app"];
+const OPERATORS: &[&str] = &["admin", "operator"];
+const WORKERS: &[&str] = &["admin", "app"];
+const ADMINS: &[&str] = &["admin"];
+const NO_TOKEN: &[&str] = &[];
+
+/// It is answered, with what belongs to the caller's own apps.
+const OWN: Code = Code::Ok;
+const DENIED: Code = PermissionDenied;
+
+/// In this order, each request succeeds for a role that may make it.
+#[rustfmt::skip]
+pub fn rows(things: &Things) -> Vec<Row> {
+    let Things { app, name, full_name, url, runs, tickets, secret } = things;
+    let (new, call) = (format!("{name}-new"), format!("{name}.run"));
+    let (of_app, named, all) = (json!({"app": app}), json!({"name": full_name}), json!({}));
+    let ticket = |index: usize| json!({"app": app, "ticket": tickets[index]});
+    let entry = json!({"app": app, "uri": name, "key": "3"});
+    let steps = json!([{"prepare": prepare(app, name, "step")}, {"complete": ticket(4)}, {"fail": ticket(1)}, {"abandon": ticket(2)}]);
+    let rows = [
+        ("Apps/GetStatus", ALL, OWN, all.clone()),
+        ("Apps/ListApps", ALL, OWN, all.clone()),
+        ("Apps/GetApp", ALL, DENIED, json!({"name": app})),
+        ("Apps/ResumeApp", OPERATORS, DENIED, json!({"name": app})),
+        ("Apps/ListWorkers", ALL, OWN, all.clone()),
+        ("Apps/ListWorkers", ALL, DENIED, of_app.clone()),
+        ("Apps/ListHandlers", ALL, OWN, all.clone()),
+        ("Apps/ListHandlers", ALL, DENIED, json!({"app": app, "call": call})),
+
+        ("Workers/Pull", WORKERS, DENIED, json!({"app": app, "worker_id": name, "secret": secret})),
+        ("Workers/Report", WORKERS, DENIED, json!({"app": app, "worker_id": name, "draining": true})),
+        ("Workers/Register", WORKERS, DENIED, registration(app, &new, secret)),
+
+        ("Runs/Submit", WRITERS, DENIED, json!({"app": app, "runs": [{"call": call, "delay": "1h"}]})),
+        ("Runs/GetRun", ALL, NotFound, json!({"id": runs[0]})),
+        ("Runs/ListRuns", ALL, OWN, all.clone()),
+        ("Runs/ListRuns", ALL, OWN, json!({"state": "waiting"})),
+        ("Runs/ListRuns", ALL, DENIED, of_app.clone()),
+        ("Runs/ListRuns", ALL, DENIED, json!({"app": app, "key": name})),
+        ("Runs/ListRuns", ALL, DENIED, json!({"task": full_name})),
+        ("Runs/ListRuns", ALL, DENIED, json!({"endpoint": full_name})),
+        ("Runs/CancelRun", WRITERS, NotFound, json!({"id": runs[1]})),
+        ("Runs/ResolveRun", OPERATORS, NotFound, json!({"id": runs[2], "note": "done by hand"})),
+        ("Runs/RetryRun", OPERATORS, NotFound, json!({"id": runs[0]})),
+
+        ("Tasks/GetTask", ALL, DENIED, named.clone()),
+        ("Tasks/ListTasks", ALL, OWN, all.clone()),
+        ("Tasks/ListTasks", ALL, DENIED, of_app.clone()),
+        ("Tasks/CreateTask", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}"), "call": call, "manual": true}})),
+        ("Tasks/CreateTask", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}er"), "call": "a.b", "manual": true}, "force": true})),
+        ("Tasks/EditTask", OPERATORS, DENIED, json!({"spec": {"name": full_name, "timeout": "7s"}, "fields": ["timeout"]})),
+        ("Tasks/PauseTask", OPERATORS, DENIED, named.clone()),
+        ("Tasks/ResumeTask", OPERATORS, DENIED, named.clone()),
+        ("Tasks/TriggerTask", WRITERS, DENIED, named.clone()),
+        ("Tasks/DeleteTask", OPERATORS, DENIED, named.clone()),
+
+        ("Callbacks/Send", WRITERS, DENIED, json!({"app": app, "callbacks": [{"request": {"to": name}, "delay": "1h"}]})),
+        ("Callbacks/GetEndpoint", ALL, DENIED, named.clone()),
+        ("Callbacks/ListEndpoints", ALL, OWN, all.clone()),
+        ("Callbacks/ListEndpoints", ALL, DENIED, of_app.clone()),
+        ("Callbacks/CreateEndpoint", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}"), "url": url}})),
+        ("Callbacks/EditEndpoint", OPERATORS, DENIED, json!({"spec": {"name": full_name, "timeout": "7s"}, "fields": ["timeout"]})),
+        ("Callbacks/PauseEndpoint", OPERATORS, DENIED, named.clone()),
+        ("Callbacks/ResumeEndpoint", OPERATORS, DENIED, named.clone()),
+        ("Callbacks/GetSecret", OPERATORS, DENIED, named.clone()),
+        ("Callbacks/RotateSecret", OPERATORS, DENIED, named.clone()),
+
+        ("Ledger/Prepare", WRITERS, DENIED, prepare(app, name, "new")),
+        ("Ledger/Complete", WRITERS, DENIED, ticket(0)),
+        ("Ledger/Fail", WRITERS, DENIED, ticket(1)),
+        ("Ledger/Abandon", WRITERS, DENIED, ticket(2)),
+        ("Ledger/Renew", WRITERS, DENIED, ticket(3)),
+        ("Ledger/TakeSteps", WRITERS, OWN, json!({"steps": steps})),
+        ("Ledger/GetEntry", ALL, DENIED, entry.clone()),
+        ("Ledger/ListEntries", ALL, OWN, all.clone()),
+        ("Ledger/ListEntries", ALL, DENIED, of_app.clone()),
+        ("Ledger/Release", OPERATORS, DENIED, entry),
+        ("Ledger/ListSkips", ALL, DENIED, of_app.clone()),
+        ("Ledger/EditSkips", OPERATORS, DENIED, json!({"app": app, "add": [new]})),
+
+        ("Access/GetOwnToken", ALL, OWN, all.clone()),
+        ("Access/ListAudit", PEOPLE, OWN, all.clone()),
+        ("Access/ListAudit", PEOPLE, DENIED, of_app),
+        ("Access/CreateToken", ADMINS, DENIED, json!({"name": new, "role": "app", "apps": [app]})),
+        ("Access/ListTokens", ADMINS, DENIED, all.clone()),
+        ("Access/RevokeToken", ADMINS, DENIED, json!({"name": new})),
+
+        ("Nodes/Greet", NO_TOKEN, Unauthenticated, all),
+        ("Nodes/Forward", NO_TOKEN, Unauthenticated, json!({"app": app, "caller": "admin", "kind": "GetAppRequest"})),
+        ("Nodes/Dial", NO_TOKEN, Unauthenticated, registration(app, name, secret)),
+    ];
+    rows.map(|(rpc, roles, outsider, request)| Row { rpc, roles, outsider, request }).into()
+}
+
+impl Row {
+    /// What a token of this role gets, if the request's app is among its own or not.
+    pub fn expected(&self, role: &str, is_own_app: bool) -> Code {
+        match (self.roles.contains(&role), is_own_app) {
+            (true, true) => Code::Ok,
+            (true, false) => self.outsider,
+            (false, _) if self.roles.is_empty() => Unauthenticated,
+            (false, _) => PermissionDenied,
+        }
+    }
+}
