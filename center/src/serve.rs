@@ -33,6 +33,7 @@ use crate::{
 use connections::Server;
 use tls::Certificates;
 
+const SHORTEST_TOKEN: usize = 16;
 /// How long a shutdown waits for each of its steps.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
@@ -122,6 +123,12 @@ impl Center {
         let (has_tls, certificates) = (settings.tls.is_some(), Certificates::new(settings.tls)?);
         // Before the apps are loaded, so that a center which cannot serve does not take them from one that does.
         let (listener, address) = bind(&settings.listen).await?;
+        if !address.ip().is_loopback() && admin_token.as_ref().is_some_and(|token| token.trim().len() < SHORTEST_TOKEN)
+        {
+            return Err(Error::Setting(format!(
+                "TIERCE_ADMIN_TOKEN could be guessed from other machines; use {SHORTEST_TOKEN} random characters or more"
+            )));
+        }
         if admin_token.is_none() || matches!(location, Location::File(_)) {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
             created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
@@ -133,8 +140,9 @@ impl Center {
             let apps = store.mark_restored(Timestamp::now()).await?;
             tracing::warn!(apps, "every app is held until `tierce app resume`; start without --restored from now on");
         }
-        // Whoever can reach a center that listens on loopback alone is inside already.
-        let guard = if address.ip().is_loopback() { Guard::trusting() } else { guard };
+        // Whoever can reach a center that listens on loopback alone is inside already, unless a proxy stands before it.
+        let is_inside = address.ip().is_loopback() && settings.allow_callbacks_to.is_empty();
+        let guard = if is_inside { Guard::trusting() } else { guard };
         let kept = Retention { runs: retention, ledger: settings.ledger_retention, audit: settings.audit_retention };
         let for_engines = engine::Settings {
             zone: settings.zone,
@@ -151,7 +159,14 @@ impl Center {
             );
         }
         let quotas = Quotas::new(settings.rate_limit);
-        let api = Arc::new(Api { node, node_secret, quotas, retention, closing: Default::default() });
+        let api = Arc::new(Api {
+            node,
+            node_secret,
+            quotas,
+            retention,
+            closing: Default::default(),
+            room: Default::default(),
+        });
         let server = Server {
             routes: api.routes(),
             tls: certificates.acceptor(),

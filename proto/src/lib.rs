@@ -10,3 +10,6 @@ pub const TRY_ANOTHER_NODE: &str = "tierce-try-another-node";
 
 /// The name in the certificate that a worker makes for itself.
 pub const WORKER_TLS_NAME: &str = "tierce-worker";
+
+/// The name in the certificate that a node makes for itself, by which other nodes ask for that one.
+pub const NODE_TLS_NAME: &str = "tierce-node";

@@ -3,6 +3,7 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
+    engine::ACTIONS,
     model::{Caller, Refusal, Token, hash_token, limits},
     node::new_secret,
     schedule::quoted,
@@ -15,7 +16,10 @@ impl Access for Api {
         let (by, request) = open(request)?;
         let (secret, now) = (new_secret(), self.node.clock().now().wall);
         let token = Token::parse(&request, hash_token(&secret), &by.caller, now, &self.zone(&request.zone)?)?;
-        let token = self.node.change_tokens(move |all, changes| changes.create(&all, token, &by.caller, now)).await?;
+        let token = self
+            .node
+            .change_tokens(by.clone(), move |all, changes| changes.create(&all, token, &by.caller, now))
+            .await?;
         Ok(Response::new(pb::CreateTokenResponse { token: Some(token), secret }))
     }
 
@@ -28,14 +32,12 @@ impl Access for Api {
 
     async fn revoke_token(&self, request: Request<pb::RevokeTokenRequest>) -> Reply<pb::Token> {
         let (by, request) = open(request)?;
-        // A token itself is too long for a name, and must not be quoted back.
-        let name: Caller = request
-            .name
-            .parse()
-            .map_err(|_| Refusal::Invalid("that is not a token's name; `tierce token list` shows them".into()))?;
+        let name: Caller = request.name.parse()?;
         let now = self.node.clock().now().wall;
         Ok(Response::new(
-            self.node.change_tokens(move |all, changes| changes.revoke(all, &name, &by.caller, now)).await?,
+            self.node
+                .change_tokens(by.clone(), move |all, changes| changes.revoke(all, &name, &by.caller, now))
+                .await?,
         ))
     }
 
@@ -46,7 +48,7 @@ impl Access for Api {
     async fn list_audit(&self, request: Request<pb::ListAuditRequest>) -> Reply<pb::ListAuditResponse> {
         let (token, request) = open(request)?;
         limits::check_size("the target", request.target.len(), limits::LEDGER_NAME_BYTES, "no entry has one so long")?;
-        let (zone, page) = (self.zone(&request.zone)?, optional(&request.page)?);
+        let (zone, page) = (self.zone(&request.zone)?, optional(&request.page).map_err(|_| not_a_page())?);
         let filter = AuditFilter {
             apps: self.app_filter(&token, &request.app).await?,
             caller: optional(&request.caller)?,
@@ -64,15 +66,17 @@ impl Access for Api {
 }
 
 fn parse_action(text: &str) -> Result<String, Refusal> {
-    const KINDS: [&str; 6] = ["task", "run", "endpoint", "ledger", "app", "token"];
     let action = text.trim().to_ascii_lowercase();
-    let (kind, verb) = action.split_once('.').unwrap_or((&action, ""));
-    if KINDS.contains(&kind) && verb.len() < 32 && verb.bytes().all(|byte| byte.is_ascii_lowercase()) {
+    let known = || ACTIONS.split_whitespace().flat_map(|action| action.split('.').take(1).chain([action]));
+    if known().any(|known| known == action) {
         return Ok(action);
     }
-    let kinds = KINDS.join(", ");
-    Err(Refusal::Invalid(format!(
-        "{} is not an action; write one such as `task.edit`, or one of {kinds}",
-        quoted(text)
-    )))
+    let advice = "write one such as `task.edit`, or a kind such as `task`";
+    Err(Refusal::Invalid(
+        Refusal::unknown(format!("{} is not an action", quoted(text)), &action, known(), advice).to_string(),
+    ))
+}
+
+fn not_a_page() -> Refusal {
+    Refusal::Invalid("`page` is not the `next_page` of the audit log; leave it out to start again".into())
 }

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use axum::{
+    body::{Body, HttpBody},
     extract::{Request, State},
     http::{StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use http_body_util::BodyExt;
 use tonic::{Code, Status};
 
 use super::{
     Api, Visitor, intake,
     rules::{Rule, rule},
 };
-use crate::model::{Role, Token, hash_token};
+use crate::model::{Role, Token, hash_token, limits};
 
 pub async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
     let is_grpc = request
@@ -34,7 +36,9 @@ async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, 
     let rule = rule(request.uri().path());
     if let Some(Rule::Open) = rule {
         visitor.note_stranger();
-        return Ok(next.run(request).await);
+        let is_stream = ["/Watch", "/ServerReflectionInfo"].iter().any(|end| request.uri().path().ends_with(end));
+        let place = is_stream.then(|| api.room.for_open_stream()).transpose()?;
+        return Ok(holding(next.run(request).await, place));
     }
     let hash = bearer(&request, &visitor).map(hash_token).inspect_err(|_| visitor.note_stranger())?;
     if let Some(Rule::Nodes) = rule {
@@ -50,14 +54,35 @@ async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, 
     let token = token.ok_or_else(|| Status::unauthenticated("the center does not know this token; check TIERCE_TOKEN"));
     let token =
         token.and_then(|token| api.check_alive(&token).map(|()| token)).inspect_err(|_| visitor.note_stranger())?;
-    let _visit = visitor.trust();
+    let visit = visitor.trust();
     match rule {
         Some(Rule::Roles(roles)) => check_role(&token, roles, request.uri().path())?,
         _ => return Err(Status::unimplemented(format!("version {} has no such call", env!("CARGO_PKG_VERSION")))),
     }
-    let (mut request, _share) = intake::read(request, api.quotas.begin(&token)?).await?;
+    let (mut request, share) = intake::read(request, api.quotas.begin(&token)?).await?;
+    // The body may have been slow to come. `status` has to work when the database does not, and changes nothing.
+    if !request.uri().path().ends_with("/GetStatus") {
+        api.node.check_tokens().await?;
+    }
+    api.check_alive(&token)?;
     request.extensions_mut().insert(token);
-    Ok(next.run(request).await)
+    let is_small = request.body().size_hint().lower() <= limits::SMALL_REQUEST_BYTES as u64;
+    let answer = async { holding(next.run(request).await, (share, visit)) };
+    if is_small {
+        return Ok(answer.await);
+    }
+    // A command stays in memory though its caller hangs up, so its share must too.
+    tokio::spawn(answer).await.map_err(|_| Status::internal("the request's task failed"))
+}
+
+/// Keeps `held` until the answer has been taken, which a caller may be slow to do.
+fn holding(response: Response, held: impl Send + Sync + 'static) -> Response {
+    response.map(|body| {
+        Body::new(body.map_frame(move |frame| {
+            let _ = &held;
+            frame
+        }))
+    })
 }
 
 fn bearer<'a>(request: &'a Request, visitor: &Visitor) -> Result<&'a str, Status> {
@@ -81,7 +106,8 @@ fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {
     }
     let (name, role) = (&token.caller, token.record.role().as_str_name());
     let (rpc, needed) = (path.rsplit('/').next().unwrap_or_default(), roles.iter().rev().map(Role::as_str_name));
-    let needed = needed.collect::<Vec<_>>().join(" or ");
+    let needed = needed.collect::<Vec<_>>().join(", ");
+    let needed = needed.rsplit_once(", ").map(|(most, last)| format!("{most} or {last}")).unwrap_or(needed);
     Err(Status::permission_denied(format!("token `{name}` has the role {role}, and {rpc} needs {needed}")))
 }
 

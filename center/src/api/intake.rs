@@ -22,6 +22,9 @@ static POOL: LazyLock<DescriptorPool> =
 
 pub async fn read(request: Request, mut share: Share) -> Result<(Request, Share), Status> {
     let (head, body) = request.into_parts();
+    if head.uri.path().rsplit('/').next().is_some_and(|rpc| rpc.starts_with("List")) {
+        share.grow(limits::LIST_BYTES)?;
+    }
     let bytes = tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share)).await;
     let bytes = bytes.map_err(|_| {
         Status::deadline_exceeded(format!(
@@ -43,11 +46,11 @@ pub async fn read(request: Request, mut share: Share) -> Result<(Request, Share)
 async fn read_message(mut body: BodyDataStream, share: &mut Share) -> Result<Vec<u8>, Status> {
     let (mut bytes, mut length) = (Vec::new(), None);
     while let Some(chunk) = body.try_next().await.map_err(|_| Status::cancelled("the request was cut off"))? {
+        share.grow(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
         if let (None, Some([_, declared @ ..])) = (length, bytes.first_chunk::<PREFIX>()) {
             let declared = u32::from_be_bytes(*declared) as usize;
             limits::check_size("the request", declared, limits::REQUEST_BYTES, "split it")?;
-            share.grow(declared)?;
             length = Some(PREFIX + declared);
         }
         if length.is_some_and(|length| bytes.len() > length) {

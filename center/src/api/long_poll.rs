@@ -34,6 +34,7 @@ impl Api {
             if latest != cursor || began.elapsed() >= LONGEST_WAIT || self.closing.is_cancelled() {
                 return Ok((answer, latest));
             }
+            drop(answer);
             // A busy node commits all the time, so the longer that nothing changes, the less often it is asked.
             let rest = reading.elapsed().max(began.elapsed() / 8).min(LONGEST_BETWEEN_READS);
             let committed = OptionFuture::from(commits.as_mut().map(|commits| commits.changed()));

@@ -10,6 +10,7 @@ mod long_poll;
 mod nodes;
 mod probes;
 mod quotas;
+mod room;
 mod rules;
 mod runs;
 mod scope;
@@ -43,6 +44,7 @@ pub struct Api {
     /// Of the secret with which other nodes call this one.
     pub node_secret: TokenHash,
     pub quotas: Quotas,
+    pub room: room::Room,
     pub retention: Duration,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,

@@ -74,7 +74,8 @@ impl Share {
         if own.bytes + more > limits::TOKEN_BYTES_UNDER_WAY {
             return Err(over(&format!("token `{name}`"), limits::TOKEN_BYTES_UNDER_WAY));
         }
-        if *bytes + more > limits::BYTES_UNDER_WAY {
+        // Heartbeats and a revocation have to get through whatever other tokens do.
+        if to > limits::SMALL_REQUEST_BYTES && *bytes + more > limits::BYTES_UNDER_WAY {
             return Err(over("the node", limits::BYTES_UNDER_WAY));
         }
         (*bytes, own.bytes, self.bytes) = (*bytes + more, own.bytes + more, self.bytes + more);
@@ -129,6 +130,7 @@ mod tests {
         };
         let (first, second) = (fill("a"), fill("b"));
         assert_eq!((first.len(), second.len(), fill("c").len()), (8, 8, 0));
+        assert!(quotas.begin(&token("c")).is_ok());
         drop(first);
         assert_eq!(fill("c").len(), 8);
     }

@@ -1,14 +1,19 @@
+use std::time::Duration;
+
 use prost::Message;
 use tierce_proto::{self as pb, workers_server::Workers};
+use tokio::{net::lookup_host, time::timeout};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, scope::open};
 use crate::{
     engine::Failure,
     model::{AppName, Refusal, WorkerId, limits},
-    node,
+    node::{self, Guard},
     schedule::quoted,
 };
+
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 
 #[tonic::async_trait]
 impl Workers for Api {
@@ -19,7 +24,11 @@ impl Workers for Api {
         worker.token_hash = token.hash.into();
         match worker.pull {
             true => worker.address.clear(),
-            false => self.dial_back(&worker).await?,
+            false => {
+                let _place = self.room.for_dial_back()?;
+                check_address(&worker.address).await?;
+                self.dial_back(&worker).await?
+            }
         }
         let (id, address, pull) = (worker.worker_id.clone(), worker.address.clone(), worker.pull);
         let registered = self.ask_or_create(&token, &app, worker).await?;
@@ -66,6 +75,14 @@ impl Api {
             quoted(&worker.address)
         )))
     }
+}
+
+/// Any app's token can have the center dial, so it keeps off the addresses that callbacks never reach.
+async fn check_address(address: &str) -> Result<(), Refusal> {
+    let found = timeout(LOOKUP_DEADLINE, lookup_host(address)).await.ok().and_then(Result::ok);
+    let judged = found.into_iter().flatten().try_for_each(|found| Guard::trusting().judge(found.ip()));
+    judged
+        .map_err(|cause| Refusal::Conflict(format!("{cause}; set TIERCE_WORKER_ADVERTISE, or TIERCE_WORKER_PULL=true")))
 }
 
 fn check(worker: &pb::RegisterRequest) -> Result<AppName, Refusal> {

@@ -1,6 +1,7 @@
 //! Outbound calls: to workers and other nodes over gRPC, and to endpoints over HTTP.
 
 mod callback;
+mod counted;
 mod guard;
 mod mailbox;
 mod peer;
@@ -11,7 +12,7 @@ mod worker;
 pub use callback::Courier;
 pub use guard::Guard;
 pub use mailbox::Mailboxes;
-pub use peer::{FROM_OWNER, NODE_TLS_NAME, Peer, Unforwarded};
+pub use peer::{FROM_OWNER, Peer, Unforwarded};
 pub use rpc::{is_address, this_host};
 pub use worker::{Dialler, WorkerLinks};
 

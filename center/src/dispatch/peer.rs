@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tierce_proto::{self as pb, TRY_ANOTHER_NODE, nodes_client::NodesClient};
+use tierce_proto::{self as pb, NODE_TLS_NAME, TRY_ANOTHER_NODE, nodes_client::NodesClient};
 use tonic::{
     Code, Request, Status,
     metadata::{Ascii, MetadataValue},
@@ -13,8 +13,6 @@ use super::rpc;
 
 /// The metadata key that tells the owner's own refusal from a failure on the way.
 pub const FROM_OWNER: &str = "tierce-from-owner";
-/// The name in the certificate that a node makes for itself, by which other nodes ask for that one.
-pub const NODE_TLS_NAME: &str = "tierce-node";
 
 const GREETING_DEADLINE: Duration = Duration::from_secs(2);
 /// Longer than the other node's own ping.

@@ -2,13 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tierce_proto::{self as pb, task_dispatcher_client::TaskDispatcherClient};
+use http::uri::PathAndQuery;
+use prost::Message;
+use tierce_proto as pb;
 use tonic::{
     Code, Status,
+    client::Grpc,
     transport::{Channel, Endpoint},
 };
+use tonic_prost::ProstCodec;
 
-use super::{Mailboxes, rpc, this_host};
+use super::{Mailboxes, counted::Counted, rpc, this_host};
 use crate::{
     engine::{Answer, Call, Failure, Request, Response},
     model::{Map, WorkerId, is_loopback, limits},
@@ -16,7 +20,7 @@ use crate::{
 
 pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(5);
 
-type Client = TaskDispatcherClient<Channel>;
+type Client = Grpc<Channel>;
 
 /// Makes connections to workers. Each call carries the worker's secret, so none goes in clear text by default.
 #[derive(Clone, Copy, Default)]
@@ -98,7 +102,9 @@ impl Dialler {
     pub async fn ping(self, worker: &pb::RegisterRequest) -> Result<(), Failure> {
         let (worker_id, secret) = (worker.worker_id.clone(), worker.secret.clone());
         let envelope = Some(pb::Envelope { worker_id, secret, ..Default::default() });
-        in_time(self.connect(worker)?.ping(pb::PingRequest { envelope })).await.map(drop)
+        call(self.connect(worker)?, "/tierce.v1.TaskDispatcher/Ping", pb::PingRequest { envelope })
+            .await
+            .map(|pb::PingResponse {}| ())
     }
 
     pub fn check(self, worker: &pb::RegisterRequest) -> Result<Endpoint, String> {
@@ -118,14 +124,26 @@ impl Dialler {
 
 async fn dial(client: Result<Client, Failure>, request: Request) -> Result<Response, Failure> {
     match request {
-        Request::Dispatch(request) => in_time(client?.dispatch(request)).await.map(Response::Dispatch),
-        Request::Sync(request) => in_time(client?.sync(request)).await.map(Response::Sync),
+        Request::Dispatch(request) => {
+            call(client?, "/tierce.v1.TaskDispatcher/Dispatch", request).await.map(Response::Dispatch)
+        }
+        Request::Sync(request) => call(client?, "/tierce.v1.TaskDispatcher/Sync", request).await.map(Response::Sync),
     }
 }
 
-async fn in_time<T>(call: impl Future<Output = Result<tonic::Response<T>, Status>>) -> Result<T, Failure> {
+/// The generated client would decode an answer of any number of items.
+async fn call<A>(mut client: Client, path: &'static str, request: impl Message + 'static) -> Result<A, Failure>
+where
+    A: Message + Default + 'static,
+{
+    let call = async {
+        client.ready().await.map_err(|error| Status::from_error(error.into()))?;
+        client.unary(tonic::Request::new(request), PathAndQuery::from_static(path), ProstCodec::default()).await
+    };
     match tokio::time::timeout(CALL_DEADLINE, call).await {
-        Ok(Ok(answer)) => Ok(answer.into_inner()),
+        Ok(Ok(answer)) => Counted::whole(answer.into_inner()).ok_or_else(|| {
+            Failure::Unclear(format!("its answer is over the limit of {} items", limits::REQUEST_ITEMS))
+        }),
         Ok(Err(status)) if rpc::never_left(&status) => Err(Failure::NotSent(rpc::root_cause(&status))),
         Ok(Err(status)) if status.code() == Code::NotFound => Err(Failure::Gone),
         Ok(Err(status)) if status.code() == Code::Aborted => Err(Failure::Outranked),

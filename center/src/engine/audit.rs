@@ -3,7 +3,13 @@
 use tierce_proto as pb;
 
 use super::{Command, Delivered, DismissWorkers, Engine};
-use crate::model::{Caller, Refusal, instant};
+use crate::model::{Caller, EndpointName, Refusal, instant};
+
+/// Every action in the log, those of tokens too.
+pub const ACTIONS: &str = "task.create task.edit task.pause task.resume task.delete task.trigger \
+    run.retry run.cancel run.resolve \
+    endpoint.create endpoint.edit endpoint.pause endpoint.resume endpoint.rotate endpoint.reveal \
+    ledger.release ledger.skip app.hold app.resume token.create token.revoke token.reset";
 
 /// What was done: an action, its target, and any detail. It never holds a field's value, which may be a secret.
 pub struct Deed(&'static str, String, String);
@@ -15,8 +21,11 @@ pub trait Audited: Command {
 impl Engine {
     /// Decides a command, and records it in the same turn.
     pub fn obey<C: Audited>(&mut self, command: &C, caller: &Caller) -> Result<C::Reply, Refusal> {
+        let epoch = self.epoch;
         let reply = command.decide(self, caller)?;
-        if let Some(Deed(action, target, detail)) = command.deed(&reply) {
+        let hold = self.held().filter(|_| self.epoch != epoch);
+        let hold = hold.and_then(|hold| deed("app.hold", self.app.as_str(), hold.record().reason));
+        if let Some(Deed(action, target, detail)) = command.deed(&reply).or(hold) {
             let (at, caller, app) = (instant::to_proto(self.now), caller.to_string(), self.app.to_string());
             let entry = pb::AuditEntry { at, caller, action: action.into(), app, target, detail };
             self.turn.changes.audit.push((self.ids.next(self.now), entry));
@@ -62,9 +71,9 @@ audited! {
     pb::EditEndpointRequest => |edit, endpoint| {
         deed("endpoint.edit", &endpoint.spec.as_ref()?.name, fields(&edit.fields))
     },
-    pb::PauseEndpoint => |it, _| deed(if it.paused { "endpoint.pause" } else { "endpoint.resume" }, &it.name, ""),
-    pb::RotateSecretRequest => |endpoint, _| deed("endpoint.rotate", &endpoint.name, ""),
-    pb::GetSecret => |endpoint, _| deed("endpoint.reveal", &endpoint.name, ""),
+    pb::PauseEndpoint => |it, _| deed(if it.paused { "endpoint.pause" } else { "endpoint.resume" }, &origin_only(&it.name)?, ""),
+    pb::RotateSecretRequest => |endpoint, _| deed("endpoint.rotate", &origin_only(&endpoint.name)?, ""),
+    pb::GetSecret => |endpoint, _| deed("endpoint.reveal", &origin_only(&endpoint.name)?, ""),
 
     pb::ReleaseEntry => |entry, _| deed("ledger.release", &entry.uri, format!("key {}", entry.key)),
     pb::EditSkipsRequest => |edit, _| {
@@ -84,11 +93,17 @@ unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTic
 unaudited!(pb::RegisterRequest, pb::ReportRequest, Delivered, DismissWorkers);
 
 fn deed(action: &'static str, target: &str, detail: impl Into<String>) -> Option<Deed> {
+    debug_assert!(ACTIONS.split_whitespace().any(|listed| listed == action), "{action} could not be searched for");
     Some(Deed(action, target.into(), detail.into()))
 }
 
 fn name(task: &pb::Task) -> &str {
     task.spec.as_ref().map_or("", |spec| &spec.name)
+}
+
+/// An endpoint may be named by a whole URL, credentials and all.
+fn origin_only(endpoint: &str) -> Option<String> {
+    Some(endpoint.parse::<EndpointName>().ok()?.to_string())
 }
 
 /// Once each, however often the request names it.

@@ -38,7 +38,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-pub use audit::Audited;
+pub use audit::{ACTIONS, Audited};
 pub use call::{Call, Request};
 pub use changes::{Changes, EntryChange, KeyChange, RunChange};
 pub use commands::{Command, DismissWorkers};

@@ -17,6 +17,14 @@ pub const REQUEST_ITEMS: usize = 250_000;
 pub const TOKEN_BYTES_UNDER_WAY: usize = 128 * KIB * KIB;
 pub const BYTES_UNDER_WAY: usize = 256 * KIB * KIB;
 pub const LEAST_REQUEST_BYTES: usize = 4 * KIB;
+/// What a list counts for, since its answer may be large, and its reads hold up others.
+pub const LIST_BYTES: usize = 512 * KIB;
+/// A request up to this size gets through though the node is full.
+pub const SMALL_REQUEST_BYTES: usize = 64 * KIB;
+/// Health watches and reflection, which need no token and may never end.
+pub const OPEN_STREAMS: usize = 256;
+/// Each takes a socket on the node, and perhaps one on every other.
+pub const DIAL_BACKS: usize = 512;
 /// How long a request may take to arrive.
 pub const REQUEST_TIME: Duration = Duration::from_secs(30);
 pub const REQUEST_HEADER_BYTES: usize = 16 * KIB;

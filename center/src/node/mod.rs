@@ -160,6 +160,11 @@ impl Node {
         Ok(self.shared.tokens.get(hash))
     }
 
+    /// Fails if a token could have been revoked unknown to this node.
+    pub async fn check_tokens(&self) -> Result<(), store::Error> {
+        self.shared.tokens.check_recent(self.store()).await
+    }
+
     /// Why a token that did work no longer does.
     pub fn ending_of(&self, token: &Token) -> Option<String> {
         self.shared.tokens.ending(&token.hash, self.clock().now().wall)
@@ -167,12 +172,21 @@ impl Node {
 
     pub async fn change_tokens<T: Send + 'static>(
         &self,
+        by: Arc<Token>,
         decide: impl FnOnce(Vec<Token>, &mut TokenChanges) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Error> {
         let shared = self.shared.clone();
         // A caller that hangs up must not drop the transaction.
         let changed = self.shared.tasks.spawn(async move {
-            let changed = shared.store.change_tokens(decide).await;
+            // Under the lock, or a token could make its successor in the moment after its revocation.
+            let unless_revoked = |all: Vec<Token>, changes: &mut TokenChanges| match all
+                .iter()
+                .any(|token| token.hash == by.hash && !token.is_revoked())
+            {
+                true => decide(all, changes),
+                false => Err(Refusal::Forbidden(format!("token `{}` was revoked", by.caller))),
+            };
+            let changed = shared.store.change_tokens(unless_revoked).await;
             let _ = shared.tokens.catch_up(&shared.store).await;
             changed
         });
@@ -209,7 +223,7 @@ impl Node {
             view.check_not_cut_off().map_err(|error| error.to_string())?;
             view.owned.values().try_for_each(|app| app.health.borrow().clone().unwrap_or(Ok(())))?;
         }
-        self.store().ping().await.map_err(|error| error.to_string())
+        self.check_tokens().await.map_err(|error| error.to_string())
     }
 
     /// Changes at every commit from now on. `None` if other nodes commit too, unseen.
@@ -240,7 +254,7 @@ impl Node {
 }
 
 impl Shared {
-    /// Never returns. While the database is away, no command can be carried out with any token.
+    /// Never returns.
     async fn follow_tokens(self: Arc<Self>) {
         loop {
             tokio::time::sleep(tokens::BETWEEN_READS).await;

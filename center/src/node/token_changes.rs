@@ -48,8 +48,8 @@ impl TokenChanges {
         by: &Caller,
         now: Timestamp,
     ) -> Result<pb::Token, Refusal> {
-        let (mut named, others): (Vec<_>, Vec<_>) =
-            all.into_iter().filter(|token| !token.is_revoked()).partition(|token| token.caller == *name);
+        let (ended, live): (Vec<_>, Vec<_>) = all.into_iter().partition(Token::is_revoked);
+        let (mut named, others): (Vec<_>, Vec<_>) = live.into_iter().partition(|token| token.caller == *name);
         let mut token = named.pop().ok_or_else(|| {
             let known = others.iter().map(|other| other.caller.as_str());
             Refusal::unknown(format!("there is no token `{name}`"), name.as_str(), known, "see `tierce token list`")
@@ -59,6 +59,10 @@ impl TokenChanges {
             return Err(Refusal::Conflict(format!(
                 "`{name}` is the last admin token; create another first, or replace it with `tierce token reset-admin`"
             )));
+        }
+        for mut earlier in ended.into_iter().filter(|earlier| earlier.record.replaced && earlier.caller == *name) {
+            earlier.record.replaced = false;
+            self.tokens.push(earlier);
         }
         token.record.revoked_at = instant::to_proto(now);
         Ok(self.put(token, "token.revoke", String::new(), by, now))

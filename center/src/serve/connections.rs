@@ -1,6 +1,10 @@
 //! Takes connections, with or without TLS on the one port, and keeps slow and idle ones from using it up.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use axum::Router;
 use hyper::{Request, body::Incoming, service::service_fn};
@@ -43,6 +47,7 @@ impl Server {
     pub async fn run(self, listener: TcpListener) {
         let most = limits::CONNECTIONS.min(raise_descriptor_limit() / 2);
         let (mut tasks, mut standings) = (JoinSet::new(), Map::<Id, Arc<Standing>>::default());
+        let mut newcomers = Vec::new();
         loop {
             tokio::select! {
                 biased;
@@ -51,8 +56,10 @@ impl Server {
                 accepted = listener.accept() => {
                     // That is for want of descriptors, and trying again at once would spin.
                     let Ok((stream, _)) = accepted else { sleep(Duration::from_millis(100)).await; continue };
+                    thin_out_strangers(&mut newcomers);
                     make_room(&mut standings, most);
                     let standing = Arc::<Standing>::default();
+                    newcomers.push(Arc::downgrade(&standing));
                     let served = standing.evicted.clone().run_until_cancelled_owned(self.clone().greet(stream, standing.clone()));
                     standings.insert(tasks.spawn(served).id(), standing);
                 }
@@ -106,14 +113,19 @@ impl Server {
     }
 }
 
+/// Drops the oldest quarter at a time, so that the looking costs each newcomer next to nothing.
+fn thin_out_strangers(newcomers: &mut Vec<Weak<Standing>>) {
+    if newcomers.len() >= limits::STRANGERS {
+        newcomers.retain(|one| one.upgrade().is_some_and(|standing| !standing.record().is_trusted));
+        let oldest = newcomers.drain(..newcomers.len().saturating_sub(limits::STRANGERS * 3 / 4));
+        oldest.filter_map(|one| one.upgrade()).for_each(|standing| standing.evicted.cancel());
+    }
+}
+
 /// Drops the oldest stranger, or else the longest idle connection, so that a newcomer always gets its chance.
 fn make_room(standings: &mut Map<Id, Arc<Standing>>, most: usize) {
-    if standings.len() < most.min(limits::STRANGERS) {
-        return;
-    }
-    let records = || standings.iter().map(|(id, standing)| (standing.record(), *id));
-    if standings.len() >= most || records().filter(|(record, _)| !record.is_trusted).count() >= limits::STRANGERS {
-        let least = records().min_by_key(|(record, _)| *record).map(|(_, id)| id);
+    if standings.len() >= most {
+        let least = standings.iter().min_by_key(|(_, standing)| standing.record()).map(|(id, _)| *id);
         least.and_then(|id| standings.remove(&id)).into_iter().for_each(|standing| standing.evicted.cancel());
     }
 }

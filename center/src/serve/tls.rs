@@ -14,10 +14,11 @@ use rustls::{
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
+use tierce_proto::NODE_TLS_NAME;
 use tokio_rustls::TlsAcceptor;
 
 use super::Error;
-use crate::dispatch::{NODE_TLS_NAME, crypto};
+use crate::dispatch::crypto;
 
 const BETWEEN_READS: Duration = Duration::from_secs(1);
 

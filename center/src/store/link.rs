@@ -93,7 +93,7 @@ impl Store {
 
     /// Fails all that is waiting for the database, and starts again with new connections.
     pub async fn hang_up(&self) {
-        for link in [&self.writer, &self.loader, &self.lister] {
+        for link in [&self.writer, &self.loader, &self.lister, &self.watcher] {
             link.renew().await;
             link.hung_up.notify_waiters();
         }

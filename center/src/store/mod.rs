@@ -20,6 +20,7 @@ mod prune;
 mod restore;
 mod rows;
 mod sessions;
+mod tls;
 mod tokens;
 
 pub use audit::AuditFilter;
@@ -48,6 +49,8 @@ pub struct Store {
     /// Turns read through this, so that no slow list holds them up.
     loader: Link,
     lister: Link,
+    /// Follows the tokens, which no other load may keep out of date.
+    watcher: Link,
     /// Held for as long as a SQLite file is open.
     _lock: Option<std::fs::File>,
 }
@@ -67,12 +70,9 @@ impl Store {
         self.beater.is_some()
     }
 
-    pub async fn ping(&self) -> Result<(), Error> {
-        self.loader.run(async |db| Ok(db.ping().await?)).await
-    }
-
     /// Waits for the connections to close, after which a SQLite file stands alone, with no log beside it.
     pub async fn close(&self) {
+        self.watcher.close().await;
         self.lister.close().await;
         self.loader.close().await;
         if let Some(beater) = &self.beater {

@@ -7,19 +7,16 @@ use std::{
 
 use sea_orm::{
     ConnectOptions, ConnectionTrait,
-    sqlx::{
-        mysql::MySqlSslMode,
-        postgres::PgSslMode,
-        sqlite::{SqliteJournalMode, SqliteSynchronous},
-    },
+    sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
 
 use super::{
     Error, Link, Store,
     migrate::{is_current, migrate},
     sessions::{self, Role},
+    tls,
 };
-use crate::model::{NodeId, is_loopback};
+use crate::model::NodeId;
 
 /// Bulk statements come in about 40 shapes each, where the driver would keep 100 in all.
 const STATEMENT_SHAPES: usize = 256;
@@ -118,6 +115,7 @@ impl Store {
             beater,
             loader: link(Role::Reader, READERS, DEADLINE).await?,
             lister: link(Role::Reader, READERS, DEADLINE).await?,
+            watcher: link(Role::Reader, 1, BEAT_DEADLINE).await?,
             _lock: None,
         })
     }
@@ -143,32 +141,15 @@ fn sqlite_options(path: &Path) -> ConnectOptions {
 }
 
 fn server_options(url: &str, allows_cleartext: bool, node: &NodeId, role: Role) -> ConnectOptions {
-    let (mut options, is_chosen) = (ConnectOptions::new(url), allows_cleartext || names_tls_mode(url));
-    // The drivers' own default takes any certificate, or none.
-    let must_verify = move |host: &str| !is_chosen && !host.starts_with('/') && !is_loopback(host);
+    let (mut options, for_postgres) = (ConnectOptions::new(url), tls::Policy::new(url, allows_cleartext));
+    let for_mysql = for_postgres.clone();
     options
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        .map_sqlx_postgres_opts(move |postgres| {
-            // PgBouncer refuses a client that sets this, and no column holds a float.
-            let postgres = postgres.extra_float_digits(None);
-            let is_default = matches!(postgres.get_ssl_mode(), PgSslMode::Prefer) && postgres.get_socket().is_none();
-            if is_default && must_verify(postgres.get_host()) {
-                postgres.ssl_mode(PgSslMode::VerifyFull)
-            } else {
-                postgres
-            }
-        })
-        .map_sqlx_mysql_opts(move |mysql| {
-            let mysql = mysql.statement_cache_capacity(STATEMENT_SHAPES);
-            let is_remote = mysql.get_socket().is_none() && must_verify(mysql.get_host());
-            if is_remote { mysql.ssl_mode(MySqlSslMode::VerifyIdentity) } else { mysql }
-        });
+        // PgBouncer refuses a client that sets this, and no column holds a float.
+        .map_sqlx_postgres_opts(move |postgres| for_postgres.apply_to_postgres(postgres).extra_float_digits(None))
+        .map_sqlx_mysql_opts(move |mysql| for_mysql.apply_to_mysql(mysql).statement_cache_capacity(STATEMENT_SHAPES));
     sessions::set_up(&mut options, node, role);
     options
-}
-
-fn names_tls_mode(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| url.query_pairs().any(|(key, _)| key == "sslmode" || key == "ssl-mode"))
 }
 
 /// Creates the database's file for its owner alone, and keeps other centers off it.

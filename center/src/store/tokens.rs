@@ -23,12 +23,12 @@ pub struct TokenChanges {
 impl Store {
     /// Differs after any change to the tokens.
     pub async fn tokens_version(&self) -> Result<i64, Error> {
-        let row = self.loader.run(async |db| Ok(counter::Entity::find_by_id(TOKENS).one(db).await?)).await?;
+        let row = self.watcher.run(async |db| Ok(counter::Entity::find_by_id(TOKENS).one(db).await?)).await?;
         Ok(row.map_or(0, |row| row.count))
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>, Error> {
-        self.loader.run(async |db| read(db).await).await
+        self.watcher.run(async |db| read(db).await).await
     }
 
     /// Has `decide` look at all tokens, which no node can change meanwhile, and writes what it returns.

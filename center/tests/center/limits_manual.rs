@@ -31,6 +31,8 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("at once", &[count(STREAMS)]),
         ("a second", &[count(Settings::RATE_LIMIT)]),
         ("under way", &[TOKEN_BYTES_UNDER_WAY, BYTES_UNDER_WAY, LEAST_REQUEST_BYTES].map(size)),
+        ("a list", &[LIST_BYTES, SMALL_REQUEST_BYTES].map(size)),
+        ("watches", &[OPEN_STREAMS, DIAL_BACKS].map(count)),
         ("a request", &[REQUEST_BYTES, REQUEST_HEADER_BYTES].map(size)),
         ("items", &[count(REQUEST_ITEMS)]),
         ("arrive", &[time(REQUEST_TIME)]),

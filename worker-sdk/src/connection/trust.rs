@@ -19,8 +19,6 @@ use rustls::{
 
 use crate::{ALPN_H2, Error, crypto};
 
-/// The name in the certificate that a node shows when the operator has given it none.
-const NODE_TLS_NAME: &str = "tierce-node";
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Clone)]
@@ -130,7 +128,7 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         self.0.verify_server_cert(shown, intermediates, name, ocsp, now).map_err(|error| {
-            let node = ServerName::try_from(NODE_TLS_NAME).expect("the name is valid");
+            let node = ServerName::try_from(tierce_proto::NODE_TLS_NAME).expect("the name is valid");
             match ParsedCertificate::try_from(shown).and_then(|shown| verify_server_name(&shown, &node)) {
                 Ok(()) => CertificateError::ApplicationVerificationFailure.into(),
                 Err(_) => error,
