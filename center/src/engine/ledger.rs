@@ -41,6 +41,10 @@ impl Ledger {
         self.leases.get(key).copied()
     }
 
+    pub fn tickets(&self) -> usize {
+        self.leases.len()
+    }
+
     pub fn next_expiry(&self) -> Option<Duration> {
         self.expiries.first().map(|(at, _)| *at)
     }

@@ -1,12 +1,27 @@
 //! The limits on what an app holds. They refuse new work alone: whatever ends or repeats work still gets through.
 
+use prost::Message;
+use tierce_proto::TaskSpec;
+
 use super::Engine;
-use crate::model::{Refusal, TaskName, limits};
+use crate::model::{
+    Refusal, TaskName,
+    limits::{self, PerApp},
+};
 
 impl Engine {
-    pub(super) fn check_room_for_task(&self) -> Result<(), Refusal> {
-        let most = self.settings.per_app.tasks;
-        self.check_room(self.timetable.len() < most, format_args!("{most} tasks"), "delete some, or use another app")
+    /// `old` is what `new` replaces.
+    pub(super) fn check_room_for_task(&self, old: Option<&TaskSpec>, new: &TaskSpec) -> Result<(), Refusal> {
+        let (PerApp { tasks, task_bytes, .. }, advice) = (self.settings.per_app, "delete some, or use another app");
+        self.check_room(old.is_some() || self.timetable.len() < tasks, format_args!("{tasks} tasks"), advice)?;
+        let more = new.encoded_len().saturating_sub(old.map_or(0, Message::encoded_len));
+        let fits = more == 0 || self.timetable.bytes() + more <= task_bytes;
+        self.check_room(fits, format_args!("{task_bytes} bytes of tasks"), advice)
+    }
+
+    pub(super) fn check_room_for_ticket(&self) -> Result<(), Refusal> {
+        let most = self.settings.per_app.tickets;
+        self.check_room(self.ledger.tickets() < most, format_args!("{most} tickets"), "complete or fail each call")
     }
 
     /// `staying` counts the workers beside the one that registers.

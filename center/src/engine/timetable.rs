@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use prost::Message;
 
 use crate::model::{Map, Refusal, StoredTask, TaskName, instant};
 
@@ -15,6 +16,8 @@ pub struct Mark {
 pub struct Timetable {
     entries: Map<TaskName, Box<Entry>>,
     upcoming: BTreeSet<(Timestamp, TaskName)>,
+    /// Of all the definitions.
+    bytes: usize,
     pub mark: Mark,
     /// Slots up to here were held up by the center, so they queue whatever the overlap policy.
     pub behind_until: Timestamp,
@@ -31,25 +34,29 @@ impl Timetable {
     pub fn new(mark: Mark, behind_until: Timestamp, pages: Vec<Vec<StoredTask>>) -> Self {
         let count = pages.iter().map(Vec::len).sum();
         let (mut entries, mut upcoming) = (Map::with_capacity_and_hasher(count, Default::default()), Vec::new());
+        let mut bytes = 0;
         for entry in pages.into_iter().flatten().map(|stored| Entry::new(stored, &mark)) {
+            bytes += entry.stored.spec.encoded_len();
             upcoming.extend(entry.next_slot.map(|slot| (slot, entry.stored.name.clone())));
             entries.insert(entry.stored.name.clone(), entry);
         }
         // Tasks come in order of name, so this leaves the set nothing to sort.
         upcoming.sort_by_key(|(slot, _)| *slot);
-        Self { entries, upcoming: BTreeSet::from_iter(upcoming), mark, behind_until }
+        Self { entries, upcoming: BTreeSet::from_iter(upcoming), bytes, mark, behind_until }
     }
 
     /// Adds or replaces a task.
     pub fn insert(&mut self, stored: StoredTask) {
         let (name, entry) = (stored.name.clone(), Entry::new(stored, &self.mark));
         self.remove(&name);
+        self.bytes += entry.stored.spec.encoded_len();
         self.upcoming.extend(entry.next_slot.map(|slot| (slot, name.clone())));
         self.entries.insert(name, entry);
     }
 
     pub fn remove(&mut self, name: &TaskName) -> Option<StoredTask> {
         let entry = self.entries.remove(name)?;
+        self.bytes -= entry.stored.spec.encoded_len();
         if let Some(slot) = entry.next_slot {
             self.upcoming.remove(&(slot, name.clone()));
         }
@@ -68,6 +75,10 @@ impl Timetable {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn first(&self) -> Option<&(Timestamp, TaskName)> {

@@ -131,17 +131,26 @@ impl Catalogue {
         })
     }
 
-    /// Chooses the overload that `args` fit, and turns them into JSON.
+    /// Chooses the overload that `args` fit, and turns them into JSON. `steps` counts the request's checks so far.
     pub fn bind(
         &self,
         call: &Signature,
         args: &[String],
         reading: Reading,
         is_live: impl Fn(&Signature) -> bool,
+        steps: &mut usize,
     ) -> Result<Binding, Refusal> {
         limits::check_arguments(args)?;
         let (mut fitting, mut misfits) = (Vec::new(), Vec::new());
         for offer in current(self.find(call)?, is_live) {
+            *steps += offer.schemas.iter().zip(args).map(|(schema, arg)| schema.steps(arg)).sum::<usize>();
+            if *steps > limits::CHECK_STEPS {
+                return Err(Refusal::Invalid(format!(
+                    "checking the arguments may take over the limit of {} steps, one for each value and subschema; \
+                     send less at once",
+                    limits::CHECK_STEPS
+                )));
+            }
             match offer.fit(args, reading) {
                 Ok(fits) => fitting.push((offer, fits)),
                 Err(cause) => misfits.push(cause),

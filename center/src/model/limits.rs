@@ -52,11 +52,21 @@ pub const APPS: usize = 10_000;
 #[derive(Clone, Copy)]
 pub struct PerApp {
     pub tasks: usize,
+    /// Their definitions, which stay in memory.
+    pub task_bytes: usize,
     pub waiting_runs: u64,
     pub workers: usize,
+    /// Ledger entries that are `processing`, which do too.
+    pub tickets: usize,
 }
 
-pub const PER_APP: PerApp = PerApp { tasks: 2_000_000, waiting_runs: 50_000_000, workers: 10_000 };
+pub const PER_APP: PerApp = PerApp {
+    tasks: 2_000_000,
+    task_bytes: 2048 * KIB * KIB,
+    waiting_runs: 50_000_000,
+    workers: 10_000,
+    tickets: 1_000_000,
+};
 
 pub const CATALOGUE_BYTES: usize = 4 * KIB * KIB;
 pub const HANDLERS_PER_APP: usize = 10_000;
@@ -69,6 +79,8 @@ pub const SCHEMA_DEFINITIONS: usize = 1000;
 /// which in a debug build takes over half of a thread's stack.
 pub const SCHEMA_CHAIN: usize = 12;
 pub const SCHEMA_BRANCHES: usize = 2000;
+/// The values in a request's arguments, times the subschemas that each may be held against.
+pub const CHECK_STEPS: usize = 500_000_000;
 pub const PATTERNS_PER_APP: usize = 2000;
 /// Once compiled.
 pub const PATTERN_BYTES: usize = 256 * KIB;

@@ -11,8 +11,13 @@ use serde_json::{Number, Value};
 use super::{json::check_nesting, limits};
 use crate::schedule::quoted;
 
-/// With the document that it was compiled from.
-pub struct Schema(Option<(Validator, Value)>);
+pub struct Schema(Option<Compiled>);
+
+struct Compiled {
+    validator: Validator,
+    document: Value,
+    subschemas: usize,
+}
 
 impl Schema {
     /// An empty one accepts anything. `patterns` counts the regular expressions compiled so far.
@@ -24,7 +29,8 @@ impl Schema {
             .map_err(|refusal| refusal.to_string())?;
         check_nesting(text)?;
         let document = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        *patterns += shape::survey(&document)?;
+        let counts = shape::survey(&document)?;
+        *patterns += counts.patterns;
         if *patterns > limits::PATTERNS_PER_APP {
             return Err(format!("its patterns are over the limit of {}; use fewer", limits::PATTERNS_PER_APP));
         }
@@ -41,7 +47,7 @@ impl Schema {
             .with_format("partial-date-time", is_local_date_time)
             .with_format("duration", |text: &str| text.parse::<jiff::Span>().is_ok());
         let validator = options.build(&document).map_err(|error| why_not_compiled(&error))?;
-        Ok(Self(Some((validator, document))))
+        Ok(Self(Some(Compiled { validator, document, subschemas: counts.subschemas })))
     }
 
     /// As much as a type's name alone tells, for a handler that no worker has offered yet.
@@ -56,11 +62,18 @@ impl Schema {
         Self::compile(schema, &mut 0).expect("these schemas are valid")
     }
 
+    /// The most that a check of `text` takes, in units of [`limits::CHECK_STEPS`].
+    pub(super) fn steps(&self, text: &str) -> usize {
+        let values = 1 + memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count();
+        self.0.as_ref().map_or(0, |own| own.subschemas * values)
+    }
+
     /// `json` must have passed [`check_nesting`].
     pub(super) fn check(&self, json: &str) -> Result<(), String> {
         let value: Value =
             serde_json::from_str(json).map_err(|error| format!("{} is not JSON: {error}", quoted(json)))?;
-        let Some((validator, document)) = self.0.as_ref().filter(|(validator, _)| !validator.is_valid(&value)) else {
+        let Some(Compiled { validator, document, .. }) = self.0.as_ref().filter(|own| !own.validator.is_valid(&value))
+        else {
             return Ok(());
         };
         if !shape::is_quick_to_explain(document, &value) {

@@ -1,6 +1,6 @@
 //! What an app may hold, and what it still does when it is full.
 
-use tierce_center::model::{State, instant, limits};
+use tierce_center::model::{Decision, State, instant, limits};
 use tierce_proto as pb;
 
 use crate::world::*;
@@ -50,6 +50,31 @@ async fn an_app_full_of_tasks_takes_edits_and_has_room_after_a_delete() {
     world.ask(edit("a", "every=1h")).await.unwrap();
     world.ask(delete("b")).await.unwrap();
     world.ask(create("c", "manual=yes")).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_bytes_of_tasks_are_counted_through_edits_deletes_and_loads() {
+    let mut world = world(|most| most.task_bytes = 3000).await;
+    let described = |bytes| format!("manual=yes | description={}", "x".repeat(bytes));
+    world.ask(create("a", &described(2000))).await.unwrap();
+    world.away("0s").await;
+    assert_over(world.ask(create("b", &described(2000))).await, "3000 bytes");
+    world.ask(edit("a", &described(500))).await.unwrap();
+    world.ask(create("b", &described(2000))).await.unwrap();
+    assert_over(world.ask(edit("a", &described(2000))).await, "3000 bytes");
+    world.ask(delete("b")).await.unwrap();
+    world.ask(edit("a", &described(2000))).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_app_full_of_tickets_answers_a_repeat_and_has_room_when_a_lease_ends() {
+    let mut world = world(|most| most.tickets = 1).await;
+    let first = pb::PrepareRequest { request_id: "r".into(), ..prepare("a", 1) };
+    let granted = world.ask(first.clone()).await.unwrap();
+    assert_over(world.ask(prepare("b", 1)).await, "1 tickets");
+    assert_eq!(world.ask(first).await, Ok(granted));
+    world.wait("11s").await;
+    assert_eq!(world.ask(prepare("b", 1)).await.unwrap().decision(), Decision::Granted);
 }
 
 #[tokio::test]
@@ -145,4 +170,16 @@ async fn a_snooze_past_the_limit_is_cut_and_its_attempt_says_so() {
     let run = world.run(&id).await;
     assert_eq!(instant::from_proto(run.due_at), Some(instant::after(START, limits::SNOOZE)));
     assert_eq!(run.attempts[0].error, "the snooze was cut to the limit of 365d.");
+}
+
+#[tokio::test]
+async fn the_checks_of_a_batch_count_together() {
+    let mut world = World::new().await;
+    let fields = serde_json::Value::from_iter((0..5000).map(|i| (i.to_string(), true)));
+    let mut wide = worker("b", overloads(0..1));
+    wide.handlers[0].parameters[0].schema = serde_json::json!({"properties": fields}).to_string();
+    world.ask(wide).await.unwrap();
+    let run = pb::Submission { call: "bean.m".into(), args: vec![format!("{:?}", [0; 60_000])], ..later("") };
+    world.ask(submit([run.clone()])).await.unwrap();
+    assert_over(world.ask(submit([run.clone(), run])).await, "500000000 steps");
 }

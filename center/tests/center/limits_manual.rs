@@ -54,7 +54,7 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("active runs", &[count(ACTIVE_RUNS_PER_TASK)]),
         ("catch-up", &[count(CAUGHT_UP_SLOTS)]),
         ("apps", &[APPS, TOKENS, APPS_PER_TOKEN].map(count)),
-        ("tasks", &[count(PER_APP.tasks)]),
+        ("tasks", &[count(PER_APP.tasks), size(PER_APP.task_bytes)]),
         ("waiting runs", &[count(PER_APP.waiting_runs)]),
         ("workers", &[count(PER_APP.workers)]),
         ("capacity", &[count(WORKER_CAPACITY)]),
@@ -66,6 +66,7 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ),
         ("schema", &[size(SCHEMA_BYTES), count(SCHEMA_DEFINITIONS), size(PATTERN_BYTES)]),
         ("subschemas", &[SCHEMA_CHAIN, SCHEMA_BRANCHES].map(count)),
+        ("values", &[count(CHECK_STEPS)]),
         ("body", &[BODY_BYTES, HEADER_BYTES, METHOD_BYTES].map(size)),
         ("URL", &[URL_BYTES, ORIGIN_BYTES].map(size)),
         ("timeout", &[time(EXCHANGE)]),
@@ -77,6 +78,7 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("HTTP requests", &[count(REQUESTS_PER_APP)]),
         ("URI", &[size(LEDGER_NAME_BYTES)]),
         ("lease", &[format!("{} to {}", time(*LEASE.start()), time(*LEASE.end()))]),
+        ("tickets", &[count(PER_APP.tickets)]),
         ("skip patterns", &[count(SKIP_PATTERNS)]),
     ];
     let is_of_the_center =

@@ -42,13 +42,13 @@ impl Engine {
     pub(super) fn draft_all<I: Item>(
         &self,
         items: &[I],
-        draft: impl Fn(&I) -> Result<Draft, Refusal>,
+        mut draft: impl FnMut(&I) -> Result<Draft, Refusal>,
     ) -> Result<Vec<Option<Draft>>, Refusal> {
         let (count, most) = (items.len(), limits::BATCH_RUNS);
         if count > most {
             return Err(Refusal::Invalid(format!("a batch of {count} runs is over the limit of {most}; split it")));
         }
-        let one = |item: &I| {
+        let mut one = |item: &I| {
             limits::check_size("the key", item.key().len(), limits::KEY_BYTES, "use a hash of it")?;
             (!self.turn.keys.contains_key(item.key())).then(|| draft(item)).transpose()
         };

@@ -30,10 +30,10 @@ impl Command for pb::CreateTaskRequest {
         if engine.timetable.get(&name).is_some() {
             return Err(Refusal::Exists(format!("task `{name}` exists; change it with `tierce task edit {name}`")));
         }
-        engine.check_room_for_task()?;
         let mut spec = self.spec.clone().unwrap_or_default();
         let task = engine.parse_and_bind(&mut spec, self.force)?;
         engine.check_not_past(&task)?;
+        engine.check_room_for_task(None, &spec)?;
         engine.provide_endpoints(task.target.endpoint())?;
         let revision = engine.turn.last_revisions.get(&name).copied().unwrap_or(0);
         engine.timetable.insert(StoredTask::undefined(name.clone(), revision, self.paused));
@@ -62,6 +62,7 @@ impl Command for pb::EditTaskRequest {
             engine.check_not_past(&task)?;
         }
         if spec != old.spec || old.task.is_err() {
+            engine.check_room_for_task(Some(&old.spec), &spec)?;
             engine.provide_endpoints(task.target.endpoint())?;
             engine.revise(&name, spec, task, caller);
         }

@@ -53,7 +53,18 @@ pub trait Command: Send + Sync + 'static {
 
 impl Engine {
     fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
-        self.catalogue.bind(call, args, reading, |handler| self.workers.offer(handler))
+        self.bind_next(call, args, reading, &mut 0)
+    }
+
+    /// For one of a batch, whose checks have taken `steps` so far.
+    fn bind_next(
+        &self,
+        call: &Signature,
+        args: &[String],
+        reading: Reading,
+        steps: &mut usize,
+    ) -> Result<Binding, Refusal> {
+        self.catalogue.bind(call, args, reading, |handler| self.workers.offer(handler), steps)
     }
 }
 

@@ -57,6 +57,9 @@ impl Command for pb::PrepareRequest {
             response.lease = left.and_then(instant::duration_to_proto);
         }
         if matches!(decision, Decision::Granted | Decision::Uncertain) {
+            if entry.state != EntryState::Processing {
+                engine.check_room_for_ticket()?;
+            }
             let number = if is_repeat { entry.ticket } else { engine.entropy.number() };
             let granted = Entry {
                 state: EntryState::Processing,

@@ -20,11 +20,12 @@ impl Command for pb::SubmitRequest {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
         let (zone, reading) =
             (engine.zone(&self.zone)?, if self.bare_strings { Reading::Typed } else { Reading::Json });
+        let mut steps = 0;
         let drafts = engine.draft_all(&self.runs, |submission| {
             let call = Signature::parse(&submission.call, &submission.types)?;
             Ok(Draft {
                 at: engine.start_time(&submission.delay, &submission.at, &zone)?,
-                target: Target::Handler(engine.bind(&call, &submission.args, reading)?),
+                target: Target::Handler(engine.bind_next(&call, &submission.args, reading, &mut steps)?),
                 tiers: batch::tiers(&submission.tiers)?,
                 timeout: parse_timeout(&submission.timeout)?,
                 subject: None,

@@ -43,8 +43,14 @@ fn in_place<'a>(root: &'a Value, schema: &'a Value) -> impl Iterator<Item = &'a 
     ON_THE_VALUE.of(schema).chain(referent(root, schema))
 }
 
-/// Refuses a schema that could overflow the stack or take exponential time. Returns how many patterns it has.
-pub fn survey(root: &Value) -> Result<usize, String> {
+/// How many of each a schema has.
+pub struct Counts {
+    pub subschemas: usize,
+    pub patterns: usize,
+}
+
+/// Refuses a schema that could overflow the stack or take exponential time.
+pub fn survey(root: &Value) -> Result<Counts, String> {
     let (mut ahead, mut seen, mut referents) = (vec![root], Set::default(), Set::default());
     let (mut reaches, mut patterns) = (Map::default(), 0);
     while let Some(schema) = ahead.pop() {
@@ -72,7 +78,7 @@ pub fn survey(root: &Value) -> Result<usize, String> {
     if !referents.is_empty() && members(root).any(|inner| holds(inner, id) || holds(inner, "$schema")) {
         return Err(format!("it has a `$ref`, and an `{id}` or `$schema` below its root; leave those out"));
     }
-    Ok(patterns)
+    Ok(Counts { subschemas: seen.len(), patterns })
 }
 
 /// The subschemas that apply to one value: the longest chain of them, and how many there are with repeats.

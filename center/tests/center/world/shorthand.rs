@@ -51,7 +51,7 @@ pub fn edit(name: &str, fields: &str) -> pb::EditTaskRequest {
     let named = fields
         .split('|')
         .filter_map(|pair| pair.trim().split_once('='))
-        .map(|(field, _)| field.replace("script", "args"));
+        .map(|(field, _)| if field == "script" { "args" } else { field }.to_owned());
     pb::EditTaskRequest { spec: Some(spec(name, fields)), fields: named.collect(), force: false }
 }
 
