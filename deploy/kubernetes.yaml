@@ -16,6 +16,7 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001
         seccompProfile: { type: RuntimeDefault }
       topologySpreadConstraints:
         - maxSkew: 1
@@ -23,6 +24,9 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: { app: tierce }
+      volumes:
+        - name: tls
+          secret: { secretName: tierce-tls, defaultMode: 288 } # 0440
       containers:
         - name: tierce
           # Build it from the Dockerfile, and name it here as you pushed it.
@@ -38,9 +42,14 @@ spec:
             - name: TIERCE_ADVERTISE
               valueFrom:
                 fieldRef: { fieldPath: status.podIP }
+            - { name: TIERCE_TLS_CERT, value: /etc/tierce/tls/tls.crt }
+            - { name: TIERCE_TLS_KEY, value: /etc/tierce/tls/tls.key }
+          # With no subPath, so that a renewed Secret reaches the running node.
+          volumeMounts:
+            - { name: tls, mountPath: /etc/tierce/tls, readOnly: true }
           ports:
             - { name: api, containerPort: 7420 }
-          # A node answers only once it has migrated the database.
+          # The probes carry no token, and so need no TLS. A node answers only once it has migrated the database.
           startupProbe:
             httpGet: { path: /healthz, port: api }
             periodSeconds: 2
@@ -71,7 +80,7 @@ metadata:
 spec:
   selector: { app: tierce }
   ports:
-    - { name: api, port: 7420, targetPort: api, appProtocol: kubernetes.io/h2c }
+    - { name: api, port: 7420, targetPort: api }
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

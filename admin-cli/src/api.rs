@@ -191,10 +191,11 @@ fn refuse(error: &tierce_sdk::Error, url: Option<&str>) -> Error {
     })
 }
 
-/// The SDK knows only the variables.
+/// The SDK's advice is for a program, which has no flags.
 fn with_flags(text: &str) -> String {
     text.replace("set TIERCE_ALLOW_CLEARTEXT=true", "give --allow-cleartext or TIERCE_ALLOW_CLEARTEXT=true")
         .replace("TIERCE_TLS_CA", "--tls-ca or TIERCE_TLS_CA")
+        .replace(", or the token given in code", "")
 }
 
 fn explain(status: &Status, connection: &Connection) -> Error {
@@ -214,9 +215,12 @@ fn explain(status: &Status, connection: &Connection) -> Error {
         Code::Unauthenticated => {
             // The center's own advice follows its cause, and cannot know where the token came from.
             let cause = message.split(';').next().unwrap_or_default();
-            Error::Denied(format!("{cause}\nTo use the center at {url}: {}", connection.token_advice()))
+            Error::Denied(format!("{cause}\nTo use the center at {url}: {}", with_flags(&connection.token_advice())))
         }
-        Code::PermissionDenied => Error::Denied(format!("permission denied: {message}")),
+        Code::PermissionDenied => {
+            let advice = if message.contains(';') { "" } else { "; set TIERCE_TOKEN to such a token" };
+            Error::Denied(format!("permission denied: {message}{advice}"))
+        }
         Code::ResourceExhausted => Error::Busy(message.into()),
         Code::FailedPrecondition => Error::Failed(with_flags(message)),
         Code::Unimplemented => Error::Failed(format!(

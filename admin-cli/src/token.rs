@@ -11,7 +11,7 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     api::Api,
     cli::Globals,
-    error::Result,
+    error::{Error, Result},
     help::filled,
     output::{self, Fields, Format, Line, Table, Tone, time},
     process, serve,
@@ -72,7 +72,9 @@ impl Command {
         let api = || Api::new(globals);
         match self {
             Self::Create { name, role, apps, expires } => {
-                let (expires, zone) = (expires.unwrap_or_default(), time::reader_zone());
+                let expires =
+                    expires.filter(|expires| !expires.trim().eq_ignore_ascii_case("never")).unwrap_or_default();
+                let zone = time::reader_zone();
                 create(&api()?, format, CreateTokenRequest { name, role, apps, expires, zone }).await
             }
             Self::List => list(&api()?, format).await,
@@ -122,11 +124,17 @@ async fn show(api: &Api, format: Format) -> Result {
 }
 
 async fn reset_admin(globals: &Globals, format: Format, database: serve::Database) -> Result {
+    if globals.url.is_some() {
+        let text = "this command goes to the database, not to a --url; name the center's --database or --data-dir";
+        return Err(Error::Input(text.into()));
+    }
     // A file that could not be replaced is only logged.
     process::log_from(LevelFilter::WARN);
-    let secret =
-        reset_admin_token(database.url.as_deref(), &serve::data_dir(globals)?, globals.allow_cleartext).await?;
-    output::say("Replaced the token named admin. Within seconds every node refuses the old one.");
+    let data_dir = serve::data_dir(globals)?;
+    let secret = reset_admin_token(database.url.as_deref(), &data_dir, globals.allow_cleartext).await?;
+    let place =
+        database.url.map_or_else(|| format!("the database in {}", data_dir.display()), |_| "that database".into());
+    output::say(format!("Replaced the admin token of {place}. Within seconds every node refuses the old one."));
     let made = CreateTokenResponse { token: None, secret };
     format.show(&made, || output::print_text(&made.secret))
 }

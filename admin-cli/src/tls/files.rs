@@ -26,8 +26,8 @@ pub fn replace(path: &Path, text: &str, mode: u32) -> Result {
 
 /// Leaves a file that exists as it is, even one that another process has only just made.
 pub fn create(path: &Path, text: &str, mode: u32) -> Result {
-    match draft(path, text, mode).and_then(|draft| Ok(draft.persist_noclobber(path)?)) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(unwritable(path, &error)),
+    match draft(path, text, mode).map_err(|error| unwritable(path, &error))?.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(unwritable(path, &lost.error)),
         _ => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, from_str, from_value, json};
-use tierce_rig::{Center, Cli, Database, Folder, Port, Process, installed};
+use tierce_rig::{Authority, Center, Cli, Database, Folder, Port, Process, installed};
 
 use crate::support::TIERCE;
 
@@ -27,6 +27,8 @@ pub struct Image {
     pub variables: BTreeMap<String, String>,
     pub entrypoint: Vec<String>,
     pub command: Vec<String>,
+    /// Those that its user may write to.
+    pub folders: Vec<String>,
     health_check: Vec<String>,
     user: String,
     port: u16,
@@ -42,6 +44,7 @@ impl Image {
             variables: all("ENV ").map(assignment).collect(),
             entrypoint: from_str(one("ENTRYPOINT ")).unwrap(),
             command: from_str(one("CMD ")).unwrap(),
+            folders: one("RUN install ").split(' ').filter(|word| word.starts_with('/')).map(String::from).collect(),
             health_check: from_str(one("HEALTHCHECK ").split_once(" CMD ").unwrap().1).unwrap(),
             user: one("USER ").into(),
             port: one("EXPOSE ").parse().unwrap(),
@@ -108,17 +111,25 @@ fn a_pod_of_the_manifest_passes_its_probes_on_postgres() {
     assert_eq!(container["ports"], json!([{ "name": "api", "containerPort": Image::read().port }]));
 
     let (url, token) = (database.url(), fastrand::u128(..).to_string());
+    let authority = Authority::create();
+    let identity = authority.issue([127, 0, 0, 1].into());
+    let (mount, volume) = (&container["volumeMounts"][0], &pod["spec"]["volumes"][0]);
+    assert_eq!([&volume["name"], &volume["secret"]["secretName"]], [&mount["name"], &json!("tierce-tls")]);
     let value = |name: &str| {
-        let variable = container["env"].as_array().unwrap().iter().find(|variable| variable["name"] == name);
-        let source = &variable.unwrap()["valueFrom"];
-        match source["secretKeyRef"]["key"].as_str().or(source["fieldRef"]["fieldPath"].as_str()) {
+        let variable = container["env"].as_array().unwrap().iter().find(|variable| variable["name"] == name).unwrap();
+        let source = &variable["valueFrom"];
+        let file = variable["value"].as_str().and_then(|path| path.strip_prefix(mount["mountPath"].as_str().unwrap()));
+        match source["secretKeyRef"]["key"].as_str().or(source["fieldRef"]["fieldPath"].as_str()).or(file) {
+            Some("/tls.crt") => identity.certificate.to_str().unwrap(),
+            Some("/tls.key") => identity.key.to_str().unwrap(),
             Some("database") => url.as_str(),
             Some("admin-token") => &token,
             Some("status.podIP") => "127.0.0.1",
-            _ => panic!("the manual does not provide {source}"),
+            _ => panic!("the manual does not provide {variable}"),
         }
     };
-    let variables = ["TIERCE_DATABASE", "TIERCE_ADMIN_TOKEN", "TIERCE_ADVERTISE"].map(|name| (name, value(name)));
+    let variables = ["TIERCE_DATABASE", "TIERCE_ADMIN_TOKEN", "TIERCE_ADVERTISE", "TIERCE_TLS_CERT", "TIERCE_TLS_KEY"]
+        .map(|name| (name, value(name)));
     assert_eq!(container["env"].as_array().unwrap().len(), variables.len());
     let arguments = from_value::<Vec<String>>(container["args"].clone()).unwrap().join(" ");
     let flags = arguments.strip_prefix("serve").unwrap();
@@ -127,7 +138,8 @@ fn a_pod_of_the_manifest_passes_its_probes_on_postgres() {
     for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
         assert_eq!(node.get(container[probe]["httpGet"]["path"].as_str().unwrap()), Some(200), "{probe}");
     }
-    let status = node.cli().with("TIERCE_TOKEN", &token).run("status --json").json();
+    let client = node.cli().with("TIERCE_TOKEN", &token).with("TIERCE_TLS_CA", authority.certificate());
+    let status = client.run(&format!("status --url https://{} --json", node.address())).json();
     assert_eq!(status["nodes"][0]["address"], node.address().to_string());
     assert!(!node.data_dir().exists(), "a pod's files are read-only");
 }

@@ -4,6 +4,7 @@
 //! journal, so that their word can be held against the center's.
 
 mod access;
+mod access_commands;
 mod addresses;
 mod bad_input;
 mod callbacks;
@@ -18,9 +19,11 @@ mod deploy_manual;
 mod deploys;
 mod handlers;
 mod ledger;
+mod limits;
 mod runs;
 mod schedules;
 mod sdk;
+mod security_manual;
 mod serve;
 mod support;
 mod tasks;
