@@ -1,8 +1,16 @@
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    task::block_in_place,
+};
+
 use super::{Job, committer::Committing};
 use crate::{
     engine::{Answer, Call, Delivery, Engine, Needs, Now},
     store::{self, Commit, Store},
 };
+
+/// Checking a large command against awkward schemas can take seconds, which other apps and the beats must not wait for.
+const HEAVY: usize = 64;
 
 /// A turn that has been decided. Its calls, and its jobs' replies, wait for its commit.
 pub struct Turn {
@@ -42,10 +50,10 @@ impl Turn {
         }
 
         answers.into_iter().for_each(|answer| engine.hear(answer));
-        let mut is_binding = false;
-        for job in jobs {
-            is_binding |= job.decide(engine);
-        }
+        let is_heavy = jobs.iter().any(|job| job.weight() >= HEAVY);
+        let mut decide = || jobs.iter_mut().fold(false, |is_binding, job| job.decide(engine) | is_binding);
+        let can_block = is_heavy && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+        let is_binding = if can_block { block_in_place(decide) } else { decide() };
         loop {
             let needs = engine.advance_subjects();
             if !source.meet(engine, needs, now).await? {
