@@ -109,3 +109,14 @@ fn a_reset_makes_no_database_where_there_is_none() {
     Cli::new(TIERCE.as_ref(), &home, port.address()).run("token reset-admin").fails(2, &["--data-dir", "--database"]);
     assert_eq!(fs::read_dir(&*home).unwrap().count(), 0);
 }
+
+#[test]
+fn a_short_admin_token_is_refused_where_other_machines_could_guess_it() {
+    let (home, port) = (Folder::create(), Port::reserve_everywhere());
+    let cli = Cli::new(TIERCE.as_ref(), &home, port.address()).with(VARIABLE, &FIRST[..15]);
+
+    let output = cli.run(&format!("serve --listen 0.0.0.0:{}", port.address().port()));
+
+    output.fails(2, &[VARIABLE, "16"]);
+    assert!(!output.stderr.contains(&FIRST[..15]), "{output}");
+}

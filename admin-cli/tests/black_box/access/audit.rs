@@ -8,7 +8,7 @@ use tierce_rig::{Database, Receiver, installed, until};
 
 use super::LONG_LEASE;
 use super::table::rows;
-use super::things::Things;
+use super::things::{Things, registration};
 use crate::support::{Caller, Front, Scene, node, texts};
 
 /// What the table's requests leave, oldest first: the action, the app and the target. `RUN` is a run of the things.
@@ -90,11 +90,23 @@ fn a_forwarded_change_is_recorded_with_its_caller_on_postgres() {
 }
 
 #[test]
-fn every_action_that_the_engine_names_is_tried() {
-    let quoted = include_str!("../../../../center/src/engine/audit.rs").split('"');
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let named = quoted.filter(|text| text.split_once('.').is_some_and(|(kind, verb)| is_word(kind) && is_word(verb)));
-    assert_eq!(BTreeSet::from_iter(named), BTreeSet::from(RECORDED.map(|line| line.split(' ').next().unwrap())));
+fn a_hold_is_recorded_with_the_token_of_the_worker_that_caused_it() {
+    let scene = Scene::new("");
+    let mut from_the_future = registration("shop", "w", "secret");
+    from_the_future["epoch"] = 99.into();
+
+    scene.caller("ci", "app", &["shop"]).ok("Workers/Register", from_the_future);
+
+    assert_eq!(texts(&entries(&scene.admin(), json!({"action": "app.hold", "app": "shop"})), "/caller"), ["ci"]);
+}
+
+#[test]
+fn every_action_that_the_center_names_is_tried() {
+    let source = include_str!("../../../../center/src/engine/audit.rs");
+    let listed = source.split_once("const ACTIONS").unwrap().1.split('"').nth(1).unwrap();
+    let tried = RECORDED.map(|line| line.split(' ').next().unwrap());
+    let tried = tried.into_iter().chain(["app.hold", "token.create", "token.revoke", "token.reset"]);
+    assert_eq!(BTreeSet::from_iter(listed.split_whitespace().filter(|word| *word != "\\")), BTreeSet::from_iter(tried));
 }
 
 /// `refuse` makes the database turn down the entries of the caller `ada`, or take them again.
@@ -180,7 +192,7 @@ pub fn the_log_is_filtered_and_paged() {
     assert_eq!(texts(&list(&format!("--page {next}"))["entries"], "/target"), ["ada", "admin"]);
     assert_eq!(entries(&ada, json!({"limit": 1})), entries(&ada, json!({})));
     scene.tierce("audit --app mail").shows(&["task.pause", "bob", "mail/b"]);
-    scene.tierce("audit --action tasks").fails(2, &["task.edit"]);
+    scene.tierce("audit --action task.edti").fails(2, &["task.edit"]);
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn strangers_cannot_use_up_a_low_limit_on_open_files() {
 fn a_token_whose_bodies_stall_uses_up_only_its_own_room() {
     let (scene, _worker) = Scene::staffed("");
     let slow = scene.caller("slow", "viewer", &[]);
-    // Each announces a message of 16 MiB, and sends none of it.
+    // Each has room set aside for its list, announces a message, and sends none of it.
     let opening = format!(
         "POST /tierce.v1.Runs/ListRuns HTTP/1.1\r\nauthorization: Bearer {}\r\ncontent-type: application/grpc\r\n\
          content-length: 99999999\r\n\r\n\0\x01\0\0\0",

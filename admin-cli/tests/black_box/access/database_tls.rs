@@ -34,9 +34,12 @@ fn check(kind: Kind, [ca, mode, off]: [&str; 3]) {
     let [trusting, wrong] = [&own, &other].map(|it| format!("?{ca}={}", it.certificate().display()));
     let (secure, plain) = (Database::with_tls(kind, &own.issue(own_ip())), Database::start(kind));
     let tap = |database: &Database| Proxy::tap(own_ip(), database.address());
+    let near = Proxy::tap(Ipv4Addr::LOCALHOST.into(), secure.address());
 
     thread::scope(|scope| {
         scope.spawn(|| assert_refused(&secure, &tap(&secure), &wrong, &["certificate", ca]));
+        // A CA that is named is meant, even on loopback.
+        scope.spawn(|| assert_refused(&secure, &near, &wrong, &["certificate"]));
         scope.spawn(|| assert_refused(&secure, &tap(&secure), "", &["certificate", ca]));
         scope.spawn(|| assert_refused(&plain, &tap(&plain), "", &["TLS", ca, &format!("{mode}={off}")]));
     });

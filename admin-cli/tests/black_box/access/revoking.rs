@@ -1,9 +1,11 @@
 //! A revocation reaches what is under way, on every node.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::thread;
 
 use serde_json::json;
-use tierce_rig::{Database, until};
+use tierce_rig::{Database, PATIENCE, Proxy, until};
 use tonic::Code;
 
 use super::LONG_LEASE;
@@ -67,4 +69,40 @@ fn a_worker_that_was_registered_before_a_restart_goes_with_its_token() {
 
     until("one worker to be dropped", || scene.workers().len() == 1);
     assert_eq!(scene.workers()[0].id, "kept");
+}
+
+#[test]
+fn a_request_whose_body_comes_after_the_revocation_is_refused() {
+    let scene = Scene::new("");
+    let token = scene.caller("slow", "viewer", &[]).token;
+    let mut stream = TcpStream::connect(scene.center.address()).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    let mut answer = BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap);
+    let head = "POST /tierce.v1.Access/GetOwnToken HTTP/1.1\r\ncontent-type: application/grpc\r\ncontent-length: 5";
+    write!(stream, "{head}\r\nauthorization: Bearer {token}\r\nexpect: 100-continue\r\nconnection: close\r\n\r\n")
+        .unwrap();
+    // The center asks for the body once it has accepted the token.
+    assert_eq!(answer.next().unwrap(), "HTTP/1.1 100 Continue");
+
+    scene.tierce("token revoke slow").ok();
+    stream.write_all(&[0; 5]).unwrap();
+
+    assert!(answer.any(|line| line == format!("grpc-status: {}", Code::Unauthenticated as i32)));
+}
+
+#[test]
+fn a_node_that_cannot_learn_of_a_revocation_lets_nobody_in_on_postgres() {
+    let database = Database::postgres();
+    let link = Proxy::to(database.address());
+    let scene = Scene::of([node(&database.url(), ""), node(&database.url_through(link.address()), "")]);
+    let ci = scene.caller("ci", "viewer", &[]).at(&scene.center[1].url());
+    let code = || ci.call("Access/GetOwnToken", json!({})).err().map(|status| status.code());
+    assert_eq!(code(), None);
+
+    link.cut();
+    scene.admin().ok("Access/RevokeToken", json!({"name": "ci"}));
+
+    until("the token to be turned away", || code() == Some(Code::Unavailable));
+    link.mend();
+    until("the revocation to arrive", || code().expect("it was let in again") == Code::Unauthenticated);
 }

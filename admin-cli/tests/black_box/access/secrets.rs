@@ -73,6 +73,8 @@ fn use_credentials(cli: &Cli, scene: &Scene<Nodes>) -> String {
     let mut shown: String = lines.iter().map(|line| printed(cli.run(line))).collect();
     scene.until_idle();
 
+    // An endpoint that was made for a bare URL can be named by the whole of one.
+    shown += &scene.admin().ok("Callbacks/PauseEndpoint", json!({"name": format!("shop/{to}")})).to_string();
     let requests = echo.requests();
     assert!(requests.len() == 3 && requests.iter().all(|request| request.target.contains(QUERY)));
     let runs = scene.runs().into_iter().filter(|run| run.handler.is_empty());
