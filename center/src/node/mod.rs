@@ -46,8 +46,8 @@ pub use crate::dispatch::{Dialler, Guard};
 use crate::{
     dispatch::Courier,
     engine::Settings,
-    model::{AppName, NodeId, Refusal, Token, TokenHash},
-    store::{self, Member, Store, TokenChanges},
+    model::{AppName, NodeId},
+    store::{self, Member, Store},
 };
 use committer::Committer;
 use keeper::{Keeper, View};
@@ -150,49 +150,6 @@ impl Node {
         roster.apps().map(|app| (app.clone(), roster.owner(app).cloned())).collect()
     }
 
-    /// The token with this hash, which may have ended.
-    pub async fn token(&self, hash: &TokenHash) -> Result<Option<Arc<Token>>, store::Error> {
-        if let Some(token) = self.shared.tokens.get(hash) {
-            return Ok(Some(token));
-        }
-        self.shared.view.borrow().check_not_cut_off()?;
-        self.shared.tokens.catch_up(self.store()).await?;
-        Ok(self.shared.tokens.get(hash))
-    }
-
-    /// Fails if a token could have been revoked unknown to this node.
-    pub async fn check_tokens(&self) -> Result<(), store::Error> {
-        self.shared.tokens.check_recent(self.store()).await
-    }
-
-    /// Why a token that did work no longer does.
-    pub fn ending_of(&self, token: &Token) -> Option<String> {
-        self.shared.tokens.ending(&token.hash, self.clock().now().wall)
-    }
-
-    pub async fn change_tokens<T: Send + 'static>(
-        &self,
-        by: Arc<Token>,
-        decide: impl FnOnce(Vec<Token>, &mut TokenChanges) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Error> {
-        let shared = self.shared.clone();
-        // A caller that hangs up must not drop the transaction.
-        let changed = self.shared.tasks.spawn(async move {
-            // Under the lock, or a token could make its successor in the moment after its revocation.
-            let unless_revoked = |all: Vec<Token>, changes: &mut TokenChanges| match all
-                .iter()
-                .any(|token| token.hash == by.hash && !token.is_revoked())
-            {
-                true => decide(all, changes),
-                false => Err(Refusal::Forbidden(format!("token `{}` was revoked", by.caller))),
-            };
-            let changed = shared.store.change_tokens(unless_revoked).await;
-            let _ = shared.tokens.catch_up(&shared.store).await;
-            changed
-        });
-        Ok(changed.await.map_err(|_| Error::Stopping)?.map_err(Error::InDoubt)??)
-    }
-
     pub fn dialler(&self) -> Dialler {
         self.shared.dialler
     }
@@ -254,14 +211,6 @@ impl Node {
 }
 
 impl Shared {
-    /// Never returns.
-    async fn follow_tokens(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(tokens::BETWEEN_READS).await;
-            let _ = self.tokens.catch_up(&self.store).await;
-        }
-    }
-
     /// Returns once a roll call that began after now has ended, or the node is cut off. Callers share them.
     async fn call_roll(&self) {
         let (begun, mut view) = (self.rounds_begun.load(Ordering::SeqCst), self.view.subscribe());

@@ -8,12 +8,13 @@ use std::{
 use jiff::Timestamp;
 use tokio::{sync::Mutex, time::Instant};
 
+use super::{Error, Node, Shared};
 use crate::{
-    model::{Map, Token, TokenHash},
-    store::{self, Store},
+    model::{Map, Refusal, Token, TokenHash},
+    store::{self, Store, TokenChanges},
 };
 
-pub const BETWEEN_READS: Duration = Duration::from_secs(1);
+const BETWEEN_READS: Duration = Duration::from_secs(1);
 /// Past this, a revocation could be overdue.
 const OLDEST: Duration = Duration::from_secs(3);
 
@@ -82,5 +83,60 @@ impl Tokens {
 
     fn known(&self) -> RwLockReadGuard<'_, Known> {
         self.known.read().expect("nothing panics under this lock")
+    }
+}
+
+impl Node {
+    /// The token with this hash, which may have ended.
+    pub async fn token(&self, hash: &TokenHash) -> Result<Option<Arc<Token>>, store::Error> {
+        if let Some(token) = self.shared.tokens.get(hash) {
+            return Ok(Some(token));
+        }
+        self.shared.view.borrow().check_not_cut_off()?;
+        self.shared.tokens.catch_up(self.store()).await?;
+        Ok(self.shared.tokens.get(hash))
+    }
+
+    /// Fails if a token could have been revoked unknown to this node.
+    pub async fn check_tokens(&self) -> Result<(), store::Error> {
+        self.shared.tokens.check_recent(self.store()).await
+    }
+
+    /// Why a token that did work no longer does.
+    pub fn ending_of(&self, token: &Token) -> Option<String> {
+        self.shared.tokens.ending(&token.hash, self.clock().now().wall)
+    }
+
+    pub async fn change_tokens<T: Send + 'static>(
+        &self,
+        by: Arc<Token>,
+        decide: impl FnOnce(Vec<Token>, &mut TokenChanges) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Error> {
+        let shared = self.shared.clone();
+        // A caller that hangs up must not drop the transaction.
+        let changed = self.shared.tasks.spawn(async move {
+            // Under the lock, or a token could make its successor in the moment after its revocation.
+            let unless_revoked = |all: Vec<Token>, changes: &mut TokenChanges| match all
+                .iter()
+                .any(|token| token.hash == by.hash && !token.is_revoked())
+            {
+                true => decide(all, changes),
+                false => Err(Refusal::Forbidden(format!("token `{}` was revoked", by.caller))),
+            };
+            let changed = shared.store.change_tokens(unless_revoked).await;
+            let _ = shared.tokens.catch_up(&shared.store).await;
+            changed
+        });
+        Ok(changed.await.map_err(|_| Error::Stopping)?.map_err(Error::InDoubt)??)
+    }
+}
+
+impl Shared {
+    /// Never returns.
+    pub(super) async fn follow_tokens(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(BETWEEN_READS).await;
+            let _ = self.tokens.catch_up(&self.store).await;
+        }
     }
 }

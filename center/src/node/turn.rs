@@ -9,9 +9,6 @@ use crate::{
     store::{self, Commit, Store},
 };
 
-/// Checking a large command against awkward schemas can take seconds, which other apps and the beats must not wait for.
-const HEAVY: usize = 64;
-
 /// A turn that has been decided. Its calls, and its jobs' replies, wait for its commit.
 pub struct Turn {
     /// `None` if nothing changed and nothing was promised.
@@ -50,9 +47,10 @@ impl Turn {
         }
 
         answers.into_iter().for_each(|answer| engine.hear(answer));
-        let is_heavy = jobs.iter().any(|job| job.weight() >= HEAVY);
+        // Other apps and the node's beats must not wait for this thread. Leaving it is too dear for every turn.
+        let is_slow = jobs.iter().any(|job| job.may_be_slow());
         let mut decide = || jobs.iter_mut().fold(false, |is_binding, job| job.decide(engine) | is_binding);
-        let can_block = is_heavy && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+        let can_block = is_slow && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
         let is_binding = if can_block { block_in_place(decide) } else { decide() };
         loop {
             let needs = engine.advance_subjects();

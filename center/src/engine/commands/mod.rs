@@ -45,6 +45,11 @@ pub trait Command: Send + Sync + 'static {
         true
     }
 
+    /// Whether it does much work with users' schemas, the worst of which take seconds.
+    fn may_be_slow(&self) -> bool {
+        false
+    }
+
     /// Roughly how much of a turn it takes, in units of [`Run::weight`].
     fn weight(&self) -> usize {
         1

@@ -45,6 +45,10 @@ impl Command for pb::RegisterRequest {
         Ok(pb::RegisterResponse { heartbeat: instant::duration_to_proto(engine.settings.worker_lease / 5) })
     }
 
+    fn may_be_slow(&self) -> bool {
+        true
+    }
+
     fn weight(&self) -> usize {
         1 + self.handlers.len() + self.encoded_len() / 1024
     }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, Needs},
-    model::{Caller, Origin, Reading, Refusal, Signature, Target, parse_timeout},
+    model::{Caller, Origin, Reading, Refusal, Signature, Target, limits, parse_timeout},
 };
 
 impl Command for pb::SubmitRequest {
@@ -33,6 +33,10 @@ impl Command for pb::SubmitRequest {
             })
         })?;
         Ok(engine.add_all(&self.runs, drafts, Origin::Submit, caller))
+    }
+
+    fn may_be_slow(&self) -> bool {
+        self.runs.len() > 100 || self.encoded_len() > limits::SMALL_REQUEST_BYTES
     }
 
     fn weight(&self) -> usize {
