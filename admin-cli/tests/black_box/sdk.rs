@@ -2,6 +2,8 @@
 
 use std::future;
 
+use futures_util::future::join_all;
+use tierce_proto::{TaskRequest, tasks_client::TasksClient};
 use tierce_rig::until;
 use tierce_sdk::{Client, Error, Handler, Submission, Worker};
 use tonic::Code;
@@ -86,4 +88,14 @@ fn a_worker_shares_the_apps_own_server() {
     let channel = tonic::transport::Channel::from_shared(format!("http://{address}")).unwrap();
     let channel = scene.runtime.block_on(channel.connect()).unwrap();
     scene.answer(HealthClient::new(channel).check(HealthCheckRequest::default()));
+}
+
+/// The center closes a connection that makes many requests before one with a token, and probes have none.
+#[test]
+fn a_crowd_of_first_calls_shares_one_probe() {
+    let (scene, _worker) = Scene::staffed("");
+    let tasks = TasksClient::new(scene.connection_to(format!("{0},{0}", scene.center.url())));
+    let get = async |_| tasks.clone().get_task(TaskRequest { name: "shop/none".into() }).await.unwrap_err().code();
+    let codes = scene.answer(async { Ok(tonic::Response::new(join_all((0..500).map(get)).await)) });
+    assert_eq!(codes, [Code::NotFound; 500]);
 }

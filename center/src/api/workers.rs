@@ -116,3 +116,15 @@ fn check(worker: &pb::RegisterRequest) -> Result<AppName, Refusal> {
     }
     worker.app.parse()
 }
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_worker_may_be_anywhere_but_at_an_address_that_the_center_never_calls() {
+        for (address, is_taken) in
+            [("10.0.0.7:1", true), ("[::1]:1", true), ("169.254.0.7:1", false), ("0.0.0.0:1", false)]
+        {
+            assert_eq!(super::check_address(address).await.is_ok(), is_taken, "{address}");
+        }
+    }
+}

@@ -29,6 +29,8 @@ pub(super) struct Line {
     patience: Patience,
     channel: OnceCell<Channel>,
     last_answer: Mutex<Option<Instant>>,
+    /// Calls share a probe, since a node closes a connection that makes many requests with no token.
+    probing: tokio::sync::Mutex<()>,
 }
 
 impl Line {
@@ -44,21 +46,36 @@ impl Line {
             .http2_keep_alive_interval(patience.ping_after)
             .keep_alive_timeout(patience.ping_deadline)
             .keep_alive_while_idle(true);
-        Self { endpoint, tls, patience, channel: OnceCell::new(), last_answer: Mutex::new(None) }
+        Self {
+            endpoint,
+            tls,
+            patience,
+            channel: OnceCell::new(),
+            last_answer: Mutex::new(None),
+            probing: Default::default(),
+        }
     }
 
     /// Proves that the node answers, which connecting does not: a frozen process's kernel still accepts. Any answer
     /// will do, and a recent one saves the request.
     pub async fn probe(&self) -> Result<(), Miss> {
         let Patience { trust_for, probe_deadline, .. } = self.patience;
-        if lock(&self.last_answer).is_some_and(|at| at.elapsed() < trust_for) {
+        let asked = Instant::now();
+        let has_answered = || lock(&self.last_answer).is_some_and(|at| at + trust_for > asked);
+        if has_answered() {
             return Ok(());
         }
         // Dialling has its own deadline.
         self.channel().await.map_err(Miss::from)?;
-        let request = Request::head(PROBE_PATH).body(Body::empty()).expect("the path is valid");
-        match tokio::time::timeout(probe_deadline, self.send(request)).await {
-            Ok(answer) => answer.map(drop).map_err(Miss::from),
+        let probe = async {
+            let _alone = self.probing.lock().await;
+            if !has_answered() {
+                self.send(Request::head(PROBE_PATH).body(Body::empty()).expect("the path is valid")).await?;
+            }
+            Ok::<_, transport::Error>(())
+        };
+        match tokio::time::timeout(probe_deadline, probe).await {
+            Ok(answer) => answer.map_err(Miss::from),
             Err(_) => Err(Miss::Unreachable(silent_for(probe_deadline))),
         }
     }
