@@ -30,10 +30,11 @@ pub enum Ending<T = Value> {
 /// Completes once the handler has returned or been dropped. A result is JSON text.
 pub(crate) async fn run(handler: &Handler, cx: &Context, args: Vec<String>) -> Ending<String> {
     let returned = AssertUnwindSafe(supervise(handler, cx, args)).catch_unwind().await;
+    let fan_out = cx.close();
     match returned {
         Err(panic) => Ending::Failed(format!("the handler panicked: {}", panic_message(panic))),
         Ok(Err(stop)) => stop.into(),
-        Ok(Ok(Ok(result))) => Ending::Succeeded(result),
+        Ok(Ok(Ok(result))) => fan_out.map_or_else(Ending::Failed, |()| Ending::Succeeded(result)),
         Ok(Ok(Err(Failure(Verdict::Failed(message))))) => Ending::Failed(message),
         Ok(Ok(Err(Failure(Verdict::Permanent(message))))) => Ending::Permanent(message),
         Ok(Ok(Err(Failure(Verdict::Snoozed(wait))))) => Ending::Snoozed(wait),

@@ -1,11 +1,8 @@
-use std::{fmt, time::Duration};
+use std::fmt;
 
 use serde::Serialize;
 
-use crate::{
-    Error, Time, proto,
-    text::{delay_text, duration_text, time_text},
-};
+use crate::{Error, Time, proto, setters::shared_setters, text::time_text};
 
 /// One HTTP request for the center to deliver; see [`Client::callback`](crate::Client::callback).
 ///
@@ -77,35 +74,7 @@ impl Callback {
         self
     }
 
-    /// Sets an idempotency key, as [`Submission::key`](crate::Submission::key) does.
-    pub fn key(mut self, key: impl Into<String>) -> Self {
-        self.message.key = key.into();
-        self
-    }
-
-    /// Sets the waits between attempts, such as `10s*3,1m`; or `none`. Without it, the center's default tiers apply.
-    pub fn tiers(mut self, tiers: impl Into<String>) -> Self {
-        self.message.tiers = tiers.into();
-        self
-    }
-
-    /// Sets the deadline of one exchange, at most 10 minutes. Without it, the endpoint's applies.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.message.timeout = duration_text(timeout);
-        self
-    }
-
-    /// Makes the first attempt this long after the center stores it.
-    pub fn delay(mut self, delay: Duration) -> Self {
-        self.message.delay = delay_text(delay);
-        self
-    }
-
-    /// Makes the first attempt at this time.
-    pub fn at(mut self, time: impl Time) -> Self {
-        self.message.at = self.or_note(time_text("its start", time));
-        self
-    }
+    shared_setters!();
 
     /// Says what it is about, such as `order-7`, in at most 500 bytes. An endpoint gets the callbacks of one subject
     /// one at a time, in order.
@@ -125,10 +94,6 @@ impl Callback {
     pub fn latest(mut self) -> Self {
         self.message.latest = true;
         self
-    }
-
-    fn or_note<T: Default>(&mut self, encoded: Result<T, String>) -> T {
-        encoded.map_err(|problem| self.problem.get_or_insert(problem)).unwrap_or_default()
     }
 
     pub(crate) fn into_message(self) -> Result<proto::Callback, Error> {

@@ -1,6 +1,6 @@
 //! The Rust side of an app that uses Tierce: a [`Worker`] runs its handlers when the center calls, a [`Client`]
-//! submits runs, sends [`Callback`]s and guards calls with the [`Ledger`], and the [test kit](testing) calls handlers
-//! with no center.
+//! submits runs, manages tasks, sends [`Callback`]s and guards calls with the [`Ledger`], and the [test kit](testing)
+//! calls handlers with no center.
 //!
 //! ```no_run
 //! use jiff::civil::Date;
@@ -37,7 +37,9 @@ mod error;
 mod failure;
 mod handler;
 mod ledger;
+mod listing;
 pub mod schema;
+mod setters;
 mod settings;
 mod submission;
 pub mod testing;
@@ -52,10 +54,11 @@ pub use error::Error;
 pub use failure::{Failure, Outcome};
 pub use handler::{Bean, Handler, HandlerFn, Parameter};
 pub use ledger::{Decision, Guard, Guarded, Ledger, Locked, Ticket};
+pub use listing::Listing;
 pub use settings::default_data_dir;
 pub use submission::Submission;
 pub use text::Time;
-pub use tierce_proto::{self as proto, Submitted};
+pub use tierce_proto::{self as proto, RunResult, Shard, Submitted};
 pub use tierce_sdk_macros::{bean, handler};
 pub use worker::{MountedWorker, Worker, WorkerService};
 pub use {schemars, serde, serde_json, tonic};
@@ -84,6 +87,9 @@ struct Readme;
 
 /// The largest message that the center and its workers accept from each other.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// The largest list that is taken from the center. Those of limits and calendars come whole.
+const MAX_ANSWER_BYTES: usize = 256 << 20;
 
 /// The name of HTTP/2 in a TLS handshake.
 const ALPN_H2: &[u8] = b"h2";

@@ -1,4 +1,5 @@
 use std::{
+    collections::BTreeSet,
     env::{self, VarError},
     net::IpAddr,
     path::PathBuf,
@@ -22,6 +23,13 @@ pub(crate) fn given_or_variable(given: Option<String>, variable: &str) -> Result
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => Err(Error::Invalid(format!("{variable} is not UTF-8; set it again"))),
     }
+}
+
+/// The items given in code and the variable's, split at commas: sorted, each once, and none blank.
+pub(crate) fn given_and_variable(mut given: Vec<String>, variable: &str) -> Result<Vec<String>, Error> {
+    given.extend(given_or_variable(None, variable)?);
+    let items: BTreeSet<&str> = given.iter().flat_map(|text| text.split(',')).map(str::trim).collect();
+    Ok(items.into_iter().filter(|item| !item.is_empty()).map(str::to_owned).collect())
 }
 
 /// The path given in code, else the variable's. An empty one counts as unset.

@@ -1,14 +1,10 @@
-use std::time::Duration;
-
 use serde::Serialize;
 
-use crate::{
-    Error, Time, proto,
-    text::{delay_text, duration_text, time_text},
-};
+use crate::{Error, proto, setters::shared_setters};
 
-/// One run for a [`Client`](crate::Client) to submit. The center checks it against the app's handlers.
-#[derive(Clone, Debug)]
+/// One run for a [`Client`](crate::Client) to submit, or for a handler to [fan out](crate::Context::fan_out). The
+/// center checks it against the app's handlers.
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Submission {
     message: proto::Submission,
@@ -19,18 +15,16 @@ pub struct Submission {
 impl Submission {
     /// A run of `bean.method`, or of a whole signature such as `billing.settle(date,int64)`.
     pub fn new(call: impl Into<String>) -> Self {
-        Self { message: proto::Submission { call: call.into(), ..Default::default() }, problem: None }
+        Self::from_message(proto::Submission { call: call.into(), ..Default::default() })
     }
 
     /// Adds the next argument. Together they may take 256 KiB of JSON.
     pub fn arg(mut self, value: impl Serialize) -> Self {
-        match serde_json::to_string(&value) {
-            Ok(json) => self.message.args.push(json),
-            Err(error) => {
-                let number = self.message.args.len() + 1;
-                self.problem.get_or_insert(format!("argument {number} cannot be written as JSON: {error}"));
-            }
-        }
+        let number = self.message.args.len() + 1;
+        let json = serde_json::to_string(&value)
+            .map_err(|error| format!("argument {number} cannot be written as JSON: {error}"));
+        let json = self.or_note(json);
+        self.message.args.push(json);
         self
     }
 
@@ -40,38 +34,49 @@ impl Submission {
         self
     }
 
-    /// Sets an idempotency key of at most 255 bytes. Until 7 days after the run ends, a submission with the same key
-    /// stores nothing and gets this run's id.
-    pub fn key(mut self, key: impl Into<String>) -> Self {
-        self.message.key = key.into();
+    shared_setters!();
+
+    /// Says how its worker is chosen: `least-busy` (the default), `round-robin`, `random`, `first` or `sticky`.
+    pub fn route(mut self, route: impl Into<String>) -> Self {
+        self.message.route = route.into();
         self
     }
 
-    /// Sets the waits between attempts, such as `10s*3,1m`; or `none`. Without it, the center's default tiers apply.
-    pub fn tiers(mut self, tiers: impl Into<String>) -> Self {
-        self.message.tiers = tiers.into();
+    /// Adds [labels](crate::Worker::label) that its worker must carry, such as `["gpu", "region=eu"]`.
+    pub fn labels(mut self, labels: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.message.labels.extend(labels.into_iter().map(Into::into));
         self
     }
 
-    /// Limits how long one attempt may take. Without it, there is no limit.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.message.timeout = duration_text(timeout);
+    /// Says what follows the loss of its worker: `tiers` (the default), or `hold`, which waits for that worker or a
+    /// person.
+    pub fn on_lost(mut self, policy: impl Into<String>) -> Self {
+        self.message.on_lost = policy.into();
         self
     }
 
-    /// Starts the run this long after the center stores it.
-    pub fn delay(mut self, delay: Duration) -> Self {
-        self.message.delay = delay_text(delay);
+    /// Makes it this many children, each with its arguments and a [shard](crate::Context::shard) of its own. At most
+    /// 10,000; 0 leaves it one run.
+    pub fn shards(mut self, shards: u32) -> Self {
+        self.message.shards = shards;
         self
     }
 
-    /// Starts the run at this time.
-    pub fn at(mut self, time: impl Time) -> Self {
-        match time_text("its start", time) {
-            Ok(time) => self.message.at = time,
-            Err(problem) => drop(self.problem.get_or_insert(problem)),
-        }
+    /// Makes it one such child for each worker that offers the handler and carries the labels.
+    pub fn broadcast(mut self) -> Self {
+        self.message.broadcast = true;
         self
+    }
+
+    /// Names a handler without parameters that runs once its [`shards`](Self::shards) or its
+    /// [`broadcast`](Self::broadcast) have all succeeded, and can read their [results](crate::Context::results).
+    pub fn reduce(mut self, call: impl Into<String>) -> Self {
+        self.message.reduce = call.into();
+        self
+    }
+
+    pub(crate) fn from_message(message: proto::Submission) -> Self {
+        Self { message, problem: None }
     }
 
     pub(crate) fn into_message(self) -> Result<proto::Submission, Error> {

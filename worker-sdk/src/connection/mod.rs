@@ -118,6 +118,15 @@ impl Connection {
         }
     }
 
+    /// Whether a worker's call that failed so may succeed if it is made again later.
+    pub(crate) fn may_heal(&self, error: &Error) -> bool {
+        match error {
+            Error::Refused { code: Code::Unauthenticated, .. } => !self.is_locked_out(error),
+            Error::Refused { .. } => error.is_overload(),
+            _ => true,
+        }
+    }
+
     /// Gives a call its deadline, and sorts its failure. A node that lets the deadline pass is left.
     pub(crate) async fn within<T>(
         &self,

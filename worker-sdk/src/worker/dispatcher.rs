@@ -11,8 +11,12 @@ use tierce_proto::{
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::{holdings::Holdings, pool::Pool};
-use crate::{Context, attempt, context::AttemptId, handler::Catalogue};
+use super::{holdings::Holdings, link::CenterLink, pool::Pool};
+use crate::{
+    Connection, Context, attempt,
+    context::{Assignment, AttemptId},
+    handler::Catalogue,
+};
 
 /// Answers the center's calls, whether they are pulled or come through a [`WorkerService`](crate::WorkerService).
 pub(super) struct Dispatcher {
@@ -21,11 +25,19 @@ pub(super) struct Dispatcher {
     catalogue: Catalogue,
     holdings: Arc<Holdings>,
     pool: Arc<Pool>,
+    link: Arc<CenterLink>,
 }
 
 impl Dispatcher {
-    pub fn new(worker: &RegisterRequest, catalogue: Catalogue, holdings: Arc<Holdings>, pool: Arc<Pool>) -> Self {
-        Self { worker_id: worker.worker_id.clone(), secret: worker.secret.clone(), catalogue, holdings, pool }
+    pub fn new(
+        worker: &RegisterRequest,
+        connection: Connection,
+        catalogue: Catalogue,
+        holdings: Arc<Holdings>,
+        pool: Arc<Pool>,
+    ) -> Self {
+        let link = Arc::new(CenterLink::new(worker, connection));
+        Self { worker_id: worker.worker_id.clone(), secret: worker.secret.clone(), catalogue, holdings, pool, link }
     }
 
     pub fn authenticate(&self, envelope: Option<Envelope>) -> Result<Envelope, Status> {
@@ -44,7 +56,8 @@ impl Dispatcher {
             invocation.scheduled_at.and_then(|time| time.try_into().ok()).unwrap_or_else(SystemTime::now);
         // A negative timeout has passed already.
         let timeout = invocation.timeout.map(|timeout| Duration::try_from(timeout).unwrap_or_default());
-        Context::new(id, scheduled_at, arrived, timeout, self.holdings.signals.clone())
+        let assignment = Assignment { id, scheduled_at, timeout, shard: invocation.shard };
+        Context::new(assignment, arrived, self.holdings.signals.clone(), self.link.clone())
     }
 
     pub fn answer_dispatch(&self, request: DispatchRequest) -> Result<DispatchResponse, Status> {

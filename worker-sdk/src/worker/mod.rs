@@ -2,6 +2,7 @@ mod address;
 mod dispatcher;
 mod holdings;
 mod identity;
+mod link;
 mod mounted;
 mod outage;
 mod outcome;
@@ -34,6 +35,7 @@ const MAX_CAPACITY: u32 = 50_000;
 pub struct Worker {
     app: String,
     handlers: Vec<Handler>,
+    labels: Vec<String>,
     capacity: u32,
     connection: Option<Connection>,
     listen: Option<String>,
@@ -48,6 +50,7 @@ impl Worker {
         Self {
             app: app.into(),
             handlers: Vec::new(),
+            labels: Vec::new(),
             capacity: 256,
             connection: None,
             listen: None,
@@ -66,6 +69,14 @@ impl Worker {
     /// Offers one handler.
     pub fn handler(mut self, handler: Handler) -> Self {
         self.handlers.push(handler);
+        self
+    }
+
+    /// Adds a label that runs may require of their worker, such as `gpu` or `region=eu`. `TIERCE_WORKER_LABELS` adds
+    /// more, with commas between them. The center takes up to 32, each of at most 128 ASCII letters, digits and
+    /// `-_.:/=`.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.labels.push(label.into());
         self
     }
 
@@ -172,10 +183,13 @@ impl Worker {
             host: hostname::get().unwrap_or_default().to_string_lossy().into_owned(),
             sdk: concat!("tierce-sdk/", env!("CARGO_PKG_VERSION")).to_owned(),
             pull,
+            labels: settings::given_and_variable(self.labels, "TIERCE_WORKER_LABELS")?,
             ..Default::default()
         };
         let holdings = Arc::new(Holdings::new(self.capacity as usize));
-        let dispatcher = Arc::new(Dispatcher::new(&registration, catalogue, holdings.clone(), Pool::start()?));
+        let pool = Pool::start()?;
+        let dispatcher =
+            Arc::new(Dispatcher::new(&registration, connection.clone(), catalogue, holdings.clone(), pool));
         let service = WorkerService::new(dispatcher.clone());
         let drain_timeout = self.drain_timeout;
         Ok((service, MountedWorker { registration, connection, address, dispatcher, holdings, drain_timeout }))

@@ -87,13 +87,7 @@ impl Reporter {
     async fn register_first(&mut self) -> Result<(), Error> {
         let mut backoff = Backoff::new();
         while let Err(error) = self.register().await {
-            let may_heal = match error {
-                Error::Refused { code: Code::Unauthenticated, .. } => !self.connection.is_locked_out(&error),
-                Error::Refused { .. } => error.is_overload(),
-                Error::Untrusted(_) => false,
-                _ => true,
-            };
-            if !may_heal {
+            if matches!(error, Error::Untrusted(_)) || !self.connection.may_heal(&error) {
                 return Err(error);
             }
             self.outage.note(&error);

@@ -26,6 +26,9 @@ async fn a_callback_is_sent_as_text() {
         .timeout(Duration::from_secs(9))
         .delay(Duration::from_millis(1500))
         .at(SystemTime::UNIX_EPOCH)
+        .group("acme")
+        .priority(Duration::from_secs(300))
+        .expire(Duration::from_secs(600))
         .subject("order-7")
         .timestamp("2027-03-01T09:00:00.000001Z".parse::<jiff::Timestamp>().unwrap())
         .latest();
@@ -47,6 +50,9 @@ async fn a_callback_is_sent_as_text() {
         timeout: "9s".into(),
         delay: "1500ms".into(),
         at: "1970-01-01T00:00:00Z".into(),
+        group: "acme".into(),
+        priority: "300s".into(),
+        expire: "600s".into(),
         subject: "order-7".into(),
         timestamp: "2027-03-01T09:00:00.000001Z".into(),
         latest: true,

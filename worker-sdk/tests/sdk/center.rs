@@ -5,11 +5,9 @@ use std::{net::SocketAddr, time::Duration};
 use tierce_sdk::{
     Connection,
     proto::{
-        callbacks_server::{Callbacks, CallbacksServer},
-        ledger_server::{Ledger, LedgerServer},
-        runs_server::{Runs, RunsServer},
-        workers_server::{Workers, WorkersServer},
-        *,
+        apps_server::AppsServer, calendars_server::CalendarsServer, callbacks_server::CallbacksServer,
+        ledger_server::LedgerServer, limits_server::LimitsServer, runs_server::RunsServer, tasks_server::TasksServer,
+        workers_server::WorkersServer, *,
     },
 };
 use tokio::{
@@ -21,6 +19,8 @@ use tonic::{
     Request, Response, Status,
     transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming},
 };
+
+use crate::services::Mock;
 
 /// Fails a test that would otherwise hang.
 pub async fn soon<T>(event: impl IntoFuture<Output = T>) -> T {
@@ -95,17 +95,35 @@ impl ClosedPort {
         let url = self.url().replace("http", scheme);
         let ((register, registers), (report, reports), (submit, submits)) = (inbox(), inbox(), inbox());
         let ((send, sends), (prepare, prepares), (ticket, tickets)) = (inbox(), inbox(), inbox());
-        let (pull, pulls) = inbox();
-        let mock = Mock { register, report, pull, submit, send, prepare, ticket };
+        let ((pull, pulls), (stage, stages), (result, results)) = (inbox(), inbox(), inbox());
+        let (other, others) = inbox();
+        let mock = Mock { register, report, pull, stage, submit, result, send, prepare, ticket, other };
         let incoming = TcpIncoming::from(self.0.listen(64).unwrap()).with_nodelay(Some(true));
         let server = server
             .add_service(WorkersServer::new(mock.clone()))
             .add_service(CallbacksServer::new(mock.clone()))
             .add_service(LedgerServer::new(mock.clone()))
+            .add_service(TasksServer::new(mock.clone()))
+            .add_service(AppsServer::new(mock.clone()))
+            .add_service(LimitsServer::new(mock.clone()))
+            .add_service(CalendarsServer::new(mock.clone()))
             .add_service(RunsServer::new(mock))
             .serve_with_incoming(incoming);
         let server = AbortOnDropHandle::new(tokio::spawn(async { server.await.unwrap() }));
-        Center { url, registers, reports, pulls, submits, sends, prepares, tickets, _server: server }
+        Center {
+            url,
+            registers,
+            reports,
+            pulls,
+            stages,
+            submits,
+            results,
+            sends,
+            prepares,
+            tickets,
+            others,
+            _server: server,
+        }
     }
 }
 
@@ -114,11 +132,15 @@ pub struct Center {
     pub registers: Inbox<RegisterRequest, RegisterResponse>,
     pub reports: Inbox<ReportRequest, ReportResponse>,
     pub pulls: Inbox<PullRequest, PullResponse>,
+    pub stages: Inbox<StageRequest, StageResponse>,
     pub submits: Inbox<SubmitRequest, SubmitResponse>,
+    pub results: Inbox<ListResultsRequest, ListResultsResponse>,
     pub sends: Inbox<SendRequest, SubmitResponse>,
     pub prepares: Inbox<PrepareRequest, PrepareResponse>,
     /// Every call that takes a ticket, as `VERB APP TICKET`.
     pub tickets: Inbox<String, LedgerEntry>,
+    /// Every other call, as its method's name and its encoded request. The answer is encoded too.
+    pub others: Inbox<(&'static str, Vec<u8>), Vec<u8>>,
     _server: AbortOnDropHandle<()>,
 }
 
@@ -136,184 +158,16 @@ pub fn connection_to(url: &str) -> Connection {
     Connection::builder().url(url).token("given-token").build().unwrap()
 }
 
-type Outbox<Req, Res> = mpsc::UnboundedSender<Call<Req, Res>>;
+pub type Outbox<Req, Res> = mpsc::UnboundedSender<Call<Req, Res>>;
 
 fn inbox<Req, Res>() -> (Outbox<Req, Res>, Inbox<Req, Res>) {
     let (sender, receiver) = mpsc::unbounded_channel();
     (sender, Inbox(receiver))
 }
 
-async fn relay<Req, Res>(outbox: &Outbox<Req, Res>, request: Request<Req>) -> Result<Response<Res>, Status> {
+pub async fn relay<Req, Res>(outbox: &Outbox<Req, Res>, request: Request<Req>) -> Result<Response<Res>, Status> {
     let authorization = request.metadata().get("authorization").map(|value| value.to_str().unwrap().to_owned());
     let (reply, answer) = oneshot::channel();
     let _ = outbox.send(Call { request: request.into_inner(), authorization, reply });
     answer.await.unwrap_or_else(|_| Err(Status::unavailable("the test gave no answer"))).map(Response::new)
-}
-
-#[derive(Clone)]
-struct Mock {
-    register: Outbox<RegisterRequest, RegisterResponse>,
-    report: Outbox<ReportRequest, ReportResponse>,
-    pull: Outbox<PullRequest, PullResponse>,
-    submit: Outbox<SubmitRequest, SubmitResponse>,
-    send: Outbox<SendRequest, SubmitResponse>,
-    prepare: Outbox<PrepareRequest, PrepareResponse>,
-    ticket: Outbox<String, LedgerEntry>,
-}
-
-impl Mock {
-    async fn relay_ticket(&self, verb: &str, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
-        relay(&self.ticket, request.map(|TicketRequest { app, ticket }| format!("{verb} {app} {ticket}"))).await
-    }
-}
-
-#[tonic::async_trait]
-impl Workers for Mock {
-    async fn pull(&self, request: Request<PullRequest>) -> Result<Response<PullResponse>, Status> {
-        relay(&self.pull, request).await
-    }
-
-    async fn register(&self, request: Request<RegisterRequest>) -> Result<Response<RegisterResponse>, Status> {
-        relay(&self.register, request).await
-    }
-
-    async fn report(&self, request: Request<ReportRequest>) -> Result<Response<ReportResponse>, Status> {
-        relay(&self.report, request).await
-    }
-}
-
-#[tonic::async_trait]
-impl Runs for Mock {
-    async fn submit(&self, request: Request<SubmitRequest>) -> Result<Response<SubmitResponse>, Status> {
-        relay(&self.submit, request).await
-    }
-
-    async fn get_run(&self, _: Request<GetRunRequest>) -> Result<Response<GetRunResponse>, Status> {
-        Err(Status::unimplemented("the SDK only submits"))
-    }
-
-    async fn list_runs(&self, _: Request<ListRunsRequest>) -> Result<Response<ListRunsResponse>, Status> {
-        Err(Status::unimplemented("the SDK only submits"))
-    }
-
-    async fn retry_run(&self, _: Request<RetryRunRequest>) -> Result<Response<Run>, Status> {
-        Err(Status::unimplemented("the SDK only submits"))
-    }
-
-    async fn cancel_run(&self, _: Request<CancelRunRequest>) -> Result<Response<Run>, Status> {
-        Err(Status::unimplemented("the SDK only submits"))
-    }
-
-    async fn resolve_run(&self, _: Request<ResolveRunRequest>) -> Result<Response<Run>, Status> {
-        Err(Status::unimplemented("the SDK only submits"))
-    }
-}
-
-#[tonic::async_trait]
-impl Callbacks for Mock {
-    async fn send(&self, request: Request<SendRequest>) -> Result<Response<SubmitResponse>, Status> {
-        relay(&self.send, request).await
-    }
-
-    async fn create_endpoint(&self, _: Request<CreateEndpointRequest>) -> Result<Response<Endpoint>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn edit_endpoint(&self, _: Request<EditEndpointRequest>) -> Result<Response<Endpoint>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn get_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn list_endpoints(
-        &self,
-        _: Request<ListEndpointsRequest>,
-    ) -> Result<Response<ListEndpointsResponse>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn pause_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn resume_endpoint(&self, _: Request<EndpointRequest>) -> Result<Response<Endpoint>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn get_secret(&self, _: Request<EndpointRequest>) -> Result<Response<Secret>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn rotate_secret(&self, _: Request<RotateSecretRequest>) -> Result<Response<Secret>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-}
-
-#[tonic::async_trait]
-impl Ledger for Mock {
-    async fn prepare(&self, request: Request<PrepareRequest>) -> Result<Response<PrepareResponse>, Status> {
-        relay(&self.prepare, request).await
-    }
-
-    async fn complete(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
-        self.relay_ticket("complete", request).await
-    }
-
-    async fn fail(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
-        self.relay_ticket("fail", request).await
-    }
-
-    async fn abandon(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
-        self.relay_ticket("abandon", request).await
-    }
-
-    async fn renew(&self, request: Request<TicketRequest>) -> Result<Response<LedgerEntry>, Status> {
-        self.relay_ticket("renew", request).await
-    }
-
-    async fn take_steps(&self, request: Request<StepsRequest>) -> Result<Response<StepsResponse>, Status> {
-        let (metadata, _, StepsRequest { steps }) = request.into_parts();
-        let results = steps.into_iter().map(async |step| {
-            let ticket = |call| Request::from_parts(metadata.clone(), Default::default(), call);
-            let entry = |entry: Response<LedgerEntry>| step_result::Answer::Entry(entry.into_inner());
-            let answer = match step.call.unwrap() {
-                step::Call::Prepare(call) => {
-                    let prepared = self.prepare(Request::from_parts(metadata.clone(), Default::default(), call)).await;
-                    prepared.map(|prepared| step_result::Answer::Prepared(prepared.into_inner()))
-                }
-                step::Call::Complete(call) => self.complete(ticket(call)).await.map(entry),
-                step::Call::Fail(call) => self.fail(ticket(call)).await.map(entry),
-                step::Call::Abandon(call) => self.abandon(ticket(call)).await.map(entry),
-            };
-            match answer {
-                Ok(answer) => StepResult { answer: Some(answer), ..Default::default() },
-                Err(status) => {
-                    StepResult { answer: None, code: status.code().into(), message: status.message().into() }
-                }
-            }
-        });
-        Ok(Response::new(StepsResponse { results: futures_util::future::join_all(results).await }))
-    }
-
-    async fn release(&self, _: Request<EntryRequest>) -> Result<Response<LedgerEntry>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn get_entry(&self, _: Request<EntryRequest>) -> Result<Response<LedgerEntry>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn list_entries(&self, _: Request<ListEntriesRequest>) -> Result<Response<ListEntriesResponse>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn list_skips(&self, _: Request<ListSkipsRequest>) -> Result<Response<Skips>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
-
-    async fn edit_skips(&self, _: Request<EditSkipsRequest>) -> Result<Response<Skips>, Status> {
-        Err(Status::unimplemented("only operators call this"))
-    }
 }

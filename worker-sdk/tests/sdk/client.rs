@@ -38,7 +38,17 @@ async fn a_submission_is_sent_as_text() {
         .tiers("10s*3")
         .timeout(Duration::from_secs(90))
         .delay(Duration::from_micros(1_500_001))
-        .at(SystemTime::UNIX_EPOCH + Duration::from_secs(86_400));
+        .at(SystemTime::UNIX_EPOCH + Duration::from_secs(86_400))
+        .route("sticky")
+        .labels(["gpu"])
+        .labels(["region=eu"])
+        .group("acme")
+        .priority(Duration::ZERO)
+        .expire(Duration::from_secs(600))
+        .on_lost("hold")
+        .shards(8)
+        .broadcast()
+        .reduce("billing.sum");
     let client = client(&center.url);
     let (submitted, request) =
         tokio::join!(client.submit(submission), async { center.submits.next().await.answer(stored("id")) });
@@ -52,6 +62,15 @@ async fn a_submission_is_sent_as_text() {
         timeout: "90s".into(),
         delay: "1501ms".into(),
         at: "1970-01-02T00:00:00Z".into(),
+        route: "sticky".into(),
+        labels: vec!["gpu".into(), "region=eu".into()],
+        group: "acme".into(),
+        priority: "0s".into(),
+        expire: "600s".into(),
+        on_lost: "hold".into(),
+        shards: 8,
+        broadcast: true,
+        reduce: "billing.sum".into(),
     };
     assert_eq!(request, proto::SubmitRequest { app: "shop".into(), runs: vec![expected], ..Default::default() });
 }

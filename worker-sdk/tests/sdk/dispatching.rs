@@ -30,6 +30,17 @@ async fn a_handler_gets_its_arguments_and_context() {
 }
 
 #[tokio::test]
+async fn a_shard_knows_its_place_and_any_other_run_is_the_only_one() {
+    let place =
+        Handler::with_context("probe.place", |cx: Context| async move { Ok((cx.shard().index, cx.shard().total)) });
+    let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.handler(place)).await;
+    let shard = Some(Shard { index: 2, total: 8 });
+    pair.dispatch([Invocation { shard, ..invoke("a", "place") }, invoke("b", "place")]).await;
+    let places: Vec<_> = pair.outcomes(2).await.into_iter().map(|outcome| outcome.result).collect();
+    assert_eq!(places, ["[2,8]", "[0,1]"]);
+}
+
+#[tokio::test]
 async fn a_call_with_a_bad_envelope_starts_nothing() {
     let mut pair = Pair::start().await;
     let worker = pair.registration.clone();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use tierce_sdk::{
-    Context, Error, Failure, Worker, bean,
+    Context, Error, Failure, Handler, Worker, bean,
     proto::{dispatch_response::Answer, task_dispatcher_client::TaskDispatcherClient, *},
 };
 use tokio::sync::{Semaphore, watch};
@@ -125,6 +125,17 @@ impl Pair {
         Self::with(NO_HEARTBEAT, |worker| worker).await
     }
 
+    /// A worker that has been given run `a` of this handler.
+    pub async fn running<F>(handler: impl Fn(Context) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = tierce_sdk::Outcome<String>> + Send + 'static,
+    {
+        let mut pair =
+            Self::with(NO_HEARTBEAT, |worker| worker.handler(Handler::with_context("probe.given", handler))).await;
+        pair.dispatch([invoke("a", "given")]).await;
+        pair
+    }
+
     pub async fn with(heartbeat: Duration, configure: impl FnOnce(Worker) -> Worker) -> Self {
         let (mut center, probe) = (Center::start(), Probe::new());
         let worker = Running::start(configure(Worker::new("shop").bean(probe.clone()).connection(center.connection())));
@@ -160,6 +171,12 @@ impl Pair {
 
     pub async fn report(&mut self) -> ReportRequest {
         self.center.reports.next().await.answer(ReportResponse::default())
+    }
+
+    /// The next outcome's kind, and its result or its error.
+    pub async fn ending(&mut self) -> (outcome::Kind, String) {
+        let outcome = self.outcomes(1).await.remove(0);
+        (outcome.kind(), outcome.result + &outcome.error)
     }
 
     /// Answers reports until they have brought this many outcomes, and sorts those by run id.

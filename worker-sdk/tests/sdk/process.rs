@@ -26,6 +26,14 @@ impl Drop for KillOnDrop {
     }
 }
 
+/// Starts a test again to be the worker, with one variable more.
+fn start_worker(test: &str, center: &Center, variable: &str, value: &str) -> KillOnDrop {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([test, "--nocapture"]).stdout(Stdio::null()).stderr(Stdio::piped());
+    command.envs([("BE_THE_WORKER", "1"), ("TIERCE_URL", &center.url), ("TIERCE_TOKEN", "token")]);
+    KillOnDrop(command.env(variable, value).spawn().unwrap())
+}
+
 /// The test starts itself again to be the worker.
 #[tokio::test]
 async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handler() {
@@ -82,16 +90,24 @@ async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handle
 }
 
 #[tokio::test]
+async fn labels_come_from_the_code_and_from_the_variable_as_people_type_it() {
+    if env::var_os("BE_THE_WORKER").is_some() {
+        return Worker::new("shop").bean(Probe::new()).pull().label("gpu").label("arch=arm").run().await.unwrap();
+    }
+    for (typed, labels) in [("", "arch=arm gpu"), (" region=eu , gpu,,ssd,\r", "arch=arm gpu region=eu ssd")] {
+        let mut center = Center::start();
+        let _child = start_worker("process::labels_come_from", &center, "TIERCE_WORKER_LABELS", typed);
+        assert_eq!(center.registers.next().await.request.labels.join(" "), labels);
+    }
+}
+
+#[tokio::test]
 async fn the_pull_variable_is_read_as_people_type_it() {
     if env::var_os("BE_THE_WORKER").is_some() {
         return Worker::new("shop").bean(Probe::new()).run().await.unwrap();
     }
-    let start = |center: &Center, typed: &str| {
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args(["process::the_pull_variable", "--nocapture"]).stdout(Stdio::null()).stderr(Stdio::piped());
-        command.envs([("BE_THE_WORKER", "1"), ("TIERCE_URL", &center.url), ("TIERCE_TOKEN", "token")]);
-        KillOnDrop(command.env("TIERCE_WORKER_PULL", typed).spawn().unwrap())
-    };
+    let start =
+        |center: &Center, typed| start_worker("process::the_pull_variable", center, "TIERCE_WORKER_PULL", typed);
     for (pull, spellings) in [(true, ["true", "TRUE", "1", " Yes "]), (false, ["False", "0", "NO", ""])] {
         for typed in spellings {
             let mut center = Center::start();

@@ -1,3 +1,20 @@
+/// Makes one call of a generated client, with the tries that [`Client::retrying`] allows.
+macro_rules! ask {
+    ($client:expr, $repeatable:expr, $service:ident::$rpc:ident, $request:expr) => {{
+        let (connection, request) = (&$client.connection, $request);
+        let try_once = || async {
+            let mut service = $service::new(connection.clone()).max_decoding_message_size(crate::MAX_ANSWER_BYTES);
+            connection.within(crate::client::CALL_DEADLINE, service.$rpc(request.clone())).await
+        };
+        $client.retrying($repeatable, try_once).await
+    }};
+}
+
+mod app;
+mod calendars;
+mod runs;
+mod tasks;
+
 use std::{sync::Arc, time::Duration};
 
 use tierce_proto::{SendRequest, Step, SubmitRequest};
@@ -13,8 +30,16 @@ use crate::{
 const MAX_BATCH: usize = 10_000;
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Submits runs, sends callbacks and guards calls for one app, with or without a worker in this process. Cheap to
-/// clone.
+/// For a call that, made twice, has the effect and the answer of one.
+const REPEATABLE: bool = true;
+/// For a call whose second try would do its work again, or be refused because of the first.
+const ONCE: bool = false;
+
+/// Submits runs, manages tasks, sends callbacks and guards calls for one app, with or without a worker in this process.
+/// Cheap to clone.
+///
+/// After an unclear answer it repeats a read, an edit, a pause or a resume, and the setting of a limit. A call that
+/// creates, triggers, backfills or deletes fails with [`Error::OutcomeUnknown`] instead.
 #[derive(Clone, Debug)]
 pub struct Client {
     pub(crate) app: Arc<str>,

@@ -9,6 +9,8 @@
 //! # Ok(()) }
 //! ```
 
+mod center;
+
 use std::{
     sync::Arc,
     time::{Duration, SystemTime},
@@ -16,14 +18,17 @@ use std::{
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
+use tierce_proto::run::State;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
+pub use self::center::FanOut;
+use self::center::TestCenter;
 pub use crate::attempt::Ending;
 use crate::{
-    Bean, Context, Error, Handler, Submission, attempt,
-    context::{AttemptId, Signals, Stop},
+    Bean, Context, Error, Handler, RunResult, Shard, Submission, attempt,
+    context::{Assignment, AttemptId, Signals, Stop},
     handler::Catalogue,
 };
 
@@ -59,13 +64,14 @@ impl TestKit {
 
     /// Prepares a call of `bean.method`. Where overloads take as many arguments, give the whole signature.
     pub fn call(&self, call: impl Into<String>) -> TestCall {
-        TestCall {
-            handlers: self.handlers.clone(),
-            submission: Submission::new(call),
-            id: AttemptId { run_id: Uuid::now_v7().to_string().into(), attempt: 1 },
-            scheduled_at: SystemTime::now(),
-            timeout: None,
-        }
+        self.call_with(Submission::new(call))
+    }
+
+    /// Prepares a call with the handler and arguments of a submission, such as one of a [`FanOut`]'s children.
+    pub fn call_with(&self, submission: Submission) -> TestCall {
+        let id = AttemptId { run_id: Uuid::now_v7().to_string().into(), attempt: 1 };
+        let assignment = Assignment { id, scheduled_at: SystemTime::now(), timeout: None, shard: None };
+        TestCall { handlers: self.handlers.clone(), submission, assignment, results: Ok(Vec::new()) }
     }
 }
 
@@ -74,9 +80,9 @@ impl TestKit {
 pub struct TestCall {
     handlers: Vec<Handler>,
     submission: Submission,
-    id: AttemptId,
-    scheduled_at: SystemTime,
-    timeout: Option<Duration>,
+    assignment: Assignment,
+    /// Or why one of them could not be encoded.
+    results: Result<Vec<RunResult>, Error>,
 }
 
 impl TestCall {
@@ -87,36 +93,83 @@ impl TestCall {
 
     /// Sets [`Context::run_id`]: a new UUID by default.
     pub fn run_id(mut self, run_id: &str) -> Self {
-        self.id.run_id = run_id.into();
+        self.assignment.id.run_id = run_id.into();
         self
     }
 
     /// Sets [`Context::attempt`]: 1 by default.
     pub fn attempt(mut self, attempt: u32) -> Self {
-        self.id.attempt = attempt;
+        self.assignment.id.attempt = attempt;
         self
     }
 
     /// Sets [`Context::scheduled_at`]: now by default.
-    pub fn scheduled_at(self, time: impl Into<SystemTime>) -> Self {
-        Self { scheduled_at: time.into(), ..self }
+    pub fn scheduled_at(mut self, time: impl Into<SystemTime>) -> Self {
+        self.assignment.scheduled_at = time.into();
+        self
     }
 
     /// Gives the attempt a timeout.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.assignment.timeout = Some(timeout);
+        self
+    }
+
+    /// Sets [`Context::shard`]: 0 of 1 by default.
+    pub fn shard(mut self, index: u32, total: u32) -> Self {
+        self.assignment.shard = Some(Shard { index, total });
+        self
+    }
+
+    /// Adds a child that succeeded with this value, for [`Context::results`].
+    pub fn result(self, value: impl Serialize) -> Self {
+        self.result_of("", value)
+    }
+
+    /// Adds a run of a followed task, `app/name`, that succeeded with this value, for [`Context::results_of`].
+    pub fn result_of(self, task: &str, value: impl Serialize) -> Self {
+        let result = match serde_json::to_string(&value) {
+            Ok(json) => json,
+            Err(error) => {
+                let problem = Error::Invalid(format!("a result cannot be written as JSON: {error}"));
+                return Self { results: Err(problem), ..self };
+            }
+        };
+        let index = self.results.iter().flatten().filter(|run| run.task == task).count() as u32;
+        let (run_id, state) = (Uuid::now_v7().to_string(), State::Succeeded.into());
+        self.run_result(RunResult { run_id, task: task.to_owned(), index, state, result, ..Default::default() })
+    }
+
+    /// Adds a run that ended in any way, for [`Context::run_results`].
+    pub fn run_result(mut self, run: RunResult) -> Self {
+        if let Ok(results) = &mut self.results {
+            results.push(run);
+        }
+        self
+    }
+
+    /// Makes the attempt, and gives its children with its ending. Unlike the center, it checks them against no handler:
+    /// [`TestKit::call_with`] does.
+    pub async fn fan_out(self) -> Result<FanOut, Error> {
+        let attempt = self.start()?;
+        let center = attempt.center.clone();
+        Ok(center.fan_out(attempt.ending().await))
     }
 
     /// Spawns the attempt on the current tokio runtime. Fails if a worker would refuse the handlers, or if not exactly
     /// one of them fits the call.
     pub fn start(self) -> Result<TestAttempt, Error> {
         let message = self.submission.into_message()?;
-        let handler = Catalogue::new(self.handlers)?.choose(&message.call, message.args.len())?;
-        let signals = Arc::<Signals>::default();
-        let cx = Context::new(self.id, self.scheduled_at, Instant::now(), self.timeout, signals.clone());
+        let call = match message.types.is_empty() || message.call.contains('(') {
+            true => message.call,
+            false => format!("{}({})", message.call, message.types.join(",")),
+        };
+        let handler = Catalogue::new(self.handlers)?.choose(&call, message.args.len())?;
+        let (signals, center) = (Arc::<Signals>::default(), Arc::new(TestCenter::new(self.results?)));
+        let cx = Context::new(self.assignment, Instant::now(), signals.clone(), center.clone());
         let task_cx = cx.clone();
         let task = tokio::spawn(async move { attempt::run(&handler, &task_cx, message.args).await });
-        Ok(TestAttempt { cx, signals, task: AbortOnDropHandle::new(task) })
+        Ok(TestAttempt { cx, signals, center, task: AbortOnDropHandle::new(task) })
     }
 }
 
@@ -134,6 +187,7 @@ impl IntoFuture for TestCall {
 pub struct TestAttempt {
     cx: Context,
     signals: Arc<Signals>,
+    center: Arc<TestCenter>,
     task: AbortOnDropHandle<Ending<String>>,
 }
 

@@ -1,3 +1,7 @@
+mod fan_out;
+mod link;
+mod results;
+
 use std::{
     fmt,
     sync::{
@@ -7,13 +11,15 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use tierce_proto::Progress;
+use tierce_proto::{Progress, Shard};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout_at},
 };
 use tokio_util::sync::CancellationToken;
 
+use self::fan_out::FanOut;
+pub(crate) use self::link::Link;
 use crate::lock;
 
 /// A handler's view of its attempt. Cheap to clone, and no part of the handler's signature.
@@ -23,13 +29,24 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     id: AttemptId,
     scheduled_at: SystemTime,
+    shard: Option<Shard>,
     arrived: Instant,
     deadline: Option<Instant>,
     stop: OnceLock<Stop>,
     stopped: Notify,
     watches_cancellation: AtomicBool,
     progress: Mutex<Option<Progress>>,
+    fan_out: FanOut,
     signals: Arc<Signals>,
+    link: Arc<dyn Link>,
+}
+
+/// What the center says of an attempt, apart from its handler and arguments.
+pub(crate) struct Assignment {
+    pub id: AttemptId,
+    pub scheduled_at: SystemTime,
+    pub timeout: Option<Duration>,
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -69,6 +86,12 @@ impl Context {
         self.0.scheduled_at
     }
 
+    /// The run's place among its parent's shards or other children: its `index` from 0, and their `total`. Any other
+    /// run is 0 of 1. It stays the same in a retry.
+    pub fn shard(&self) -> Shard {
+        self.0.shard.unwrap_or(Shard { index: 0, total: 1 })
+    }
+
     /// Completes when the attempt should stop: it timed out, its run was cancelled, or the drain timeout passed.
     ///
     /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return (1 s if the
@@ -105,23 +128,21 @@ impl Context {
 }
 
 impl Context {
-    pub(crate) fn new(
-        id: AttemptId,
-        scheduled_at: SystemTime,
-        arrived: Instant,
-        timeout: Option<Duration>,
-        signals: Arc<Signals>,
-    ) -> Self {
+    pub(crate) fn new(assignment: Assignment, arrived: Instant, signals: Arc<Signals>, link: Arc<dyn Link>) -> Self {
+        let Assignment { id, scheduled_at, timeout, shard } = assignment;
         Self(Arc::new(Inner {
             id,
             scheduled_at,
+            shard,
             arrived,
             deadline: timeout.and_then(|timeout| arrived.checked_add(timeout)),
             stop: OnceLock::new(),
             stopped: Notify::new(),
             watches_cancellation: AtomicBool::new(false),
             progress: Mutex::new(None),
+            fan_out: FanOut::default(),
             signals,
+            link,
         }))
     }
 
