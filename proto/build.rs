@@ -1,7 +1,10 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 10] =
-    ["access", "apps", "callbacks", "dispatcher", "http", "ledger", "nodes", "runs", "tasks", "workers"];
+#[rustfmt::skip]
+const FILES: [&str; 13] = [
+    "access", "apps", "calendars", "callbacks", "dispatcher", "http", "ledger", "limits", "nodes", "records", "runs",
+    "tasks", "workers",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tierce");

@@ -4,8 +4,9 @@ use sea_orm_migration::{prelude::*, sea_orm::DbBackend};
 
 /// Each of the schema's own types, then what it is in SQLite, PostgreSQL and MySQL.
 /// All compare as bytes: the usual collations of MySQL ignore case, and those of PostgreSQL punctuation.
-const TYPES: [(&str, [&str; 3]); 4] = [
+const TYPES: [(&str, [&str; 3]); 5] = [
     ("NAME", ["text", "text COLLATE \"C\"", "varchar(255) CHARACTER SET ascii COLLATE ascii_bin"]),
+    ("LONG_NAME", ["text", "text COLLATE \"C\"", "varchar(300) CHARACTER SET ascii COLLATE ascii_bin"]),
     ("ID", ["blob", "bytea", "varbinary(16)"]),
     ("BYTES", ["blob", "bytea", "varbinary(1024)"]),
     ("BODY", ["blob", "bytea", "mediumblob"]),

@@ -11,7 +11,7 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 14] = [
+const TABLES: [Table; 15] = [
     ("tierce_tokens", &[("hash", "BYTES"), ("body", "BODY")], "hash"),
     ("tierce_counters", &[("name", "NAME"), ("count", "bigint")], "name"),
     ("tierce_audit", &[
@@ -27,7 +27,7 @@ const TABLES: [Table; 14] = [
     ("tierce_handlers", &[("app", "NAME"), ("signature", "NAME"), ("body", "BODY")], "app, signature"),
     ("tierce_workers", &[("app", "NAME"), ("id", "NAME"), ("body", "BODY")], "app, id"),
     ("tierce_live_runs", &[
-        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("endpoint", "NAME"), ("state", "integer"), ("lane", "NAME"),
+        ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("endpoint", "NAME"), ("state", "integer"), ("lane", "LONG_NAME"),
         ("due_at", "bigint"), ("body", "BODY"),
     ], "id"),
     ("tierce_history", &[
@@ -37,6 +37,7 @@ const TABLES: [Table; 14] = [
     ("tierce_run_keys", &[
         ("app", "NAME"), ("run_key", "BYTES"), ("run_id", "ID"), ("expires_at", "bigint"),
     ], "app, run_key"),
+    ("tierce_records", &[("app", "NAME"), ("kind", "integer"), ("name", "BYTES"), ("body", "BODY")], "app, kind, name"),
     ("tierce_endpoints", &[("app", "NAME"), ("name", "NAME"), ("body", "BODY")], "app, name"),
     ("tierce_ledger", &[
         ("app", "NAME"), ("entry_key", "BYTES"), ("state", "integer"), ("settled_at", "bigint"), ("body", "BODY"),

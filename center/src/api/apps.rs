@@ -1,15 +1,9 @@
-use futures_util::{
-    TryFutureExt,
-    future::{join_all, try_join_all},
-};
+use futures_util::future::join_all;
 use tierce_proto::{self as pb, apps_server::Apps};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response};
 
 use super::{Api, Reply, scope::open};
-use crate::{
-    model::{Refusal, Token, instant},
-    node,
-};
+use crate::model::{Refusal, Token, instant};
 
 #[tonic::async_trait]
 impl Apps for Api {
@@ -32,6 +26,11 @@ impl Apps for Api {
     }
 
     async fn get_app(&self, request: Request<pb::GetAppRequest>) -> Reply<pb::App> {
+        let (token, request) = open(request)?;
+        self.ask(&token, &request.name.parse()?, request).await
+    }
+
+    async fn pause_app(&self, request: Request<pb::PauseAppRequest>) -> Reply<pb::App> {
         let (token, request) = open(request)?;
         self.ask(&token, &request.name.parse()?, request).await
     }
@@ -76,18 +75,5 @@ impl Api {
             })
         });
         join_all(apps).await
-    }
-
-    /// Asks one app for a list, or with no `app`, all of them.
-    async fn gather<R: node::Request + Clone>(
-        &self,
-        app: &str,
-        token: &Token,
-        request: &R,
-    ) -> Result<std::vec::IntoIter<R::Reply>, Status> {
-        let apps = self.listed_apps(token, app).await?;
-        Ok(try_join_all(apps.iter().map(|app| self.ask(token, app, request.clone()).map_ok(Response::into_inner)))
-            .await?
-            .into_iter())
     }
 }

@@ -2,30 +2,35 @@
 
 mod access;
 mod apps;
+mod calendars;
 mod callbacks;
 mod gate;
 mod intake;
 mod ledger;
+mod lineage;
 mod long_poll;
 mod nodes;
 mod probes;
 mod quotas;
+mod results;
 mod room;
 mod rules;
 mod runs;
 mod scope;
 mod status;
 mod tasks;
+mod throttles;
 mod visitor;
+mod why;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{Router, middleware};
 use tierce_proto::{
-    access_server::AccessServer, apps_server::AppsServer, callbacks_server::CallbacksServer,
-    ledger_server::LedgerServer, nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer,
-    workers_server::WorkersServer,
+    access_server::AccessServer, apps_server::AppsServer, calendars_server::CalendarsServer,
+    callbacks_server::CallbacksServer, ledger_server::LedgerServer, limits_server::LimitsServer,
+    nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -64,6 +69,8 @@ impl Api {
             .add_service(service!(RunsServer))
             .add_service(service!(CallbacksServer))
             .add_service(service!(LedgerServer))
+            .add_service(service!(LimitsServer))
+            .add_service(service!(CalendarsServer))
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer))
             .add_service(service!(AccessServer))

@@ -23,13 +23,18 @@ pub fn rule(path: &str) -> Option<Rule> {
     let Some(rpc) = path.strip_prefix("/tierce.v1.") else { return OPEN.contains(&path).then_some(Rule::Open) };
     Some(match rpc.split_once('/')? {
         ("Apps", "GetStatus" | "GetApp" | "ListApps" | "ListWorkers" | "ListHandlers") => READ,
-        ("Apps", "ResumeApp") => OPERATE,
+        ("Apps", "PauseApp" | "ResumeApp") => OPERATE,
 
-        ("Tasks", "GetTask" | "ListTasks") => READ,
+        ("Tasks", "GetTask" | "ListTasks" | "GetTaskTree" | "ExplainSlot") => READ,
         ("Tasks", "TriggerTask") => ASK_FOR_WORK,
         ("Tasks", "CreateTask" | "EditTask" | "PauseTask" | "ResumeTask" | "DeleteTask") => OPERATE,
+        ("Tasks", "BackfillTask") => OPERATE,
 
-        ("Runs", "GetRun" | "ListRuns") => READ,
+        ("Limits", "ListLimits") | ("Calendars", "GetCalendar" | "ListCalendars") => READ,
+        ("Limits", "SetLimit" | "DeleteLimit") => OPERATE,
+        ("Calendars", "CreateCalendar" | "EditCalendar" | "DeleteCalendar") => OPERATE,
+
+        ("Runs", "GetRun" | "ListRuns" | "ListResults") => READ,
         ("Runs", "Submit" | "CancelRun") => ASK_FOR_WORK,
         ("Runs", "RetryRun" | "ResolveRun") => OPERATE,
 
@@ -42,7 +47,7 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Ledger", "Prepare" | "Complete" | "Fail" | "Abandon" | "Renew" | "TakeSteps") => ASK_FOR_WORK,
         ("Ledger", "Release" | "EditSkips") => OPERATE,
 
-        ("Workers", "Register" | "Report" | "Pull") => DO_WORK,
+        ("Workers", "Register" | "Report" | "Pull" | "Stage") => DO_WORK,
 
         ("Access", "GetOwnToken") => READ,
         ("Access", "ListAudit") => INSPECT,

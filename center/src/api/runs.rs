@@ -5,7 +5,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
-    model::{AppName, EndpointName, Refusal, RunId, State, TaskName, Token, limits},
+    model::{AppName, EndpointName, Refusal, RunId, Span, State, TaskName, Token, limits},
     node,
     schedule::quoted,
     store::RunFilter,
@@ -47,6 +47,11 @@ impl Runs for Api {
         Ok(Response::new(pb::ListRunsResponse { cursor, ..list }))
     }
 
+    async fn list_results(&self, request: Request<pb::ListResultsRequest>) -> Reply<pb::ListResultsResponse> {
+        let (token, request) = open(request)?;
+        Ok(Response::new(self.results(&self.stored_run(&token, &request.id).await?, &request).await?))
+    }
+
     async fn retry_run(&self, request: Request<pb::RetryRunRequest>) -> Reply<pb::Run> {
         self.ask_of_run(request, |request| &request.id).await
     }
@@ -62,7 +67,7 @@ impl Runs for Api {
 
 impl Api {
     /// Another app's run is as good as none.
-    async fn stored_run(&self, token: &Token, id: &str) -> Result<pb::Run, Status> {
+    pub(super) async fn stored_run(&self, token: &Token, id: &str) -> Result<pb::Run, Status> {
         let id: RunId = id.parse()?;
         Ok(self.node.store().run(id).await?.filter(|run| token.reaches(&run.app)).ok_or_else(|| id.unknown())?)
     }
@@ -74,7 +79,7 @@ impl Api {
     }
 
     /// Replaces each waiting or running run with its engine's account of it.
-    async fn explain(&self, token: &Token, runs: &mut [pb::Run]) {
+    pub(super) async fn explain(&self, token: &Token, runs: &mut [pb::Run]) {
         let mut by_app = BTreeMap::<AppName, BTreeMap<String, &mut pb::Run>>::new();
         for run in runs.iter_mut().filter(|run| matches!(run.state(), State::Waiting | State::Running)) {
             if let Ok(app) = run.app.parse() {
@@ -110,7 +115,7 @@ impl Api {
         }
         let only = token.apps.first().filter(|_| token.apps.len() == 1).cloned();
         let (app, zone) = (named.into_iter().flatten().chain(only).next(), self.zone(&request.zone)?);
-        Ok(RunFilter {
+        let filter = RunFilter {
             among: if app.is_some() { Vec::new() } else { token.apps.clone() },
             app,
             task,
@@ -120,7 +125,18 @@ impl Api {
             from: self.first_id_at("since", &request.since, &zone)?,
             before: self.first_id_at("until", &request.until, &zone)?,
             page: optional(&request.page)?,
-        })
+        };
+        if request.parent.is_empty() {
+            return Ok(filter);
+        }
+        // Children's ids are a span, which no app's index would find more quickly.
+        let parent = self.stored_run(token, &request.parent).await?;
+        let (first, count) = parent.children.map_or((Ok(RunId::MIN), 0), |it| (it.first_run_id.parse(), it.total + 1));
+        let span = Span { first: first?, count };
+        let (from, before) =
+            (filter.from.max(Some(span.first)), filter.before.map_or(span.end(), |it| it.min(span.end())));
+        let among = filter.app.into_iter().chain(filter.among).collect();
+        Ok(RunFilter { app: None, among, from, before: Some(before), ..filter })
     }
 }
 

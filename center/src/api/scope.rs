@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::{TryFutureExt, future::try_join_all};
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply};
@@ -68,7 +69,20 @@ impl Api {
         })
     }
 
-    /// The same for a list that the store reads, where none stands for all.
+    /// Asks one app for a list, or with no `app`, all of them.
+    pub(super) async fn gather<R: node::Request + Clone>(
+        &self,
+        app: &str,
+        token: &Token,
+        request: &R,
+    ) -> Result<std::vec::IntoIter<R::Reply>, Status> {
+        let apps = self.listed_apps(token, app).await?;
+        Ok(try_join_all(apps.iter().map(|app| self.ask(token, app, request.clone()).map_ok(Response::into_inner)))
+            .await?
+            .into_iter())
+    }
+
+    /// The apps for a list that the store reads, where none stands for all.
     pub(super) async fn app_filter(&self, token: &Token, named: &str) -> Result<Vec<AppName>, Status> {
         let Some(app) = optional(named)? else { return Ok(token.apps.clone()) };
         self.check_app(token, &app).await?;

@@ -1,33 +1,44 @@
+use std::collections::BTreeSet;
+
 use tierce_proto::{self as pb, tasks_server::Tasks};
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, optional, page_size, scope::open};
-use crate::{model::TaskName, node};
+use crate::{
+    model::{Calendars, StoredTask, TaskName, Token},
+    node,
+};
 
 #[tonic::async_trait]
 impl Tasks for Api {
     async fn create_task(&self, request: Request<pb::CreateTaskRequest>) -> Reply<pb::Task> {
-        let (token, request) = open(request)?;
-        let app = TaskName::of(&request.spec)?.app();
-        match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
-            true => self.ask_or_create(&token, &app, request).await,
-            false => self.ask(&token, &app, request).await,
-        }
+        let (token, mut request) = open(request)?;
+        let name = TaskName::of(&request.spec)?;
+        let mut lineage = self.lineage(&token, &name, None, request.spec.as_ref()).await?;
+        request.ancestors = std::mem::take(&mut lineage.ancestors);
+        let created = match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
+            true => self.ask_or_create(&token, &name.app(), request).await,
+            false => self.ask(&token, &name.app(), request).await,
+        };
+        self.settle(lineage, created).await
     }
 
     async fn edit_task(&self, request: Request<pb::EditTaskRequest>) -> Reply<pb::Task> {
-        let (token, request) = open(request)?;
-        self.ask(&token, &TaskName::of(&request.spec)?.app(), request).await
+        let (token, mut request) = open(request)?;
+        let name = TaskName::of(&request.spec)?;
+        let old = self.stored_task(&token, &name).await?.map(|stored| stored.spec);
+        let names_parents = request.fields.iter().any(|field| field == "after");
+        let new = if names_parents { request.spec.as_ref() } else { old.as_ref() };
+        let mut lineage = self.lineage(&token, &name, old.as_ref(), new).await?;
+        request.ancestors = std::mem::take(&mut lineage.ancestors);
+        let edited = self.ask(&token, &name.app(), request).await;
+        self.settle(lineage, edited).await
     }
 
     async fn get_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
         let (token, request) = open(request)?;
-        let (name, store) = (request.name.parse::<TaskName>()?, self.node.store());
-        self.check_app(&token, &name.app()).await?;
-        match store.task(&name).await? {
-            Some(stored) => Ok(Response::new(stored.describe(self.node.clock().now().wall))),
-            None => Err(name.unknown(store.task_names(&name.app()).await?.iter().map(String::as_str)).into()),
-        }
+        let stored = self.find_task(&token, &request.name.parse()?).await?;
+        Ok(Response::new(self.describe_tasks(&[stored]).await?.remove(0)))
     }
 
     async fn list_tasks(&self, request: Request<pb::ListTasksRequest>) -> Reply<pb::ListTasksResponse> {
@@ -35,38 +46,75 @@ impl Tasks for Api {
         let apps = self.app_filter(&token, &request.app).await?;
         let (after, limit) = (optional(&request.page)?, page_size(request.limit, 100)?);
         let (tasks, more) = self.node.store().list_tasks(&apps, after.as_ref(), limit).await?;
-        let now = self.node.clock().now().wall;
         Ok(Response::new(pb::ListTasksResponse {
             next_page: tasks.last().filter(|_| more).map(|last| last.name.to_string()).unwrap_or_default(),
-            tasks: tasks.iter().map(|stored| stored.describe(now)).collect(),
+            tasks: self.describe_tasks(&tasks).await?,
         }))
     }
 
-    async fn pause_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
-        self.ask_of_task(request, |name| pb::PauseTask { name }).await
+    async fn pause_task(&self, request: Request<pb::PauseTaskRequest>) -> Reply<pb::Task> {
+        self.ask_of_task(request, |request| &request.name).await
     }
 
     async fn resume_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
-        self.ask_of_task(request, |name| pb::ResumeTask { name }).await
+        self.ask_of_task(request.map(|task| pb::ResumeTask { name: task.name }), |request| &request.name).await
     }
 
     async fn delete_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::DeleteTaskResponse> {
-        self.ask_of_task(request, |name| pb::DeleteTask { name }).await
+        let (token, request) = open(request)?;
+        let name = request.name.parse()?;
+        let old = self.stored_task(&token, &name).await?.map(|stored| stored.spec);
+        let lineage = self.lineage(&token, &name, old.as_ref(), None).await?;
+        let deleted = self.ask(&token, &name.app(), pb::DeleteTask { name: request.name }).await;
+        self.settle(lineage, deleted).await
     }
 
     async fn trigger_task(&self, request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
+        self.ask_of_task(request, |request| &request.name).await
+    }
+
+    async fn backfill_task(&self, request: Request<pb::BackfillTaskRequest>) -> Reply<pb::Backfill> {
+        self.ask_of_task(request, |request| &request.name).await
+    }
+
+    async fn explain_slot(&self, request: Request<pb::ExplainSlotRequest>) -> Reply<pb::SlotExplanation> {
         let (token, request) = open(request)?;
-        self.ask(&token, &request.name.parse::<TaskName>()?.app(), request).await
+        Ok(Response::new(Box::pin(self.why(&token, &request)).await?))
+    }
+
+    async fn get_task_tree(&self, request: Request<pb::TaskRequest>) -> Reply<pb::TaskTree> {
+        let (token, request) = open(request)?;
+        Ok(Response::new(self.tree(&token, self.find_task(&token, &request.name.parse()?).await?).await?))
     }
 }
 
 impl Api {
-    async fn ask_of_task<C: node::Request>(
-        &self,
-        request: Request<pb::TaskRequest>,
-        command: fn(String) -> C,
-    ) -> Reply<C::Reply> {
-        let (token, request) = open(request)?;
-        self.ask(&token, &request.name.parse::<TaskName>()?.app(), command(request.name)).await
+    async fn ask_of_task<C: node::Request>(&self, request: Request<C>, name: fn(&C) -> &String) -> Reply<C::Reply> {
+        let (token, command) = open(request)?;
+        self.ask(&token, &name(&command).parse::<TaskName>()?.app(), command).await
+    }
+
+    pub(super) async fn stored_task(&self, token: &Token, name: &TaskName) -> Result<Option<StoredTask>, Status> {
+        self.check_app(token, &name.app()).await?;
+        Ok(self.node.store().task(name).await?)
+    }
+
+    pub(super) async fn find_task(&self, token: &Token, name: &TaskName) -> Result<StoredTask, Status> {
+        match self.stored_task(token, name).await? {
+            Some(stored) => Ok(stored),
+            None => {
+                Err(name.unknown(self.node.store().task_names(&name.app()).await?.iter().map(String::as_str)).into())
+            }
+        }
+    }
+
+    async fn describe_tasks(&self, tasks: &[StoredTask]) -> Result<Vec<pb::Task>, Status> {
+        let mut calendars = Calendars::default();
+        let with_calendars = tasks.iter().filter(|stored| !stored.spec.calendars.is_empty());
+        for app in BTreeSet::from_iter(with_calendars.map(|stored| stored.name.app())) {
+            calendars.0.append(&mut self.node.store().calendars(&app).await?.0);
+        }
+        let now = self.node.clock().now().wall;
+        Ok(tasks.iter().map(|stored| stored.describe(now, &calendars)).collect())
     }
 }

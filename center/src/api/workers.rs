@@ -46,6 +46,11 @@ impl Workers for Api {
         pulled.ok_or_else(|| node::Error::NoWay("the node is stopping".into()))?
     }
 
+    async fn stage(&self, request: Request<pb::StageRequest>) -> Reply<pb::StageResponse> {
+        let (token, chunk) = open(request)?;
+        self.ask(&token, &chunk.app.parse()?, chunk).await
+    }
+
     async fn report(&self, request: Request<pb::ReportRequest>) -> Reply<pb::ReportResponse> {
         let (token, report) = open(request)?;
         let app = report.app.parse()?;

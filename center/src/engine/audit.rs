@@ -2,14 +2,15 @@
 
 use tierce_proto as pb;
 
-use super::{Command, Delivered, DismissWorkers, Engine};
-use crate::model::{Caller, EndpointName, Refusal, instant};
+use super::{Command, Delivered, DismissWorkers, Engine, Posted};
+use crate::model::{Caller, EndpointName, Refusal, Scope, instant};
 
 /// Every action in the log, those of tokens too.
-pub const ACTIONS: &str = "task.create task.edit task.pause task.resume task.delete task.trigger \
+pub const ACTIONS: &str = "task.create task.edit task.pause task.resume task.delete task.trigger task.backfill \
     run.retry run.cancel run.resolve \
     endpoint.create endpoint.edit endpoint.pause endpoint.resume endpoint.rotate endpoint.reveal \
-    ledger.release ledger.skip app.hold app.resume token.create token.revoke token.reset";
+    limit.set limit.delete calendar.create calendar.edit calendar.delete \
+    ledger.release ledger.skip app.hold app.pause app.resume token.create token.revoke token.reset";
 
 /// What was done: an action, its target, and any detail. It never holds a field's value, which may be a secret.
 pub struct Deed(&'static str, String, String);
@@ -56,10 +57,24 @@ audited! {
     pb::EditTaskRequest => |edit, task| {
         deed("task.edit", name(task), format!("revision {}: {}", task.revision, fields(&edit.fields)))
     },
-    pb::PauseTask => |task, _| deed("task.pause", &task.name, ""),
+    pb::PauseTaskRequest => |pause, task| deed("task.pause", &pause.name, until(task.paused_until)),
     pb::ResumeTask => |task, _| deed("task.resume", &task.name, ""),
     pb::DeleteTask => |task, _| deed("task.delete", &task.name, ""),
-    pb::TriggerTaskRequest => |task, run| deed("task.trigger", &task.name, format!("run {}", run.id)),
+    pb::TriggerTaskRequest => |task, run| {
+        let other = if task.replace_args { ", with other arguments" } else { "" };
+        deed("task.trigger", &task.name, format!("run {}{other}", run.id))
+    },
+    pb::BackfillTaskRequest => |it, range| {
+        let (first, last) = (instant::from_proto(range.first)?, instant::from_proto(range.last)?);
+        let stopped = if it.stop { "stopped: " } else { "" };
+        deed("task.backfill", &it.name, format!("{stopped}{} slots from {first} to {last}", range.slots)).filter(|_| !it.dry_run)
+    },
+
+    pb::SetLimitRequest => |_, limit| limit_deed("limit.set", limit),
+    pb::DeleteLimitRequest => |_, limit| limit_deed("limit.delete", limit),
+    pb::CreateCalendarRequest => |_, it| deed("calendar.create", &it.spec.as_ref()?.name, ""),
+    pb::EditCalendarRequest => |edit, it| deed("calendar.edit", &it.spec.as_ref()?.name, fields(&edit.fields)),
+    pb::DeleteCalendar => |calendar, _| deed("calendar.delete", &calendar.name, ""),
 
     pb::RetryRunRequest => |retry, run| deed("run.retry", &run.id, noted(&corrections(retry), &retry.note)),
     pb::CancelRunRequest => |cancel, run| deed("run.cancel", &run.id, &cancel.note),
@@ -82,19 +97,33 @@ audited! {
         let changes = changes.collect::<Vec<_>>().join("; ");
         deed("ledger.skip", &edit.app, &changes).filter(|_| !changes.is_empty())
     },
+    pb::PauseAppRequest => |_, app| deed("app.pause", &app.name, until(app.pause.as_ref()?.until)),
     pb::ResumeAppRequest => |_, app| deed("app.resume", &app.name, ""),
 }
 
 // Reads.
 unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns);
-unaudited!(pb::GetEndpoint, pb::ListEndpoints);
+unaudited!(pb::GetEndpoint, pb::ListEndpoints, pb::ListLimitsRequest, pb::GetCalendar, pb::ListCalendarsRequest);
 // The apps' own work. Runs and ledger entries name the token that made them.
 unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
-unaudited!(pb::RegisterRequest, pb::ReportRequest, Delivered, DismissWorkers);
+unaudited!(pb::RegisterRequest, pb::ReportRequest, pb::StageRequest, Delivered, DismissWorkers);
+unaudited!(pb::Post, Posted);
 
 fn deed(action: &'static str, target: &str, detail: impl Into<String>) -> Option<Deed> {
     debug_assert!(ACTIONS.split_whitespace().any(|listed| listed == action), "{action} could not be searched for");
     Some(Deed(action, target.into(), detail.into()))
+}
+
+fn limit_deed(action: &'static str, limit: &pb::Limit) -> Option<Deed> {
+    let spec = limit.spec.as_ref()?;
+    let concurrency = (spec.concurrency > 0).then(|| format!("concurrency {}", spec.concurrency));
+    let values =
+        Vec::from_iter(concurrency.into_iter().chain((!spec.rate.is_empty()).then(|| format!("rate {}", spec.rate))));
+    deed(action, &spec.app, format!("{}: {}", Scope::parse(spec).ok()?, values.join(", ")))
+}
+
+fn until(until: Option<prost_types::Timestamp>) -> String {
+    instant::from_proto(until).map(|until| format!("until {until:.0}")).unwrap_or_default()
 }
 
 fn name(task: &pb::Task) -> &str {

@@ -102,6 +102,7 @@ fn invocation(app: &AppName, run: &Run, Binding { handler, args }: &Binding, att
         parameter_types: handler.types().map(str::to_owned).collect(),
         args: args.clone(),
         scheduled_at: instant::to_proto(run.scheduled_at),
+        shard: run.parent.as_ref().filter(|it| !it.reduces()).map(|it| pb::Shard { index: it.index, total: it.total }),
         timeout: run.timeout.and_then(instant::duration_to_proto),
     }
 }

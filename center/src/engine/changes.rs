@@ -1,8 +1,11 @@
 use jiff::Timestamp;
+use prost::Message;
 use tierce_proto as pb;
 
 use super::Mark;
-use crate::model::{EndpointName, EntryKey, EntryState, Map, RunId, Shelf, Signature, State, TaskName, WorkerId};
+use crate::model::{
+    EndpointName, EntryKey, EntryState, Map, RecordKey, RunId, Shelf, Signature, State, TaskName, WorkerId,
+};
 
 /// What one turn asks the store to write, all or none.
 #[derive(Default)]
@@ -21,6 +24,8 @@ pub struct Changes {
     pub endpoints: Map<EndpointName, pb::StoredEndpoint>,
     /// `None` deletes the entry.
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,
+    /// `None` deletes the record.
+    pub records: Map<RecordKey, Option<Vec<u8>>>,
     pub skips: Option<pb::Skips>,
     /// Each with an id that sorts by time.
     pub audit: Vec<(RunId, pb::AuditEntry)>,
@@ -36,10 +41,13 @@ pub struct RunChange {
     pub task: Option<TaskName>,
     pub endpoint: Option<EndpointName>,
     pub state: State,
-    pub due_at: Timestamp,
+    /// The time by which its lane orders it.
+    pub place: Timestamp,
     pub ended_at: Option<Timestamp>,
     pub body: Vec<u8>,
     pub shelf: Shelf,
+    /// Whether it keeps other runs from being pruned.
+    pub keeps_runs: bool,
     /// Whether the row that it had was in history; `None` for a new run.
     pub was_in_history: Option<bool>,
 }
@@ -60,11 +68,22 @@ pub struct EntryChange {
 }
 
 impl Changes {
+    /// Stores a record, or with `None` deletes it.
+    pub fn put(&mut self, key: RecordKey, record: Option<&impl Message>) {
+        self.records.insert(key, record.map(Message::encode_to_vec));
+    }
+
+    pub fn remove(&mut self, key: RecordKey) {
+        self.records.insert(key, None);
+    }
+
     /// The rows to write, with a large run counting for several. The mark only moves together with one.
     pub fn weight(&self) -> usize {
         let runs: usize = self.runs.iter().map(|run| 1 + run.body.len() / 1024).sum();
         let definitions = self.endpoints.len() + usize::from(self.skips.is_some() || self.hold.is_some());
+        let records: usize = self.records.values().map(|body| 1 + body.as_ref().map_or(0, Vec::len) / 1024).sum();
         runs + definitions
+            + records
             + self.entries.len()
             + self.audit.len()
             + self.keys.len()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tierce_proto::{self as pb, outcome::Kind};
 
-use super::Engine;
+use super::{Engine, lost::holds_when_lost};
 use crate::{
     model::{AttemptState, Run, RunId, State, WorkerId, instant, limits},
     schedule::format_duration,
@@ -19,13 +19,9 @@ impl Engine {
         let (id, attempt) = (run.id, &run.attempts[at]);
         match attempt.state() {
             AttemptState::Running => self.end_attempt(id, outcome),
-            AttemptState::Lost if attempt.late_outcome.is_empty() => {
-                let undecided = matches!(run.state, State::Waiting | State::Failed | State::Parked);
-                let counts = outcome.kind() == Kind::Succeeded && undecided && at + 1 == run.attempts.len();
-                self.update_run(id, |run| run.attempts[at].late_outcome = late_outcome(outcome));
-                if counts {
-                    self.end_attempt(id, outcome);
-                }
+            AttemptState::Lost if attempt.lingering && run.state == State::Waiting => {
+                self.revive_attempt(id);
+                self.end_attempt(id, outcome);
             }
             _ if attempt.lingering => self.update_run(id, |run| {
                 let attempt = &mut run.attempts[at];
@@ -34,6 +30,16 @@ impl Engine {
                     attempt.late_outcome = late_outcome(outcome);
                 }
             }),
+            AttemptState::Lost if attempt.late_outcome.is_empty() => {
+                let undecided = matches!(run.state, State::Waiting | State::Failed | State::Parked);
+                // Its children were dropped with it.
+                let is_whole = outcome.kind() == Kind::Succeeded && !attempt.fans_out;
+                let counts = is_whole && undecided && at + 1 == run.attempts.len();
+                self.update_run(id, |run| run.attempts[at].late_outcome = late_outcome(outcome));
+                if counts {
+                    self.end_attempt(id, outcome);
+                }
+            }
             _ => {}
         }
     }
@@ -43,11 +49,16 @@ impl Engine {
         let error = || limits::cut(&outcome.error, limits::ERROR_BYTES, outcome.uncut_bytes);
         match outcome.kind() {
             Kind::Succeeded => {
+                let mut staged = None;
                 self.close_attempt(id, AttemptState::Succeeded, String::new(), took, |run| {
                     run.result = limits::cut(&outcome.result, limits::RESULT_BYTES, outcome.uncut_bytes);
                     run.result_cut = run.result != outcome.result;
+                    staged = run.staged.take();
                 });
-                self.end_run(id, State::Succeeded, String::new());
+                match staged {
+                    Some(brood) => self.found_family(id, *brood),
+                    None => self.end_run(id, State::Succeeded, String::new()),
+                }
             }
             Kind::Snoozed => {
                 let wait = instant::duration_from_proto(outcome.snooze).unwrap_or_default();
@@ -86,17 +97,17 @@ impl Engine {
         if let Some(worker) = self.workers.by_id.get_mut(&*attempt.worker) {
             worker.outbox.cancel.push(pb::AttemptRef { run_id: id.to_string(), attempt: attempt.number });
         }
-        self.close_attempt(id, state, error, None, |run| linger(run, true));
+        self.close_attempt(id, state, error, None, |run| run.set_lingering(true));
     }
 
     /// Gives up the held attempt of a run whose worker is gone.
     pub(super) fn lose_attempt(&mut self, id: RunId, why: &str) {
-        if self.runs.get(id).is_some_and(|run| run.state == State::Running) {
-            self.close_attempt(id, AttemptState::Lost, why.to_owned(), None, |_| {});
-            self.follow_tiers(id, Duration::ZERO);
-        } else {
-            self.update_run(id, |run| linger(run, false));
+        let Some((state, holds)) = self.runs.get(id).map(|run| (run.state, holds_when_lost(run))) else { return };
+        if state != State::Running {
+            return self.update_run(id, |run| run.set_lingering(holds));
         }
+        self.close_attempt(id, AttemptState::Lost, why.to_owned(), None, |run| run.set_lingering(holds));
+        if holds { self.wait_again(id, |_| {}) } else { self.follow_tiers(id, Duration::ZERO) }
     }
 
     /// Takes back a held attempt that is known never to have started, at no cost to its run.
@@ -154,12 +165,6 @@ impl Engine {
     fn timeout_error(&self, id: RunId) -> String {
         let timeout = self.runs.get(id).and_then(|run| run.timeout).unwrap_or_default();
         format!("timed out after {}", format_duration(timeout))
-    }
-}
-
-fn linger(run: &mut Run, lingering: bool) {
-    if let Some(attempt) = run.attempts.last_mut() {
-        attempt.lingering = lingering;
     }
 }
 

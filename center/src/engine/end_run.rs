@@ -1,5 +1,7 @@
+use tierce_proto::brood::Sweep;
+
 use super::Engine;
-use crate::model::{AttemptState, Run, RunId, State};
+use crate::model::{AttemptState, Pending, Run, RunId, Side, State};
 
 impl Engine {
     /// Every ending passes through here.
@@ -7,6 +9,7 @@ impl Engine {
         let now = self.now;
         self.update_run(id, |run| {
             (run.state, run.reason, run.ended_at, run.last_attempt) = (state, reason, Some(now), false);
+            (run.pending, run.side) = Default::default();
             run.set_behind(false);
         });
     }
@@ -23,13 +26,27 @@ impl Engine {
         }
     }
 
-    /// Ends a live run as cancelled, and has its handler stopped.
+    /// Ends a live run as cancelled, and has its handler and its children stopped.
     pub(super) fn cancel_run(&mut self, id: RunId, reason: String) {
         match self.runs.get(id).map(|run| run.state) {
             Some(State::Running) => self.stop_attempt(id, AttemptState::Cancelled, reason.clone()),
             Some(State::Waiting | State::Parked) => {}
             _ => return,
         }
+        self.close_family(id);
         self.end_run(id, State::Cancelled, reason);
+    }
+
+    /// Has a run start now: afresh on its tiers if it had ended, and whatever it was waiting for if not.
+    pub(super) fn reopen(&mut self, id: RunId) {
+        let now = self.now;
+        self.update_run(id, |run| {
+            if run.state != State::Waiting {
+                (run.state, run.tiers_spent, run.ended_at, run.reason) = (State::Waiting, 0, None, String::new());
+                run.family.iter_mut().for_each(|family| family.begin_sweep(Sweep::Retry));
+            }
+            (run.due_at, run.expires_at, run.pending, run.side) = (now, None, Pending::Unspecified, Side::default());
+            run.following.iter_mut().for_each(|following| following.is_decided = true);
+        });
     }
 }

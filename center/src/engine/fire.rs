@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Engine, Mark, TURN_WEIGHT};
-use crate::model::{CatchUp, Origin, Overlap, Run, RunId, State, StoredTask, TaskName, Timing, instant, limits};
+use super::{Engine, Mark, TURN_WEIGHT, pauses::TASK_PAUSED};
+use crate::model::{CatchUp, Origin, Pending, Run, RunId, State, StoredTask, TaskName, Timing, instant, limits};
 
 /// A slot that fires later than this is being caught up.
 pub const ON_TIME: Duration = Duration::from_secs(1);
@@ -30,7 +30,8 @@ impl Engine {
     }
 
     pub(super) fn next_to_fire(&self) -> Option<&(Timestamp, TaskName)> {
-        self.timetable.first().filter(|_| self.held().is_none() && !self.workers.are_awaited(self.uptime))
+        let is_stopped = self.held().is_some() || self.pause().is_some() || self.workers.are_awaited(self.uptime);
+        self.timetable.first().filter(|_| !is_stopped)
     }
 
     /// Where changes to schedules take effect. That is now, unless the clock has gone back behind the mark.
@@ -46,8 +47,8 @@ impl Engine {
             self.fire(name, slot);
         }
         let Some(stored) = self.timetable.get(name) else { return };
-        if stored.paused && !stored.starts_on_resume() {
-            self.skip_slots(name, stored.settled_through, present, "the task was paused".into());
+        if stored.is_paused() && !stored.starts_on_resume() {
+            self.skip_slots(name, stored.settled_through, present, TASK_PAUSED.into());
         }
         self.update_task(name, |stored| {
             if !stored.starts_on_resume() {
@@ -58,7 +59,7 @@ impl Engine {
 
     /// Fires the slot of a task that has just one, if that is now or just past: the mark may be beyond it already.
     pub(super) fn fire_only_slot(&mut self, name: &TaskName) {
-        if let Some(stored) = self.timetable.get(name).filter(|stored| !stored.paused) {
+        if let Some(stored) = self.timetable.get(name).filter(|stored| !stored.is_paused()) {
             self.timetable.advance(name, stored.settled_through);
             self.settle(name);
         }
@@ -76,24 +77,38 @@ impl Engine {
     pub(super) fn restart_delay(&mut self, name: &TaskName) {
         let present = self.present();
         let task =
-            self.timetable.get(name).filter(|stored| !stored.paused).and_then(|stored| stored.task.as_ref().ok());
-        if task.is_some_and(|task| matches!(task.timing, Timing::Delay(_))) && self.lines.len(name) == 0 {
+            self.timetable.get(name).filter(|stored| !stored.is_paused()).and_then(|stored| stored.task.as_ref().ok());
+        if task.is_some_and(|task| matches!(task.timing, Timing::Delay(_)))
+            && self.lines.len(name) + self.lines.pending_len(name) == 0
+        {
             self.update_task(name, |stored| stored.anchor = present);
         }
     }
 
-    /// A run of the task as it is now defined, not yet added.
+    /// A run of the task as it is now defined, due now and not yet added.
     pub(super) fn task_run(&mut self, name: &TaskName, origin: Origin, slot: Timestamp) -> Option<Run> {
+        let run = self.blank_run(name, slot)?;
+        self.runs_made += 1;
+        Some(Run { id: self.ids.next(self.now), number: self.runs_made, origin, ..run })
+    }
+
+    /// The same, with no id.
+    pub(super) fn blank_run(&self, name: &TaskName, slot: Timestamp) -> Option<Run> {
         let stored = self.timetable.get(name)?;
         let task = stored.task.as_ref().ok()?;
-        let (revision, tiers, timeout) = (stored.revision, task.tiers.clone(), task.timeout);
-        let run = self.new_run(origin, task.target(slot));
-        Some(Run { task: Some(name.clone()), revision, tiers, timeout, scheduled_at: slot, ..run })
+        let (revision, tiers, timeout, terms) = (stored.revision, task.tiers.clone(), task.timeout, task.terms.clone());
+        let blank = Run::new(RunId::MIN, 0, Origin::Schedule, task.target(slot), slot);
+        let mut run = Run { task: Some(name.clone()), revision, tiers, timeout, terms, ..blank };
+        run.fall_due(self.now);
+        Some(run)
     }
 
     /// Deals with the task's next slot, and returns the run or skip that stands for it.
     fn fire(&mut self, name: &TaskName, slot: Timestamp) -> Option<RunId> {
-        if let Some(skip) = self.skip_held_slots(name, slot) {
+        if self.timetable.get(name)?.is_paused() {
+            return self.end_pause(name, slot);
+        }
+        if let Some(skip) = self.skip_held_slots(name, slot).or_else(|| self.skip_paused_slots(name, slot)) {
             return Some(skip);
         }
         if instant::between(slot, self.now) > SHORT_GAP
@@ -102,11 +117,41 @@ impl Engine {
             return Some(skip);
         }
         self.timetable.advance(name, slot);
-        if let Some(reason) = self.make_way(name, slot) {
+        let task = self.timetable.task(name)?;
+        if let Some(reason) = self.exclusion(task, slot) {
+            return self.skip_excluded_slot(name, slot, reason);
+        }
+        let (due_at, most) = (instant::after(slot, task.offset()), limits::ACTIVE_RUNS_PER_TASK);
+        let (pending, objection) = match due_at > slot {
+            true if self.lines.pending_len(name) < most => (Pending::Jitter, None),
+            true => (Pending::Jitter, Some(format!("the task already had {most} runs waiting out its jitter"))),
+            false => (Pending::Unspecified, self.make_way(name, slot, slot)),
+        };
+        if let Some(reason) = objection {
             return self.skip_slots(name, instant::before(slot, instant::TICK), slot, reason);
         }
-        let run = self.task_run(name, Origin::Schedule, slot)?;
-        Some(self.add_run(Run { due_at: slot, ..run }))
+        let mut run = self.task_run(name, Origin::Schedule, slot)?;
+        run.fall_due(due_at);
+        Some(self.add_run(Run { pending, ..run }))
+    }
+
+    /// Records one skip for the task's slots from `first`, if that is in a stop of the app that lasted from `since`
+    /// to `through`. A task's only slot is spared if it was set during the stop.
+    pub(super) fn skip_stop(
+        &mut self,
+        name: &TaskName,
+        first: Timestamp,
+        (since, through): (Timestamp, Timestamp),
+        reason: &str,
+    ) -> Option<RunId> {
+        let stored = self.timetable.get(name)?;
+        if first > through || stored.has_one_slot() && stored.revised_at >= since {
+            return None;
+        }
+        let skip = self.skip_slots(name, instant::before(first, instant::TICK), through, reason.into());
+        self.update_task(name, |stored| stored.settled_through = through);
+        self.restart_delay(name);
+        skip
     }
 
     /// Applies the catch-up policy to the slots from `first` until now, and returns the skip for those it drops.
@@ -114,44 +159,22 @@ impl Engine {
         let (now, after) = (self.now, instant::before(first, instant::TICK));
         let entry = self.timetable.entry(name).filter(|entry| first > entry.chosen_through)?;
         entry.chosen_through = now;
-        let policy = entry.stored.task.as_ref().ok()?.catch_up;
+        let (schedule, task) = (entry.stored.schedule(), self.timetable.task(name)?);
+        let (policy, nth_last) = (task.catch_up, |n| schedule.nth_last(after, now, n));
+        let is_open = |&n: &u64| nth_last(n).is_none_or(|slot| self.calendars.excluding(task, slot).is_none());
         let (kept, rule) = match policy {
             CatchUp::None => (0, "none of them".into()),
-            CatchUp::Latest => (1, "only the latest".into()),
+            // The latest that would have run, and with it the later ones, which its calendars skip.
+            CatchUp::Latest => ((1..=limits::CAUGHT_UP_SLOTS).find(is_open).unwrap_or(1), "only the latest".into()),
             CatchUp::All => (limits::CAUGHT_UP_SLOTS, format!("only the latest {}", limits::CAUGHT_UP_SLOTS)),
         };
-        let last_dropped = entry.stored.schedule().nth_last(after, now, kept + 1)?;
+        let last_dropped = nth_last(kept + 1)?;
         let reason = format!("slots were missed while the center was away, and catch-up `{policy}` runs {rule}");
         let skip = self.skip_slots(name, after, last_dropped, reason);
         self.update_task(name, |stored| stored.settled_through = last_dropped);
         self.timetable.entry(name)?.chosen_through = now;
         self.restart_delay(name);
         skip
-    }
-
-    /// Applies the overlap policy to the task's active runs, and returns why `slot` is skipped, if it is.
-    fn make_way(&mut self, name: &TaskName, slot: Timestamp) -> Option<String> {
-        let head = self.lines.head(name)?;
-        match self.overlap(name) {
-            _ if slot <= self.timetable.behind_until || instant::between(slot, self.now) > ON_TIME => {}
-            Overlap::Skip => return Some(format!("run {head} was still active, and overlap is `skip`")),
-            Overlap::Replace => {
-                for id in self.lines.runs(name) {
-                    // A parked run is in line while its last handler lingers, and is for a person to end.
-                    if self.runs.get(id).is_some_and(|run| run.state != State::Parked) {
-                        self.cancel_run(id, format!("the slot at {slot} replaced it"));
-                    }
-                }
-            }
-            Overlap::Queue | Overlap::Allow => {}
-        }
-        self.lack_of_room_for_slot(name)
-    }
-
-    /// The runs that a deleted or unreadable task leaves go one at a time.
-    pub(super) fn overlap(&self, name: &TaskName) -> Overlap {
-        let task = self.timetable.get(name).and_then(|stored| stored.task.as_ref().ok());
-        task.map_or(Overlap::Queue, |task| task.overlap)
     }
 
     /// Records one skip for the task's slots in `(after, through]`, if there are any.
@@ -166,7 +189,14 @@ impl Engine {
         let first = schedule.next_after(after).filter(|&first| first <= through)?;
         let run = self.task_run(name, Origin::Schedule, first)?;
         let (skipped_slots, skipped_through) = (schedule.count(after, through), schedule.nth_last(after, through, 1));
-        let id = self.add_run(Run { state: State::Skipped, skipped_slots, skipped_through, ..run });
+        let id = self.add_run(Run {
+            state: State::Skipped,
+            skipped_slots,
+            skipped_through,
+            terms: None,
+            expires_at: None,
+            ..run
+        });
         self.end_run(id, State::Skipped, reason);
         Some(id)
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tierce_proto::{self as pb, dispatch_response::Answer as Verdict};
 
-use super::{Engine, Needs, admit::TIMEOUT_GRACE, workers::Worker};
+use super::{Engine, Needs, start::TIMEOUT_GRACE, workers::Worker};
 use crate::{
     model::{Run, RunId, Set, State, WorkerId, instant},
     schedule::format_duration,

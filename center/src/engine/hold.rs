@@ -88,15 +88,8 @@ impl Engine {
 
     /// Records one skip for the task's slots from `first` to the end of a hold, if `first` may have run already.
     pub(super) fn skip_held_slots(&mut self, name: &TaskName, first: Timestamp) -> Option<RunId> {
-        let (hold, stored) = (self.hold.as_ref()?, self.timetable.get(name)?);
-        let through = hold.until.unwrap_or(self.present());
-        if first > through || stored.has_one_slot() && stored.revised_at >= hold.since {
-            return None;
-        }
-        let reason = "the app was held after a restore, and slots since the backup may have run already".into();
-        let skip = self.skip_slots(name, instant::before(first, instant::TICK), through, reason);
-        self.update_task(name, |stored| stored.settled_through = through);
-        self.restart_delay(name);
-        skip
+        let hold = self.hold.as_ref()?;
+        let reason = "the app was held after a restore, and slots since the backup may have run already";
+        self.skip_stop(name, first, (hold.since, hold.until.unwrap_or(self.present())), reason)
     }
 }

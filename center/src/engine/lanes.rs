@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{Page, TURN_WEIGHT, WantedPage};
-use crate::model::{LaneName, Run, RunId};
+use crate::model::{Destination, LaneName, Run, RunId, limits};
 
-/// A run's place in its lane: the earliest due goes first, then the oldest.
+/// A run's place in its lane: the earliest due, less any head start, goes first, then the oldest.
 pub type Place = (Timestamp, RunId);
 
 /// The weight that one page of each lane comes to, all together. Memory holds at most two pages of each.
@@ -21,11 +21,12 @@ pub struct Lanes {
     lanes: BTreeMap<LaneName, Lane>,
     /// Rotates, so that the lanes take turns at scarce workers.
     first: usize,
+    sides: usize,
 }
 
 #[derive(Default)]
 struct Lane {
-    /// The runs of tasks, which are always in memory.
+    /// The runs of tasks, and parents, which are always in memory.
     resident: BTreeSet<Place>,
     /// The front of the other runs, with their weights.
     window: BTreeMap<Place, usize>,
@@ -39,20 +40,20 @@ struct Lane {
 }
 
 fn place(run: &Run) -> Place {
-    (run.due_at, run.id)
+    (run.place(), run.id)
 }
 
 impl Lanes {
     /// Notes that the database holds `length` runs of a lane.
     pub fn open(&mut self, name: LaneName, length: u64) {
-        let lane = self.lanes.entry(name).or_default();
+        let lane = self.lane(name);
         (lane.horizon, lane.length) = (Some(START), length);
     }
 
     /// Entering a task's run twice is harmless.
     pub fn enter(&mut self, run: &Run) {
-        let lane = self.lanes.entry(run.target.lane()).or_default();
-        if run.task.is_some() {
+        let lane = self.lane(run.lane());
+        if run.waits_in_memory() {
             lane.resident.insert(place(run));
             return;
         }
@@ -65,8 +66,8 @@ impl Lanes {
     }
 
     pub fn leave(&mut self, run: &Run) {
-        let Some(lane) = self.lanes.get_mut(&run.target.lane()) else { return };
-        if run.task.is_some() {
+        let Some(lane) = self.lanes.get_mut(&run.lane()) else { return };
+        if run.waits_in_memory() {
             lane.resident.remove(&place(run));
             return;
         }
@@ -94,11 +95,33 @@ impl Lanes {
     }
 
     pub fn in_window(&self, run: &Run) -> bool {
-        self.lanes.get(&run.target.lane()).is_some_and(|lane| lane.window.contains_key(&place(run)))
+        self.lanes.get(&run.lane()).is_some_and(|lane| lane.window.contains_key(&place(run)))
     }
 
     pub fn len(&self, name: &LaneName) -> u64 {
         self.lanes.get(name).map_or(0, |lane| lane.length + lane.resident.len() as u64)
+    }
+
+    /// Of a main lane and its side lanes together.
+    pub fn len_to(&self, to: Destination) -> u64 {
+        let lanes = self.lanes.range(LaneName { to: to.clone(), side: 0 }..=LaneName { to, side: u64::MAX });
+        lanes.map(|(name, _)| self.len(name)).sum()
+    }
+
+    pub fn has_sides(&self) -> bool {
+        self.sides > 0
+    }
+
+    pub fn has_room_for_side(&self) -> bool {
+        self.sides < limits::SIDE_LANES
+    }
+
+    fn lane(&mut self, name: LaneName) -> &mut Lane {
+        let is_side = name.side != 0;
+        self.lanes.entry(name).or_insert_with(|| {
+            self.sides += usize::from(is_side);
+            Lane::default()
+        })
     }
 
     fn page_weight(&self) -> usize {
@@ -120,7 +143,7 @@ impl Lanes {
     }
 
     pub fn extend(&mut self, page: &Page) {
-        let lane = self.lanes.entry(page.lane.clone()).or_default();
+        let lane = self.lane(page.lane.clone());
         lane.horizon = page.more_after;
         page.runs.iter().for_each(|run| lane.show(run));
     }
@@ -128,7 +151,7 @@ impl Lanes {
     /// Shortens each window to its bound, and returns the runs that memory no longer needs.
     pub fn trim(&mut self) -> Vec<RunId> {
         let (mut dropped, most) = (Vec::new(), 2 * self.page_weight());
-        self.lanes.retain(|_, lane| {
+        self.lanes.retain(|name, lane| {
             // Enough stays that a page is not wanted again at once, however heavy a run is.
             while lane.window_weight > most
                 && lane.window.last_key_value().is_some_and(|(_, last)| lane.window_weight - last >= most / 4)
@@ -139,7 +162,9 @@ impl Lanes {
                 lane.is_stirred = true;
                 dropped.push(id);
             }
-            lane.horizon.is_some() || lane.front().is_some()
+            let stays = lane.horizon.is_some() || lane.front().is_some();
+            self.sides -= usize::from(!stays && name.side != 0);
+            stays
         });
         dropped
     }

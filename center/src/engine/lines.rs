@@ -1,4 +1,6 @@
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+
+use jiff::Timestamp;
 
 use crate::model::{Map, Run, RunId, TaskName};
 
@@ -13,14 +15,20 @@ struct Line {
     runs: VecDeque<(u64, RunId)>,
     /// Those whose handler may be running.
     on_workers: Vec<RunId>,
+    /// Those that have yet to join the others, by slot.
+    pending: BTreeSet<(Timestamp, RunId)>,
 }
 
 impl Lines {
     pub fn join(&mut self, task: &TaskName, run: &Run) {
         let line = self.0.entry(task.clone()).or_default();
+        if run.is_pending() {
+            line.pending.insert((run.scheduled_at, run.id));
+            return;
+        }
         let at = line.runs.partition_point(|&(number, _)| number < run.number);
         line.runs.insert(at, (run.number, run.id));
-        if run.held_attempt().is_some() {
+        if run.is_at_work() {
             line.on_workers.push(run.id);
         }
     }
@@ -31,7 +39,8 @@ impl Lines {
             line.runs.remove(at);
         }
         line.on_workers.retain(|&id| id != run.id);
-        if line.runs.is_empty() {
+        line.pending.remove(&(run.scheduled_at, run.id));
+        if line.runs.is_empty() && line.pending.is_empty() {
             self.0.remove(task);
         }
     }
@@ -42,6 +51,19 @@ impl Lines {
 
     pub fn runs(&self, task: &TaskName) -> Vec<RunId> {
         self.0.get(task).into_iter().flat_map(|line| &line.runs).map(|&(_, id)| id).collect()
+    }
+
+    pub fn pending_len(&self, task: &TaskName) -> usize {
+        self.0.get(task).map_or(0, |line| line.pending.len())
+    }
+
+    pub fn pending(&self, task: &TaskName) -> Vec<(Timestamp, RunId)> {
+        self.0.get(task).into_iter().flat_map(|line| &line.pending).copied().collect()
+    }
+
+    /// The pending runs too.
+    pub fn all(&self, task: &TaskName) -> Vec<RunId> {
+        self.pending(task).into_iter().map(|(_, id)| id).chain(self.runs(task)).collect()
     }
 
     /// The run that the others wait for: one on a worker, or else the oldest.

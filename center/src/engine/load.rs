@@ -10,7 +10,9 @@ use super::{
     timetable::Timetable,
     workers::{PATIENCE, Worker},
 };
-use crate::model::{AppName, Catalogue, Endpoint, Entry, EntryKey, LaneName, Offer, Run, RunIds, StoredTask, instant};
+use crate::model::{
+    AppName, Catalogue, Endpoint, Entry, EntryKey, LaneName, Offer, RecordKey, Run, RunIds, StoredTask, instant,
+};
 
 /// What the database holds of an app, read just after raising its epoch.
 pub struct Snapshot {
@@ -27,6 +29,8 @@ pub struct Snapshot {
     /// The ledger entries that are unfinished.
     pub entries: Vec<(EntryKey, Entry)>,
     pub skips: Vec<String>,
+    /// In order.
+    pub records: Vec<(RecordKey, Vec<u8>)>,
     pub resident_runs: Vec<Run>,
     /// The length of each lane that is not empty.
     pub lanes: Vec<(LaneName, u64)>,
@@ -49,6 +53,7 @@ impl Snapshot {
             endpoints: Vec::new(),
             entries: Vec::new(),
             skips: Vec::new(),
+            records: Vec::new(),
             resident_runs: Vec::new(),
             lanes: Vec::new(),
             runs_behind: 0,
@@ -77,6 +82,12 @@ impl Engine {
             lines: Default::default(),
             endpoints: Default::default(),
             ledger: Default::default(),
+            throttles: Default::default(),
+            calendars: Default::default(),
+            followers: Default::default(),
+            heard: Default::default(),
+            post: Default::default(),
+            pauses: Vec::new(),
             ids: RunIds::new(entropy.number()),
             entropy,
             hold: snapshot.hold,
@@ -102,6 +113,11 @@ impl Engine {
             }
             engine.ledger.lease(&key, Some(entry.lease));
             engine.ledger.entries.insert(key, entry);
+        }
+        for (key, body) in snapshot.records {
+            if engine.load_record(&key, &body).is_none() {
+                tracing::error!(app = %engine.app, "a stored record cannot be read, and is left out: {key:?}");
+            }
         }
         (engine.runs.counts.waiting, engine.runs.counts.parked) = (snapshot.runs_behind, snapshot.parked_runs);
         for (lane, length) in snapshot.lanes {

@@ -3,13 +3,16 @@
 //! 1. gather [`Needs`] from [`Engine::needs`], each [`Answer`] and each [`Command`], and [`Engine::take_in`] those rows;
 //! 2. [`Engine::begin`], and take in the rows that those name in turn, [`Command::further_needs`];
 //! 3. [`Engine::hear`] each answer and [`Engine::obey`] each command;
-//! 4. [`Engine::advance_subjects`], taking in what it needs;
-//! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests and give the replies.
+//! 4. [`Engine::advance`], taking in what it needs;
+//! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests, send what
+//!    [`Engine::take_post`] gives, and give the replies.
 //!
 //! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
 
 mod admit;
+mod alarms;
 mod audit;
+mod brood;
 mod call;
 mod changes;
 mod commands;
@@ -18,20 +21,35 @@ mod end_attempt;
 mod end_run;
 mod endpoints;
 mod entropy;
+mod families;
 mod fire;
+mod follow;
+mod followers;
 mod hear;
+mod heard;
 mod hold;
 mod lanes;
 mod ledger;
 mod lines;
 mod load;
+mod lost;
+mod meter;
 mod needs;
+mod overlap;
+mod pauses;
+mod post;
+mod records;
 mod rewind;
 mod room;
+mod route;
 mod runs;
+mod sides;
+mod start;
 mod subjects;
+mod throttles;
 mod timetable;
 mod turn;
+mod wait_reason;
 mod workers;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -48,10 +66,14 @@ pub use hold::{EPOCH_LEAP, Hold};
 pub use lanes::Place;
 pub use load::Snapshot;
 pub use needs::{Loaded, Needs, Page, WantedPage};
+pub use post::Posted;
 pub use timetable::Mark;
+use wait_reason::WaitReason;
 
 use crate::{
-    model::{AppName, Catalogue, EntryKey, Map, RunId, RunIds, Set, TaskName, limits::PerApp},
+    model::{
+        AppName, Calendars, Catalogue, EntryKey, Map, Pause, RecordKey, RunId, RunIds, Set, TaskName, limits::PerApp,
+    },
     schedule::Zone,
 };
 
@@ -92,6 +114,13 @@ pub struct Engine {
     runs: runs::Runs,
     lanes: lanes::Lanes,
     lines: lines::Lines,
+    throttles: throttles::Throttles,
+    calendars: Calendars,
+    followers: followers::Followers,
+    heard: Map<TaskName, tierce_proto::Heard>,
+    post: post::PostOffice,
+    /// Oldest first. The last may be in force.
+    pauses: Vec<Pause>,
     ids: RunIds,
     runs_made: u64,
     entropy: entropy::Entropy,
@@ -110,6 +139,13 @@ struct Turn {
     /// The subjects whose lines may have to move on, each with the runs that may have left it.
     subjects: BTreeMap<EntryKey, Vec<RunId>>,
     subject_weight: usize,
+    tallies: Vec<families::Tally>,
+    /// Staged children that have been loaded. One that was looked for in vain is empty.
+    chunks: Map<RecordKey, Vec<u8>>,
+    /// The weight of the children that have been made or swept, and of those that were loaded for that.
+    chores_done: usize,
+    chores_asked: usize,
+    alarms_rung: usize,
     /// Runs that have been looked for, and so need not be again.
     sought_runs: Set<RunId>,
     keys: Map<String, RunId>,

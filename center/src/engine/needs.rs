@@ -1,5 +1,5 @@
 use super::Place;
-use crate::model::{Entry, EntryKey, LaneName, Map, Run, RunId, TaskName};
+use crate::model::{Entry, EntryKey, LaneName, Map, RecordKey, Run, RunId, TaskName};
 
 /// The rows that a turn's events name and the engine does not keep.
 #[derive(Default)]
@@ -9,6 +9,7 @@ pub struct Needs {
     /// Tasks whose last revision number is wanted, as it outlasts a deletion.
     pub revisions: Vec<TaskName>,
     pub entries: Vec<EntryKey>,
+    pub chunks: Vec<RecordKey>,
     pub pages: Vec<WantedPage>,
 }
 
@@ -25,6 +26,7 @@ impl Needs {
             && self.keys.is_empty()
             && self.revisions.is_empty()
             && self.entries.is_empty()
+            && self.chunks.is_empty()
             && self.pages.is_empty()
     }
 }
@@ -40,6 +42,8 @@ pub struct Loaded {
     /// Keys that have not expired.
     pub keys: Map<String, RunId>,
     pub revisions: Map<TaskName, u32>,
+    /// An empty one for each that does not exist.
+    pub chunks: Map<RecordKey, Vec<u8>>,
     pub pages: Vec<Page>,
 }
 

@@ -27,13 +27,14 @@ impl Engine {
         for name in Vec::from_iter(self.timetable.tasks().map(|stored| stored.name.clone())) {
             let is_spent = self.timetable.next_slot(&name).is_none();
             self.update_task(&name, |stored| match stored.has_one_slot() {
-                true if is_spent && !stored.paused => stored.settled_through = reached,
+                true if is_spent && !stored.is_paused() => stored.settled_through = reached,
                 true => {}
                 false => {
                     (stored.anchor, stored.settled_through) = (stored.anchor.min(now), stored.settled_through.min(now))
                 }
             });
         }
+        self.throttles.rewind(now);
         // A task's run that waited for the wrong clock would keep all its later slots waiting, or skipped.
         let ahead = instant::between(now, reached);
         let waiting =

@@ -59,6 +59,10 @@ impl Engine {
         }
     }
 
+    pub(super) fn check_room_among(&self, count: usize, most: usize, what: &str) -> Result<(), Refusal> {
+        self.check_room(count < most, format_args!("{most} {what}"), "delete some")
+    }
+
     fn check_room(&self, fits: bool, limit: std::fmt::Arguments, advice: &str) -> Result<(), Refusal> {
         match fits {
             true => Ok(()),

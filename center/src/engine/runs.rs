@@ -1,14 +1,21 @@
-//! The runs in memory. Lanes, lines, workers, endpoints and counts all follow from the runs' own fields, and are kept in step
-//! here alone, so a verb only has to change the run.
+//! The runs in memory. Lanes, lines, workers, endpoints, limits and counts all follow from the runs' own fields, and
+//! are kept in step here alone, so a verb only has to change the run.
 
-use super::{Engine, KeyChange, RunChange};
-use crate::model::{Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::{Engine, KeyChange, RunChange, families::Tally};
+use crate::model::{AttemptState, Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
 
 #[derive(Default)]
 pub struct Runs {
     entries: Map<RunId, Box<Entry>>,
     /// The runs that this turn loaded or changed.
     touched: Vec<RunId>,
+    alarms: BTreeSet<(Timestamp, RunId)>,
+    /// The parents whose children are being made or swept.
+    pub with_chores: BTreeSet<RunId>,
     pub counts: Counts,
 }
 
@@ -16,6 +23,8 @@ struct Entry {
     run: Run,
     /// `None` until its first commit.
     in_history: Option<bool>,
+    /// Its standing when the turn began.
+    stood: State,
     changed: bool,
 }
 
@@ -59,14 +68,32 @@ impl Runs {
 
     /// Takes in a stored run, which the indexes already count.
     pub fn keep(&mut self, run: Run) {
-        let in_history = Some(run.shelf() == Shelf::History);
-        self.entries.entry(run.id).or_insert_with(|| Box::new(Entry { run, in_history, changed: false }));
+        if !self.entries.contains_key(&run.id) {
+            let (in_history, stood) = (Some(run.shelf() == Shelf::History), run.standing());
+            self.insert(Box::new(Entry { run, in_history, stood, changed: false }));
+        }
     }
 
     /// As [`Self::keep`], until the turn ends.
     pub fn borrow(&mut self, run: Run) {
         self.touched.push(run.id);
         self.keep(run);
+    }
+
+    /// Of the runs in memory. The others have theirs when they come to the front of their lanes.
+    pub fn next_alarm(&self) -> Option<(Timestamp, RunId)> {
+        self.alarms.first().copied()
+    }
+
+    fn insert(&mut self, entry: Box<Entry>) {
+        self.alarms.extend(entry.run.alarm().map(|at| (at, entry.run.id)));
+        self.entries.insert(entry.run.id, entry);
+    }
+
+    fn remove(&mut self, id: RunId) -> Option<Box<Entry>> {
+        let entry = self.entries.remove(&id)?;
+        entry.run.alarm().map(|at| self.alarms.remove(&(at, id)));
+        Some(entry)
     }
 }
 
@@ -79,17 +106,22 @@ impl Engine {
     pub(super) fn add_run(&mut self, run: Run) -> RunId {
         let id = run.id;
         self.index(&run);
-        self.runs.entries.insert(id, Box::new(Entry { run, in_history: None, changed: true }));
+        self.runs.insert(Box::new(Entry { run, in_history: None, stood: State::Unspecified, changed: true }));
         self.runs.touched.push(id);
         id
     }
 
     /// The only way to change a run.
     pub(super) fn update_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
-        let Some(mut entry) = self.runs.entries.remove(&id) else { return };
-        let (was_active, was_live) = (entry.run.is_active(), entry.run.is_live());
+        let Some(mut entry) = self.runs.remove(id) else { return };
+        let (from, was_live) = (entry.run.standing(), entry.run.is_live());
         self.unindex(&entry.run);
         change(&mut entry.run);
+        if entry.run.held_attempt().is_none()
+            && let Some(staged) = entry.run.staged.take()
+        {
+            self.drop_staged(id, &staged);
+        }
         self.index(&entry.run);
         if !std::mem::replace(&mut entry.changed, true) {
             self.runs.touched.push(id);
@@ -100,8 +132,12 @@ impl Engine {
         {
             self.turn.subjects.entry(subject).or_default().push(id);
         }
-        let task = entry.run.task.clone().filter(|_| was_active);
-        self.runs.entries.insert(id, entry);
+        if let Some(parent) = entry.run.parent.as_ref().filter(|_| entry.run.standing() != from) {
+            let (reduces, to) = (parent.reduces(), entry.run.standing());
+            self.turn.tallies.push(Tally { parent: parent.run, child: id, reduces, from, to });
+        }
+        let task = entry.run.task.clone().filter(|_| from == State::Running);
+        self.runs.insert(entry);
         if let Some(task) = task {
             match self.lines.head(&task) {
                 Some(head) => self.return_to_lane(head),
@@ -119,11 +155,14 @@ impl Engine {
 
     pub(super) fn index(&mut self, run: &Run) {
         self.runs.counts.add(run.state, 1);
-        if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
-            worker.runs.insert(run.id);
-        }
-        if let Some(endpoint) = run.target.endpoint().filter(|_| run.held_attempt().is_some()) {
-            self.endpoints.count_request(endpoint, 1);
+        if let Some(attempt) = run.held_attempt() {
+            self.throttles.count_held(run, 1);
+            let worker = self.workers.by_id.get_mut(&*attempt.worker).filter(|_| attempt.state() != AttemptState::Lost);
+            match (run.target.endpoint(), worker) {
+                (Some(endpoint), _) => self.endpoints.count_request(endpoint, 1),
+                (_, Some(worker)) => drop(worker.runs.insert(run.id)),
+                (_, None) => drop(self.workers.unclaimed.insert(run.id)),
+            }
         }
         if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
             self.lines.join(task, run);
@@ -131,15 +170,18 @@ impl Engine {
         if run.is_queued() {
             self.lanes.enter(run);
         }
+        if run.family.as_ref().is_some_and(|family| family.has_chores(run.state)) {
+            self.runs.with_chores.insert(run.id);
+        }
     }
 
     fn unindex(&mut self, run: &Run) {
         self.runs.counts.add(run.state, -1);
-        if let Some(worker) = run.held_attempt().and_then(|attempt| self.workers.by_id.get_mut(&*attempt.worker)) {
-            worker.runs.remove(&run.id);
-        }
-        if let Some(endpoint) = run.target.endpoint().filter(|_| run.held_attempt().is_some()) {
-            self.endpoints.count_request(endpoint, -1);
+        if let Some(attempt) = run.held_attempt() {
+            self.throttles.count_held(run, -1);
+            self.workers.unclaimed.remove(&run.id);
+            self.workers.by_id.get_mut(&*attempt.worker).map(|worker| worker.runs.remove(&run.id));
+            run.target.endpoint().into_iter().for_each(|endpoint| self.endpoints.count_request(endpoint, -1));
         }
         if let Some(task) = run.task.as_ref().filter(|_| run.is_active()) {
             self.lines.leave(task, run);
@@ -147,6 +189,7 @@ impl Engine {
         if run.is_queued() {
             self.lanes.leave(run);
         }
+        self.runs.with_chores.remove(&run.id);
     }
 
     /// Adds the turn's runs to its changes, and forgets those that memory does not need.
@@ -155,6 +198,8 @@ impl Engine {
             let Some(entry) = self.runs.entries.get_mut(&id) else { continue };
             let (run, shelf) = (&entry.run, entry.run.shelf());
             let stays = shelf == Shelf::Resident || run.is_queued() && self.lanes.in_window(run);
+            let stood = std::mem::replace(&mut entry.stood, run.standing());
+            let is_news = stood != entry.stood && !self.followers.is_empty();
             if std::mem::take(&mut entry.changed) {
                 let in_history = shelf == Shelf::History;
                 let was_in_history = entry.in_history.replace(in_history);
@@ -168,19 +213,23 @@ impl Engine {
                     task: run.task.clone(),
                     endpoint: run.target.endpoint().cloned(),
                     state: run.state,
-                    due_at: run.due_at,
+                    place: run.place(),
                     ended_at: run.ended_at,
                     body: run.encode(),
                     shelf,
+                    keeps_runs: run.family.is_some() || run.following.is_some(),
                     was_in_history,
                 });
             }
+            if is_news {
+                self.notify_followers(id, stood == State::Unspecified);
+            }
             if !stays {
-                self.runs.entries.remove(&id);
+                self.runs.remove(id);
             }
         }
         for id in self.lanes.trim() {
-            self.runs.entries.remove(&id);
+            self.runs.remove(id);
         }
     }
 }

@@ -13,8 +13,7 @@ const CHUNK: usize = 64;
 
 impl Engine {
     /// Moves the lines on as far as the rows in memory allow, and names the rows that it lacks.
-    /// Load them and call it again, until it needs nothing. What is too much for one turn is left for the next.
-    pub fn advance_subjects(&mut self) -> Needs {
+    pub(super) fn advance_subjects(&mut self) -> Needs {
         let (mut needs, mut blocked) = (Needs::default(), Vec::new());
         while let Some((key, ended)) = self.turn.subjects.pop_first() {
             if !self.ledger.entries.contains_key(&key) {

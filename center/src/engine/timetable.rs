@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use prost::Message;
 
-use crate::model::{Map, Refusal, StoredTask, TaskName, instant};
+use crate::model::{Map, Refusal, Run, StoredTask, Task, TaskName, instant};
 
 /// The last slot that was fired. Slots fire in order of instant, then task, so all before it have been too.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,7 @@ pub struct Mark {
 pub struct Timetable {
     entries: Map<TaskName, Box<Entry>>,
     upcoming: BTreeSet<(Timestamp, TaskName)>,
+    backfilling: BTreeSet<TaskName>,
     /// Of all the definitions.
     bytes: usize,
     pub mark: Mark,
@@ -28,21 +29,24 @@ pub struct Entry {
     next_slot: Option<Timestamp>,
     /// The catch-up policy has already chosen among the slots up to here.
     pub chosen_through: Timestamp,
+    /// The skip for the last slot that a calendar excluded.
+    pub last_exclusion: Option<Box<Run>>,
 }
 
 impl Timetable {
     pub fn new(mark: Mark, behind_until: Timestamp, pages: Vec<Vec<StoredTask>>) -> Self {
         let count = pages.iter().map(Vec::len).sum();
         let (mut entries, mut upcoming) = (Map::with_capacity_and_hasher(count, Default::default()), Vec::new());
-        let mut bytes = 0;
+        let (mut bytes, mut backfilling) = (0, BTreeSet::new());
         for entry in pages.into_iter().flatten().map(|stored| Entry::new(stored, &mark)) {
             bytes += entry.stored.spec.encoded_len();
             upcoming.extend(entry.next_slot.map(|slot| (slot, entry.stored.name.clone())));
+            backfilling.extend(entry.stored.backfill.is_some().then(|| entry.stored.name.clone()));
             entries.insert(entry.stored.name.clone(), entry);
         }
         // Tasks come in order of name, so this leaves the set nothing to sort.
         upcoming.sort_by_key(|(slot, _)| *slot);
-        Self { entries, upcoming: BTreeSet::from_iter(upcoming), bytes, mark, behind_until }
+        Self { entries, upcoming: BTreeSet::from_iter(upcoming), backfilling, bytes, mark, behind_until }
     }
 
     /// Adds or replaces a task.
@@ -51,11 +55,13 @@ impl Timetable {
         self.remove(&name);
         self.bytes += entry.stored.spec.encoded_len();
         self.upcoming.extend(entry.next_slot.map(|slot| (slot, name.clone())));
+        self.backfilling.extend(entry.stored.backfill.is_some().then(|| name.clone()));
         self.entries.insert(name, entry);
     }
 
     pub fn remove(&mut self, name: &TaskName) -> Option<StoredTask> {
         let entry = self.entries.remove(name)?;
+        self.backfilling.remove(name);
         self.bytes -= entry.stored.spec.encoded_len();
         if let Some(slot) = entry.next_slot {
             self.upcoming.remove(&(slot, name.clone()));
@@ -93,6 +99,15 @@ impl Timetable {
         self.entries.get(name).map(|entry| &entry.stored)
     }
 
+    /// Its definition, if that can be used.
+    pub fn task(&self, name: &TaskName) -> Option<&Task> {
+        self.get(name)?.task.as_ref().ok()
+    }
+
+    pub fn backfilling(&self) -> impl Iterator<Item = &TaskName> {
+        self.backfilling.iter()
+    }
+
     pub fn entry(&mut self, name: &TaskName) -> Option<&mut Entry> {
         self.entries.get_mut(name).map(AsMut::as_mut)
     }
@@ -114,10 +129,14 @@ impl Entry {
             false => mark.instant,
         };
         let next_slot = slot_after(&stored, marked.max(stored.settled_through));
-        Box::new(Self { stored, next_slot, chosen_through: Timestamp::MIN })
+        Box::new(Self { stored, next_slot, chosen_through: Timestamp::MIN, last_exclusion: None })
     }
 }
 
+/// For a paused task, the last instant of its pause takes the place of a slot, and firing that ends the pause.
 fn slot_after(stored: &StoredTask, after: Timestamp) -> Option<Timestamp> {
-    if stored.paused { None } else { stored.schedule().next_after(after) }
+    match &stored.pause {
+        Some(pause) => Some(instant::before(pause.until?, instant::TICK).max(instant::after(after, instant::TICK))),
+        None => stored.schedule().next_after(after),
+    }
 }

@@ -55,9 +55,20 @@ impl Engine {
         }
         loaded.runs.into_iter().for_each(|run| self.runs.borrow(run));
         loaded.entries.into_iter().for_each(|(key, entry)| self.ledger.borrow(key, entry));
+        self.turn.chunks.extend(loaded.chunks);
         self.turn.sought_runs.extend(loaded.sought_runs);
         self.turn.keys.extend(loaded.keys);
         self.turn.last_revisions.extend(loaded.revisions);
+    }
+
+    /// Does what follows from the turn's events, as far as the rows in memory allow, and names the rows that it lacks.
+    /// Load them and call it again, until it needs nothing. What is too much for one turn is left for the next.
+    pub fn advance(&mut self) -> Needs {
+        self.ring_alarms();
+        let mut needs = self.advance_subjects();
+        self.tend_families(&mut needs);
+        self.tally_children(&mut needs);
+        needs
     }
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
@@ -65,10 +76,16 @@ impl Engine {
         self.turn.cut_short = !self.turn.subjects.is_empty();
         self.expire_tickets();
         self.lose_absent_workers();
+        self.tally_children(&mut Needs::default());
         self.fire_due_slots();
+        self.feed_backfills();
         self.start_due_runs();
         let calls = self.make_calls();
+        // A parent that ends now frees its task's line.
+        self.turn.cut_short |= !self.turn.tallies.is_empty();
+        self.tally_children(&mut Needs::default());
         self.shelve_runs();
+        self.throttles.shelve(self.now, &mut self.turn.changes);
         self.shelve_entries();
         let next = Turn {
             cut_short: self.turn.cut_short,
@@ -86,19 +103,24 @@ impl Engine {
 
     /// How long from `now` the next turn can wait if no event comes.
     pub fn idle_for(&self, now: Now) -> Duration {
-        if self.turn.cut_short || self.lanes.wanted_pages().next().is_some() {
+        if self.turn.cut_short || !self.runs.with_chores.is_empty() || self.lanes.wanted_pages().next().is_some() {
             return Duration::ZERO;
         }
         let due = self.next_to_fire().map(|(slot, _)| *slot).into_iter().chain(self.lanes.next_due(self.now));
+        let due = due.chain(self.runs.next_alarm().map(|(at, _)| at)).chain(self.throttles.free_at);
+        let due = due.chain(self.pause().and_then(|pause| pause.until));
         let idle_workers = self.workers.by_id.values().filter(|worker| worker.in_flight.is_none());
         let worker_times = idle_workers.flat_map(|worker| {
             worker.sync_at.into_iter().chain(Some(worker.busy_until).filter(|&until| until > self.uptime))
         });
         let worker_times = worker_times.chain(Some(PATIENCE).filter(|&awaited| awaited > self.uptime));
         let uptime = self.uptime + now.monotonic.saturating_sub(self.monotonic);
-        let waits = due
-            .map(|at| instant::between(now.wall, at))
-            .chain(worker_times.chain(self.ledger.next_expiry()).map(|at| at.saturating_sub(uptime)));
+        let waits = due.map(|at| instant::between(now.wall, at)).chain(
+            worker_times
+                .chain(self.ledger.next_expiry())
+                .chain(self.post.next_try())
+                .map(|at| at.saturating_sub(uptime)),
+        );
         waits.fold(self.pulse(), Duration::min)
     }
 

@@ -1,12 +1,12 @@
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
 
 use tierce_proto as pb;
 
-use crate::model::{Offer, Refusal, RunId, Set, Signature, WorkerId};
+use crate::model::{Map, Offer, Refusal, RunId, Set, Signature, WorkerId, digest, parse_labels};
 
 /// A worker that takes longer than this over a call gets no more runs until it answers.
 pub const PATIENCE: Duration = Duration::from_secs(1);
@@ -19,9 +19,15 @@ pub struct Workers {
     pub sequence: u64,
     /// No worker is awaited beyond this.
     pub awaited_until: Duration,
+    /// The runs whose held attempt waits for a worker that is lost.
+    pub unclaimed: BTreeSet<RunId>,
+    /// The worker that each task or handler on round robin had last.
+    pub last_in_round: Map<String, WorkerId>,
 }
 
 pub struct Worker {
+    /// Of its id.
+    pub digest: u64,
     /// Without its handlers, which are in `offers`.
     pub registration: Arc<pb::RegisterRequest>,
     pub offers: Set<Signature>,
@@ -59,9 +65,11 @@ pub struct InFlight {
 
 impl Worker {
     pub fn new(registration: &pb::RegisterRequest, uptime: Duration) -> Result<Self, Refusal> {
+        let labels = parse_labels(&registration.labels)?;
         Ok(Self {
+            digest: digest([&*registration.worker_id]),
             offers: registration.handlers.iter().map(Offer::signature_of).collect::<Result<_, _>>()?,
-            registration: pb::RegisterRequest { handlers: Vec::new(), ..registration.clone() }.into(),
+            registration: pb::RegisterRequest { handlers: Vec::new(), labels, ..registration.clone() }.into(),
             runs: Set::default(),
             outbox: Outbox::default(),
             in_flight: None,
@@ -77,6 +85,15 @@ impl Worker {
 
     pub fn sync_by(&mut self, at: Duration) {
         self.sync_at = Some(self.sync_at.map_or(at, |planned| planned.min(at)));
+    }
+
+    pub fn is_offering(&self, handler: &Signature) -> bool {
+        !self.draining && self.offers.contains(handler)
+    }
+
+    /// As good as random, and always the same for one key.
+    pub fn score(&self, key: u64) -> u64 {
+        fastrand::Rng::with_seed(key ^ self.digest).u64(..)
     }
 
     pub fn is_answering(&self, uptime: Duration) -> bool {
@@ -95,7 +112,7 @@ impl Worker {
 
 impl Workers {
     pub fn offering(&self, handler: &Signature) -> impl Iterator<Item = (&WorkerId, &Worker)> {
-        self.by_id.iter().filter(move |(_, worker)| !worker.draining && worker.offers.contains(handler))
+        self.by_id.iter().filter(move |(_, worker)| worker.is_offering(handler))
     }
 
     pub fn are_awaited(&self, uptime: Duration) -> bool {

@@ -104,6 +104,31 @@ pub const SNOOZE: Duration = Duration::from_secs(365 * DAY);
 /// How long an idempotency key outlasts its run.
 pub const KEY_LIFE: Duration = Duration::from_secs(7 * DAY);
 
+/// Of a worker, or that a run requires.
+pub const LABELS: usize = 32;
+pub const PRIORITY: Duration = Duration::from_secs(365 * DAY);
+/// Each turn looks at every lane.
+pub const SIDE_LANES: usize = 10_000;
+pub const LIMITS_PER_APP: usize = 10_000;
+/// The groups whose starts a rate is counting, which stay in memory.
+pub const METERS: usize = 1_000_000;
+pub const CALENDARS_PER_APP: usize = 100;
+pub const CALENDARS_PER_TASK: usize = 8;
+pub const BACKFILL_SLOTS: u64 = 100_000;
+
+pub const SHARDS: u32 = 10_000;
+pub const CHILDREN: u32 = 1_000_000;
+pub const CHUNKS: u32 = 10_000;
+pub const CHUNK_CHILDREN: usize = 1000;
+pub const CHUNK_BYTES: usize = 4 * KIB * KIB;
+/// How many runs may be above a child.
+pub const FAMILY_DEPTH: u32 = 8;
+pub const PARENTS: usize = 100;
+pub const FOLLOWERS: usize = 1000;
+pub const ANCESTORS: usize = 1000;
+/// The slots of one parent in one period that a follower's run lists as not having succeeded.
+pub const UNSETTLED_SLOTS: usize = 1000;
+
 pub const BODY_BYTES: usize = 256 * KIB;
 pub const HEADER_BYTES: usize = 16 * KIB;
 pub const URL_BYTES: usize = 8 * KIB;

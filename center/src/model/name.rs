@@ -42,6 +42,10 @@ name!(
     /// `app/name`, or for one that the center made, `app/https://origin`.
     EndpointName
 );
+name!(
+    /// `app/name`.
+    CalendarName
+);
 name!(WorkerId);
 name!(NodeId);
 name!(
@@ -49,7 +53,7 @@ name!(
     Caller
 );
 
-fn check(what: &str, text: &str, longest: usize) -> Result<(), Refusal> {
+fn check(what: impl fmt::Display, text: &str, longest: usize) -> Result<(), Refusal> {
     let starts_well = text.starts_with(|c: char| c.is_ascii_alphanumeric());
     if starts_well && text.len() <= longest && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) {
         return Ok(());
@@ -95,16 +99,38 @@ impl FromStr for NodeId {
     }
 }
 
+fn check_in_app(what: &str, example: &str, text: &str) -> Result<Arc<str>, Refusal> {
+    let (app, name) = text.split_once('/').ok_or_else(|| {
+        Refusal::Invalid(format!("{what} {} has no app; write it as APP/NAME, such as `{example}`", quoted(text)))
+    })?;
+    check("app name", app, limits::NAME_BYTES)?;
+    check(format_args!("{what} name"), name, limits::LONG_NAME_BYTES)?;
+    Ok(text.into())
+}
+
 impl FromStr for TaskName {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let (app, name) = text.split_once('/').ok_or_else(|| {
-            Refusal::Invalid(format!("task {} has no app; write it as APP/NAME, such as `shop/nightly`", quoted(text)))
-        })?;
-        check("app name", app, limits::NAME_BYTES)?;
-        check("task name", name, limits::LONG_NAME_BYTES)?;
-        Ok(Self(text.into()))
+        check_in_app("task", "shop/nightly", text).map(Self)
+    }
+}
+
+impl FromStr for CalendarName {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        check_in_app("calendar", "shop/holidays", text).map(Self)
+    }
+}
+
+impl CalendarName {
+    pub fn app(&self) -> AppName {
+        app_of(&self.0)
+    }
+
+    pub fn within_app(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, name)| name)
     }
 }
 

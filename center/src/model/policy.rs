@@ -15,7 +15,7 @@ macro_rules! policy {
             type Err = Refusal;
 
             fn from_str(text: &str) -> Result<Self, Refusal> {
-                match text.trim().to_ascii_lowercase().as_str() {
+                match text.trim().to_ascii_lowercase().replace(['_', ' '], "-").as_str() {
                     $($word => Ok(Self::$variant),)+
                     _ => Err(Refusal::Invalid(format!(
                         "{} is not {}; use one of {}", quoted(text), $what, [$($word),+].join(", ")
@@ -39,6 +39,20 @@ policy!(
 policy!(
     /// Which slots run after a gap of over a minute.
     CatchUp, "a catch-up policy", Latest = "latest", All = "all", None = "none"
+);
+
+policy!(
+    /// How a run's worker is chosen.
+    Route, "a route", LeastBusy = "least-busy", RoundRobin = "round-robin", Random = "random", First = "first",
+    Sticky = "sticky"
+);
+policy!(
+    /// What follows the loss of a run's worker.
+    OnLost, "a policy for lost workers", Tiers = "tiers", Hold = "hold"
+);
+policy!(
+    /// How the tasks that one follows must end.
+    On, "a way to end", Success = "success", Failure = "failure", Either = "either"
 );
 
 /// Reads the limit on one attempt. Empty and `none` mean that there is no limit.

@@ -1,12 +1,11 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use prost::Message;
 use tierce_proto as pb;
 
 use super::{
-    AppName, AttemptState, Binding, Caller, EntryKey, HttpTarget, LaneName, Origin, Refusal, RunId, Signature, State,
-    Target, TaskName, WorkerId, instant,
+    AttemptState, Caller, EntryKey, Family, LaneName, Level, Origin, Parent, Pending, RunId, Side, Span, State, Target,
+    TaskName, Terms, USUAL_TERMS, WorkerId, following, instant,
 };
 use crate::schedule::Tiers;
 
@@ -38,12 +37,21 @@ pub struct Run {
     pub skipped_slots: u64,
     pub skipped_through: Option<Timestamp>,
     pub progress: Option<pb::Progress>,
+    pub terms: Option<Arc<Terms>>,
+    pub expires_at: Option<Timestamp>,
+    pub side: Side,
+    pub parent: Option<Box<Parent>>,
+    /// The children that its held attempt has staged.
+    pub staged: Option<Box<pb::Brood>>,
+    pub family: Option<Box<Family>>,
+    pub following: Option<Box<pb::Following>>,
+    pub pending: Pending,
 }
 
 /// Where a run is kept.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shelf {
-    /// Live and always in memory: it has a place on a worker, or under its task's overlap policy.
+    /// Live and always in memory: it has a place on a worker or under its task's overlap policy, or has children.
     Resident,
     /// Live, and in memory only while it is near the front of its lane.
     Lane(LaneName),
@@ -83,6 +91,14 @@ impl Run {
             skipped_slots: 0,
             skipped_through: None,
             progress: None,
+            terms: None,
+            expires_at: None,
+            side: Side::default(),
+            parent: None,
+            staged: None,
+            family: None,
+            following: None,
+            pending: Pending::Unspecified,
         }
     }
 
@@ -95,9 +111,59 @@ impl Run {
         self.held_attempt().is_some_and(|held| held.number == attempt && held.worker == worker.as_str())
     }
 
-    /// Whether it counts under its task's overlap policy.
+    pub fn set_lingering(&mut self, lingering: bool) {
+        self.attempts.last_mut().into_iter().for_each(|attempt| attempt.lingering = lingering);
+    }
+
+    pub fn next_attempt(&self) -> u32 {
+        self.attempts.last().map_or(1, |last| last.number.saturating_add(1))
+    }
+
+    /// How many runs are above it.
+    pub fn depth(&self) -> u32 {
+        self.parent.as_ref().map_or(0, |parent| parent.depth)
+    }
+
+    pub fn terms(&self) -> &Terms {
+        self.terms.as_deref().unwrap_or(&USUAL_TERMS)
+    }
+
+    /// Sets when it first falls due, from which its expiry counts.
+    pub fn fall_due(&mut self, at: Timestamp) {
+        (self.due_at, self.expires_at) = (at, self.terms().expire.map(|expire| instant::after(at, expire)));
+    }
+
+    /// When it expires, if it has yet to start.
+    pub fn expiry(&self) -> Option<Timestamp> {
+        self.expires_at.filter(|_| self.state == State::Waiting && self.attempts.is_empty() && self.family.is_none())
+    }
+
+    /// When it has to be looked at, wherever it stands.
+    pub fn alarm(&self) -> Option<Timestamp> {
+        if self.pending == Pending::Jitter { Some(self.due_at) } else { self.expiry() }
+    }
+
+    /// Its own task, or the one that it descends from.
+    pub fn root_task(&self) -> Option<&TaskName> {
+        self.task.as_ref().or_else(|| self.parent.as_ref()?.task.as_ref())
+    }
+
+    /// Whether a handler may be running for it or its children.
+    pub fn is_at_work(&self) -> bool {
+        self.held_attempt().is_some() || self.family.as_ref().is_some_and(|family| family.is_busy(self.state))
+    }
+
     pub fn is_active(&self) -> bool {
-        matches!(self.state, State::Waiting | State::Running) || self.held_attempt().is_some()
+        matches!(self.state, State::Waiting | State::Running) || self.is_at_work()
+    }
+
+    /// Its state as its parent and its followers count it: running for as long as it is active.
+    pub fn standing(&self) -> State {
+        if self.is_active() { State::Running } else { self.state }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.pending != Pending::Unspecified
     }
 
     /// Whether anything more may come of it without a retry of an ended run.
@@ -107,7 +173,35 @@ impl Run {
 
     /// Whether it belongs in a lane.
     pub fn is_queued(&self) -> bool {
-        self.state == State::Waiting && self.held_attempt().is_none() && !self.is_behind()
+        self.state == State::Waiting && self.held_attempt().is_none() && !self.is_behind() && !self.is_pending()
+    }
+
+    pub fn lane(&self) -> LaneName {
+        LaneName { to: self.target.destination(), side: self.side.tag }
+    }
+
+    /// The time by which its lane orders it.
+    pub fn place(&self) -> Timestamp {
+        match &self.terms {
+            Some(terms) if self.side.level != Level::Early => instant::before(self.due_at, terms.priority),
+            _ => self.due_at,
+        }
+    }
+
+    /// Whether it stays in memory while it waits.
+    pub fn waits_in_memory(&self) -> bool {
+        self.task.is_some() || self.family.is_some()
+    }
+
+    /// The runs whose results stand for its own.
+    pub fn results(&self) -> Span {
+        self.family.as_ref().filter(|family| !family.has_reduce()).map_or(Span::of(self.id), |family| family.members())
+    }
+
+    /// The runs whose results it may read, which are not pruned while it is live.
+    pub fn kept_runs(&self) -> impl Iterator<Item = Span> {
+        let followed = self.following.iter().flat_map(|following| &following.parents).filter_map(following::results_of);
+        self.family.iter().map(|family| family.members()).chain(followed)
     }
 
     pub fn is_behind(&self) -> bool {
@@ -128,10 +222,11 @@ impl Run {
 
     pub fn shelf(&self) -> Shelf {
         match self.state {
-            _ if self.held_attempt().is_some() => Shelf::Resident,
-            State::Waiting if self.task.is_some() => Shelf::Resident,
+            _ if self.is_at_work() => Shelf::Resident,
+            State::Running => Shelf::Resident,
+            State::Waiting if self.waits_in_memory() => Shelf::Resident,
             State::Waiting if self.is_behind() => Shelf::Behind,
-            State::Waiting => Shelf::Lane(self.target.lane()),
+            State::Waiting => Shelf::Lane(self.lane()),
             State::Parked => Shelf::Parked,
             _ => Shelf::History,
         }
@@ -141,88 +236,5 @@ impl Run {
     pub fn weight(&self) -> usize {
         let attempts: usize = self.attempts.iter().map(|attempt| 100 + attempt.error.len() + attempt.reply.len()).sum();
         1 + (self.target.bytes() + attempts) / 1024
-    }
-
-    /// The run as stored, without what its row's columns hold.
-    pub fn encode(&self) -> Vec<u8> {
-        pb::Run { request: self.target.http().map(|http| http.request.clone()), ..self.record() }.encode_to_vec()
-    }
-
-    pub fn describe(&self, app: &AppName) -> pb::Run {
-        pb::Run {
-            id: self.id.to_string(),
-            app: app.to_string(),
-            task: self.task.as_ref().map(TaskName::to_string).unwrap_or_default(),
-            progress: self.progress,
-            request: self.target.http().map(|http| http.describe()),
-            ..self.record()
-        }
-    }
-
-    fn record(&self) -> pb::Run {
-        pb::Run {
-            number: self.number,
-            origin: self.origin.into(),
-            revision: self.revision,
-            created_by: self.created_by.as_ref().map_or("", Caller::as_str).to_owned(),
-            key: self.key.clone(),
-            handler: self.target.handler().map_or("", Signature::as_str).to_owned(),
-            args: self.target.binding().map(|binding| binding.args.clone()).unwrap_or_default(),
-            endpoint: self.target.endpoint().map(ToString::to_string).unwrap_or_default(),
-            subject: self.subject.as_deref().cloned(),
-            note: self.note.clone(),
-            tiers: self.tiers.as_str().to_owned(),
-            tiers_spent: self.tiers_spent,
-            timeout: self.timeout.and_then(instant::duration_to_proto),
-            state: self.state.into(),
-            reason: self.reason.clone(),
-            scheduled_at: instant::to_proto(self.scheduled_at),
-            due_at: instant::to_proto(self.due_at),
-            ended_at: self.ended_at.and_then(instant::to_proto),
-            attempts: self.attempts.clone(),
-            last_attempt: self.last_attempt,
-            result: self.result.clone(),
-            result_cut: self.result_cut,
-            skipped_slots: self.skipped_slots,
-            skipped_through: self.skipped_through.and_then(instant::to_proto),
-            ..Default::default()
-        }
-    }
-
-    pub fn decode(id: RunId, task: &str, body: &[u8]) -> Result<Self, Refusal> {
-        let record = pb::Run::decode(body).map_err(|error| Refusal::Invalid(error.to_string()))?;
-        let required = |at| instant::from_proto(at).ok_or_else(|| Refusal::Invalid("a time is missing".into()));
-        Ok(Self {
-            id,
-            number: record.number,
-            origin: record.origin(),
-            state: record.state(),
-            task: (!task.is_empty()).then(|| task.parse()).transpose()?,
-            revision: record.revision,
-            created_by: (!record.created_by.is_empty()).then(|| Caller::new(&record.created_by)),
-            key: record.key,
-            target: match record.request {
-                Some(request) => Target::Http(Arc::new(HttpTarget { endpoint: record.endpoint.parse()?, request })),
-                None => {
-                    Target::Handler(Binding { handler: Signature::parse(&record.handler, &[])?, args: record.args })
-                }
-            },
-            subject: record.subject.map(Box::new),
-            note: record.note,
-            tiers: if record.tiers.is_empty() { Tiers::none() } else { record.tiers.parse()? },
-            tiers_spent: record.tiers_spent,
-            timeout: instant::duration_from_proto(record.timeout),
-            reason: record.reason,
-            scheduled_at: required(record.scheduled_at)?,
-            due_at: required(record.due_at)?,
-            ended_at: instant::from_proto(record.ended_at),
-            attempts: record.attempts,
-            last_attempt: record.last_attempt,
-            result: record.result,
-            result_cut: record.result_cut,
-            skipped_slots: record.skipped_slots,
-            skipped_through: instant::from_proto(record.skipped_through),
-            progress: None,
-        })
     }
 }

@@ -18,6 +18,19 @@ impl RunId {
         Self(u128::from(millis(at)) << 80)
     }
 
+    /// The start of the millisecond in which it was made.
+    pub fn made_at(self) -> Timestamp {
+        Timestamp::from_millisecond((self.0 >> 80) as i64).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn plus(self, count: u32) -> Self {
+        Self(self.0.saturating_add(count.into()))
+    }
+
+    pub fn minus(self, count: u32) -> Self {
+        Self(self.0.saturating_sub(count.into()))
+    }
+
     pub fn unknown(self) -> Refusal {
         Refusal::NotFound(format!("there is no run {self}; it may have been pruned, see `tierce run list`"))
     }
@@ -64,6 +77,13 @@ pub struct RunIds {
 impl RunIds {
     pub fn new(seed: u64) -> Self {
         Self { random: fastrand::Rng::with_seed(seed), last: RunId::MIN }
+    }
+
+    /// Sets aside the id that it returns, and the `more` that count on from it.
+    pub fn reserve(&mut self, now: Timestamp, more: u32) -> RunId {
+        let first = self.next(now);
+        self.last = first.plus(more);
+        first
     }
 
     pub fn next(&mut self, now: Timestamp) -> RunId {

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use prost::Message;
 use tierce_proto as pb;
 
-use super::{Refusal, Task, TaskName, Timing, credentials, instant};
+use super::{Calendars, Pause, Refusal, Task, TaskName, Timing, credentials, instant};
 use crate::schedule::{Schedule, Zone};
 
 /// A task's current revision, and where its schedule stands.
@@ -14,7 +14,10 @@ pub struct StoredTask {
     pub revision: u32,
     pub revised_at: Timestamp,
     pub revised_by: String,
-    pub paused: bool,
+    pub created_at: Timestamp,
+    pub pause: Option<Box<Pause>>,
+    /// What is left of one that is under way.
+    pub backfill: Option<Box<pb::Backfill>>,
     pub anchor: Timestamp,
     /// No slot up to here is still to fire. The app's mark says the same of later ones, with no write to this row.
     pub settled_through: Timestamp,
@@ -22,8 +25,8 @@ pub struct StoredTask {
 
 impl StoredTask {
     /// A task that is about to get the revision after `revision`.
-    pub fn undefined(name: TaskName, revision: u32, paused: bool) -> Self {
-        Self { paused, ..Self::decode(name, revision, &[]) }
+    pub fn undefined(name: TaskName, revision: u32, created_at: Timestamp, pause: Option<Pause>) -> Self {
+        Self { created_at, pause: pause.map(Box::new), ..Self::decode(name, revision, &[]) }
     }
 
     pub fn decode(name: TaskName, revision: u32, body: &[u8]) -> Self {
@@ -34,6 +37,7 @@ impl StoredTask {
         let mut spec = pb::TaskSpec { name: name.to_string(), ..record.spec.unwrap_or_default() };
         let task = damage.map_or_else(|| Task::parse(&mut spec, &Zone::utc()), Err);
         let instant = |at| instant::from_proto(at).unwrap_or_default();
+        let pause = pb::Pause { since: record.paused_at, until: record.paused_until, paused_by: record.paused_by };
         Self {
             name,
             spec,
@@ -41,17 +45,25 @@ impl StoredTask {
             revision,
             revised_at: instant(record.revised_at),
             revised_by: record.revised_by,
-            paused: record.paused,
+            created_at: instant(record.created_at),
+            pause: record.paused.then(|| Pause::from_record(pause).into()),
+            backfill: record.backfill.map(Box::new),
             anchor: instant(record.anchor),
             settled_through: instant(record.settled_through),
         }
     }
 
     pub fn record(&self) -> pb::Task {
+        let pause = self.pause.as_ref().map(|pause| pause.record()).unwrap_or_default();
         pb::Task {
             spec: Some(self.spec.clone()),
             revision: self.revision,
-            paused: self.paused,
+            created_at: instant::to_proto(self.created_at),
+            paused: self.is_paused(),
+            paused_at: pause.since,
+            paused_until: pause.until,
+            paused_by: pause.paused_by,
+            backfill: self.backfill.as_deref().cloned(),
             revised_at: instant::to_proto(self.revised_at),
             revised_by: self.revised_by.clone(),
             anchor: instant::to_proto(self.anchor),
@@ -60,8 +72,30 @@ impl StoredTask {
         }
     }
 
+    /// Only what says when it fires.
+    pub fn outline(&self) -> pb::Task {
+        let pb::TaskSpec { name, cron, dialect, zone, every, delay, at, manual, after, on, per, start, .. } =
+            self.spec.clone();
+        let spec = pb::TaskSpec {
+            name,
+            cron,
+            dialect,
+            zone,
+            every,
+            delay,
+            at,
+            manual,
+            after,
+            on,
+            per,
+            start,
+            ..Default::default()
+        };
+        pb::Task { spec: Some(spec), anchor: instant::to_proto(self.anchor), ..Default::default() }
+    }
+
     /// The record, and what follows from it at `now`.
-    pub fn describe(&self, now: Timestamp) -> pb::Task {
+    pub fn describe(&self, now: Timestamp, calendars: &Calendars) -> pb::Task {
         let (http, headers) =
             (credentials::hide_in_url(&self.spec.http), credentials::hide_in_headers(&self.spec.headers));
         let shown = pb::Task { spec: Some(pb::TaskSpec { http, headers, ..self.spec.clone() }), ..self.record() };
@@ -70,14 +104,22 @@ impl StoredTask {
             Err(cause) => return pb::Task { error: cause.to_string(), ..shown },
         };
         let schedule = self.schedule();
-        let first = schedule.next_after(now.max(self.settled_through));
-        let slots = std::iter::successors(first, |&slot| schedule.next_after(slot));
+        let next = |after: &Timestamp| calendars.next_slot(task, &schedule, *after);
+        let slots = std::iter::successors(next(&now.max(self.settled_through)), next);
         pb::Task {
             next_slots: slots.take(3).filter_map(instant::to_proto).collect(),
             overlap: task.overlap.to_string(),
             catch_up: task.catch_up.to_string(),
             ..shown
         }
+    }
+
+    pub fn usable(&self) -> Result<&Task, Refusal> {
+        self.task.as_ref().map_err(|cause| Refusal::Conflict(format!("task `{}`: {cause}; edit it first", self.name)))
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_some()
     }
 
     pub fn schedule(&self) -> Schedule {
@@ -90,7 +132,7 @@ impl StoredTask {
 
     /// Keeps the slot of a task that has just one from counting as settled, though it may be now or just past.
     pub fn owe_only_slot(&mut self, task: &Task) {
-        if let Schedule::Once(slot) = task.schedule(self.anchor) {
+        if let Schedule::Once(slot) = task.timing.schedule(&task.zone, self.anchor, None) {
             self.settled_through = self.settled_through.min(instant::before(slot, instant::TICK));
         }
     }
@@ -98,21 +140,21 @@ impl StoredTask {
     /// A task on tiers alone that was created paused has no slot to miss: it starts when it is resumed.
     pub fn starts_on_resume(&self) -> bool {
         let on_tiers_alone = self.task.as_ref().is_ok_and(|task| matches!(task.timing, Timing::TiersAlone));
-        self.paused && on_tiers_alone && self.settled_through < self.anchor
+        self.is_paused() && on_tiers_alone && self.settled_through < self.anchor
     }
 
     pub fn resume(&mut self, now: Timestamp) {
         if self.starts_on_resume() {
             (self.anchor, self.settled_through) = (now, instant::before(now, instant::TICK));
         }
-        self.paused = false;
+        self.pause = None;
     }
 
-    /// Whether `spec` has the slots that this task has.
+    /// Whether `spec` has the schedule that this task has, whatever its start and end.
     pub fn has_schedule_of(&self, spec: &pb::TaskSpec) -> bool {
         fn schedule(spec: &pb::TaskSpec) -> impl PartialEq {
             let zone = (!spec.cron.is_empty()).then_some(&spec.zone);
-            (&spec.cron, &spec.dialect, zone, &spec.every, &spec.delay, &spec.at, spec.manual)
+            (&spec.cron, &spec.dialect, zone, &spec.every, &spec.delay, &spec.at, spec.manual, spec.after.is_empty())
         }
         self.task.is_ok() && schedule(&self.spec) == schedule(spec)
     }

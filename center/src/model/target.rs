@@ -1,6 +1,6 @@
-use std::{str::FromStr, sync::Arc};
+use std::sync::Arc;
 
-use super::{EndpointName, HttpTarget, Refusal, Signature};
+use super::{Destination, EndpointName, HttpTarget, Signature};
 
 /// What a run calls.
 #[derive(Clone, Debug)]
@@ -16,18 +16,11 @@ pub struct Binding {
     pub args: Vec<String>,
 }
 
-/// What the runs of one lane wait for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LaneName {
-    Handler(Signature),
-    Endpoint(EndpointName),
-}
-
 impl Target {
-    pub fn lane(&self) -> LaneName {
+    pub fn destination(&self) -> Destination {
         match self {
-            Self::Handler(binding) => LaneName::Handler(binding.handler.clone()),
-            Self::Http(http) => LaneName::Endpoint(http.endpoint.clone()),
+            Self::Handler(binding) => Destination::Handler(binding.handler.clone()),
+            Self::Http(http) => Destination::Endpoint(http.endpoint.clone()),
         }
     }
 
@@ -52,23 +45,5 @@ impl Target {
             Self::Handler(binding) => binding.args.iter().map(String::len).sum(),
             Self::Http(http) => prost::Message::encoded_len(&http.request),
         }
-    }
-}
-
-impl LaneName {
-    pub fn as_str(&self) -> &str {
-        match self {
-            Self::Handler(handler) => handler.as_str(),
-            Self::Endpoint(endpoint) => endpoint.as_str(),
-        }
-    }
-}
-
-/// An endpoint's name has a slash where a signature cannot.
-impl FromStr for LaneName {
-    type Err = Refusal;
-
-    fn from_str(text: &str) -> Result<Self, Refusal> {
-        Signature::parse(text, &[]).map(Self::Handler).or_else(|_| text.parse().map(Self::Endpoint))
     }
 }

@@ -1,10 +1,11 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tierce_proto::TaskSpec;
 
 use super::{
-    CatchUp, Overlap, Refusal, Target, TaskTarget, instant, limits, optional, parse_exchange_timeout, parse_timeout,
+    After, Bounds, CalendarName, CatchUp, Overlap, Refusal, Target, TaskTarget, Terms, USUAL_TERMS, instant, limits,
+    optional, parse_exchange_timeout, parse_timeout, terms_of,
 };
 use crate::schedule::{Cron, Schedule, Tiers, Zone, format_duration, parse_duration, parse_time};
 
@@ -17,6 +18,8 @@ pub struct Task {
     pub timeout: Option<Duration>,
     pub overlap: Overlap,
     pub catch_up: CatchUp,
+    pub terms: Option<Arc<Terms>>,
+    pub bounds: Option<Box<Bounds>>,
 }
 
 /// The kinds of schedule.
@@ -27,6 +30,7 @@ pub enum Timing {
     At(Timestamp),
     TiersAlone,
     Manual,
+    After(Arc<After>),
 }
 
 impl Task {
@@ -40,6 +44,7 @@ impl Task {
         let timeout =
             if spec.http.is_empty() { parse_timeout(&spec.timeout) } else { parse_exchange_timeout(&spec.timeout) }?;
         let (overlap, catch_up) = (optional::<Overlap>(&spec.overlap)?, optional::<CatchUp>(&spec.catch_up)?);
+        let (terms, bounds) = (parse_terms(spec)?, Bounds::parse(spec, &zone, &timing)?);
 
         spec.zone = zone.name().to_owned();
         spec.tiers = tiers.as_str().to_owned();
@@ -47,11 +52,11 @@ impl Task {
         spec.overlap = overlap.map(|policy| policy.to_string()).unwrap_or_default();
         spec.catch_up = catch_up.map(|policy| policy.to_string()).unwrap_or_default();
 
-        // Arguments that name the slot make each slot different work, so by default none is dropped.
-        let each_slot_matters = target.names_slot();
+        // Arguments that name the slot, or parents' results, make each slot different work, so by default none is dropped.
+        let each_slot_matters = target.names_slot() || matches!(timing, Timing::After(_));
         let overlap = overlap.unwrap_or(if each_slot_matters { Overlap::Queue } else { Overlap::Skip });
         let catch_up = catch_up.unwrap_or(if each_slot_matters { CatchUp::All } else { CatchUp::Latest });
-        Ok(Self { target, zone, timing, tiers, timeout, overlap, catch_up })
+        Ok(Self { target, zone, timing, tiers, timeout, overlap, catch_up, terms, bounds })
     }
 
     /// What the run for `slot` calls.
@@ -59,24 +64,61 @@ impl Task {
         self.target.for_slot(slot, &self.zone)
     }
 
-    /// The task's slots. A fixed delay has one at a time, since its anchor moves whenever a run ends.
     pub fn schedule(&self, anchor: Timestamp) -> Schedule {
-        match &self.timing {
-            Timing::Cron(cron) => Schedule::Cron { cron: cron.clone(), zone: self.zone.clone() },
-            Timing::Every(period) => Schedule::Every { anchor, period: *period },
-            Timing::Delay(delay) => Schedule::Once(instant::after(anchor, *delay)),
-            Timing::At(at) => Schedule::Once(*at),
-            Timing::TiersAlone => Schedule::Once(anchor),
-            Timing::Manual => Schedule::Manual,
+        let Some(bounds) = &self.bounds else { return self.timing.schedule(&self.zone, anchor, None) };
+        Schedule::Within {
+            schedule: self.timing.schedule(&self.zone, anchor, bounds.start).into(),
+            span: bounds.span(),
         }
+    }
+
+    pub fn after(&self) -> Option<&Arc<After>> {
+        if let Timing::After(after) = &self.timing { Some(after) } else { None }
+    }
+
+    pub fn calendars(&self) -> &[CalendarName] {
+        self.bounds.as_ref().map_or(&[], |bounds| &bounds.calendars)
+    }
+
+    /// How long after its slot a run is due.
+    pub fn offset(&self) -> Duration {
+        self.bounds.as_ref().map_or(Duration::ZERO, |bounds| bounds.offset)
     }
 }
 
+/// Writes them back too.
+fn parse_terms(spec: &mut TaskSpec) -> Result<Option<Arc<Terms>>, Refusal> {
+    let parse = if spec.http.is_empty() { Terms::parse } else { Terms::parse_for_http };
+    let terms = parse(&terms_of!(spec))?;
+    let tidy = terms.as_deref().unwrap_or(&USUAL_TERMS).record();
+    (spec.route, spec.labels, spec.priority, spec.expire) = (tidy.route, tidy.labels, tidy.priority, tidy.expire);
+    (spec.on_lost, spec.reduce) = (tidy.on_lost, tidy.reduce);
+    Ok(terms)
+}
+
 impl Timing {
-    fn parse(spec: &mut TaskSpec, zone: &Zone, tiers: &Tiers) -> Result<Self, Refusal> {
+    /// The slots. A fixed delay has one at a time, since its anchor moves whenever a run ends.
+    pub fn schedule(&self, zone: &Zone, anchor: Timestamp, start: Option<Timestamp>) -> Schedule {
+        match *self {
+            Self::Cron(ref cron) => Schedule::Cron { cron: cron.clone(), zone: zone.clone() },
+            Self::Every(period) => {
+                Schedule::Every { anchor: start.map_or(anchor, |start| instant::before(start, period)), period }
+            }
+            Self::Delay(delay) => Schedule::Once(start.into_iter().fold(instant::after(anchor, delay), Ord::max)),
+            Self::At(at) => Schedule::Once(at),
+            Self::TiersAlone => Schedule::Once(anchor),
+            Self::Manual | Self::After(_) => Schedule::Manual,
+        }
+    }
+
+    pub(super) fn parse(spec: &mut TaskSpec, zone: &Zone, tiers: &Tiers) -> Result<Self, Refusal> {
         let texts = [("cron", &spec.cron), ("every", &spec.every), ("delay", &spec.delay), ("at", &spec.at)];
         let mut given: Vec<_> = texts.iter().filter(|(_, text)| !text.is_empty()).map(|(kind, _)| *kind).collect();
         given.extend(spec.manual.then_some("manual"));
+        given.extend((!spec.after.is_empty()).then_some("after"));
+        if spec.after.is_empty() && !(spec.on.is_empty() && spec.per.is_empty()) {
+            return Err(Refusal::Invalid("--on and --per say how a task follows others; give --after too".into()));
+        }
         if spec.cron.is_empty() && !spec.dialect.is_empty() {
             return Err(Refusal::Invalid("--dialect says how --cron is read; give --cron too, or leave it out".into()));
         }
@@ -95,9 +137,10 @@ impl Timing {
                 Ok(Self::At(at))
             }
             ["manual"] => Ok(Self::Manual),
+            ["after"] => Ok(Self::After(After::parse(spec, zone)?.into())),
             [] if !tiers.is_none() => Ok(Self::TiersAlone),
             [] => Err(Refusal::Invalid(
-                "the task has no schedule; give --cron, --every, --delay, --at or --manual, \
+                "the task has no schedule; give --cron, --every, --delay, --at, --after or --manual, \
                  or --tiers alone to start it now"
                     .into(),
             )),

@@ -6,7 +6,7 @@ use prost::Message;
 use tierce_proto as pb;
 use tokio::time::{Instant, timeout};
 
-use super::{App, Error, Node, Request, keeper::View};
+use super::{App, Error, Node, Request, Shared, keeper::View};
 use crate::{
     dispatch::{Peer, Unforwarded},
     engine::{Command, Engine, Snapshot},
@@ -26,26 +26,7 @@ enum Route {
 impl Node {
     /// Has the app's owner carry out `request`, and returns once that is committed. The app must exist.
     pub async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
-        let (request, began, mut is_first) = (Arc::new(request), Instant::now(), true);
-        let answered = async {
-            loop {
-                let route = route(&self.shared.view.borrow(), app);
-                let result = match route {
-                    Ok(Route::Here(app)) => request.clone().run(&app, caller).await,
-                    Ok(Route::There(node, peer)) => Box::pin(self.forward(&node, peer, app, caller, &*request)).await,
-                    Err(error) => Err(error),
-                };
-                if !matches!(result, Err(Error::Moving(_))) || began.elapsed() >= LONGEST_MOVE {
-                    return result;
-                }
-                if std::mem::replace(&mut is_first, false) {
-                    self.shared.call_roll().await;
-                } else {
-                    let _ = timeout(LONGEST_PAUSE, self.shared.view.subscribe().changed()).await;
-                }
-            }
-        };
-        timeout(COMMAND_DEADLINE, answered).await.map_err(|_| Error::Overdue)?
+        self.shared.ask(app, caller, request).await
     }
 
     /// As [`Self::ask`], but creates an unknown app, unless it would only refuse the command.
@@ -107,6 +88,31 @@ impl Node {
         let app = here()?;
         Ok(Arc::new(request).run(&app, &Caller::new(&forwarded.caller)).await?.encode_to_vec())
     }
+}
+
+impl Shared {
+    pub(super) async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
+        let (request, began, mut is_first) = (Arc::new(request), Instant::now(), true);
+        let answered = async {
+            loop {
+                let route = route(&self.view.borrow(), app);
+                let result = match route {
+                    Ok(Route::Here(app)) => request.clone().run(&app, caller).await,
+                    Ok(Route::There(node, peer)) => Box::pin(self.forward(&node, peer, app, caller, &*request)).await,
+                    Err(error) => Err(error),
+                };
+                if !matches!(result, Err(Error::Moving(_))) || began.elapsed() >= LONGEST_MOVE {
+                    return result;
+                }
+                if std::mem::replace(&mut is_first, false) {
+                    self.call_roll().await;
+                } else {
+                    let _ = timeout(LONGEST_PAUSE, self.view.subscribe().changed()).await;
+                }
+            }
+        };
+        timeout(COMMAND_DEADLINE, answered).await.map_err(|_| Error::Overdue)?
+    }
 
     async fn forward<R: Request>(
         &self,
@@ -118,7 +124,7 @@ impl Node {
     ) -> Result<R::Reply, Error> {
         let (kind, command) = (R::KIND.into(), request.encode_to_vec());
         let forwarded = pb::ForwardRequest { app: app.to_string(), caller: caller.to_string(), kind, command };
-        let mut view = self.shared.view.subscribe();
+        let mut view = self.view.subscribe();
         let result = tokio::select! {
             biased;
             result = peer.forward(forwarded) => result,

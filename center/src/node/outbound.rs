@@ -1,35 +1,43 @@
-use std::{iter::from_fn, sync::Arc};
-
-use tokio::task::{JoinError, JoinSet};
-
-use super::Shared;
-use crate::{
-    dispatch::{Dialler, Mailboxes, WorkerLinks},
-    engine::{Answer, Call, Delivered, Delivery, Engine},
-    model::AppName,
+use std::{
+    iter::from_fn,
+    sync::{Arc, LazyLock},
 };
 
-/// The calls and requests that one engine has under way. Dropping it abandons them.
+use tierce_proto as pb;
+use tokio::task::{JoinError, JoinSet};
+
+use super::{Job, Shared, Turn, job};
+use crate::{
+    dispatch::{Dialler, Mailboxes, WorkerLinks},
+    engine::{Answer, Audited, Delivered, Delivery, Engine, Posted},
+    model::{AppName, CENTER, Caller},
+};
+
+/// The calls, requests and letters that one engine has under way. Dropping it abandons them.
 pub struct Outbound {
     links: WorkerLinks,
     calls: JoinSet<Answer>,
     requests: JoinSet<Delivered>,
+    letters: JoinSet<Posted>,
     answers: Vec<Answer>,
-    delivered: Vec<Delivered>,
+    jobs: Vec<Box<dyn Job>>,
 }
 
 impl Outbound {
     pub fn new(dialler: Dialler, mailboxes: Arc<Mailboxes>) -> Self {
-        let (calls, requests, answers, delivered) = Default::default();
-        Self { links: WorkerLinks::new(dialler, mailboxes), calls, requests, answers, delivered }
+        let (calls, requests, letters, answers, jobs) = Default::default();
+        Self { links: WorkerLinks::new(dialler, mailboxes), calls, requests, letters, answers, jobs }
     }
 
-    pub fn start(&mut self, shared: &Arc<Shared>, engine: &Engine, calls: Vec<Call>, deliveries: Vec<Delivery>) {
-        for call in calls {
+    pub fn start(&mut self, shared: &Arc<Shared>, engine: &Engine, turn: Turn) {
+        for call in turn.calls {
             self.calls.spawn(self.links.call(call));
         }
         self.links.retain(|worker| engine.has_worker(worker));
-        for delivery in deliveries {
+        for (to, letters) in turn.post {
+            self.letters.spawn(post(shared.clone(), to, turn.epoch, letters));
+        }
+        for delivery in turn.deliveries {
             self.requests.spawn(deliver(shared.clone(), engine.app().clone(), delivery));
         }
     }
@@ -42,19 +50,32 @@ impl Outbound {
     pub async fn one_ended(&mut self) {
         tokio::select! {
             Some(answer) = self.calls.join_next() => self.answers.push(output(answer)),
-            Some(delivered) = self.requests.join_next() => self.delivered.push(output(delivered)),
+            Some(delivered) = self.requests.join_next() => self.jobs.push(own_job(output(delivered))),
+            Some(posted) = self.letters.join_next() => self.jobs.push(own_job(output(posted))),
             else => std::future::pending().await,
         }
     }
 
     /// All that have ended.
-    pub fn take_ended(&mut self) -> (Vec<Answer>, Vec<Delivered>) {
-        let (mut answers, mut delivered) = (std::mem::take(&mut self.answers), std::mem::take(&mut self.delivered));
+    pub fn take_ended(&mut self) -> (Vec<Answer>, Vec<Box<dyn Job>>) {
+        let (mut answers, mut jobs) = (std::mem::take(&mut self.answers), std::mem::take(&mut self.jobs));
         answers.extend(from_fn(|| self.calls.try_join_next()).map(output));
-        delivered.extend(from_fn(|| self.requests.try_join_next()).map(output));
+        jobs.extend(from_fn(|| self.requests.try_join_next()).map(output).map(own_job));
+        jobs.extend(from_fn(|| self.letters.try_join_next()).map(output).map(own_job));
         answers.iter().for_each(|answer| self.links.note(answer));
-        (answers, delivered)
+        (answers, jobs)
     }
+}
+
+/// A command that the node gives itself.
+pub fn own_job(command: impl Audited) -> Box<dyn Job> {
+    static CALLER: LazyLock<Caller> = LazyLock::new(|| Caller::new(CENTER));
+    job(CALLER.clone(), Arc::new(command)).0
+}
+
+async fn post(shared: Arc<Shared>, to: AppName, epoch: u64, letters: pb::Post) -> Posted {
+    let is_read = Box::pin(shared.ask(&to, &Caller::new(CENTER), letters)).await.is_ok();
+    Posted { to, epoch, is_read }
 }
 
 /// A receiver checks no epoch. So a node that may have been frozen since its commit first makes sure that it still

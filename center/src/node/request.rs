@@ -59,18 +59,31 @@ macro_rules! commands {
 
 commands! {
     GetAppRequest => with_owner,
+    PauseAppRequest => with_owner,
     ResumeAppRequest => with_owner,
     ListWorkersRequest => with_pulling,
     ListHandlersRequest,
     RegisterRequest,
     ReportRequest => with_call_to_pull,
+    StageRequest,
+    Post,
 
     CreateTaskRequest,
     EditTaskRequest,
-    PauseTask,
+    PauseTaskRequest,
     ResumeTask,
     TriggerTaskRequest,
+    BackfillTaskRequest,
     DeleteTask,
+
+    SetLimitRequest,
+    DeleteLimitRequest,
+    ListLimitsRequest,
+    CreateCalendarRequest,
+    EditCalendarRequest,
+    GetCalendar,
+    ListCalendarsRequest,
+    DeleteCalendar,
 
     SubmitRequest,
     ExplainRuns,

@@ -39,11 +39,12 @@ pub async fn run(shared: Arc<Shared>, retention: Retention) {
 async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error> {
     // Pruning cannot be undone, so both clocks have to agree that it is time.
     let now = shared.store.clock().await?.into_iter().fold(shared.clock.now().wall, Ord::min);
+    let kept = shared.store.kept_runs().await?;
     let (mut history, mut keys, mut ledger, mut audit) = (Some(RunId::MIN), true, retention.ledger, retention.audit);
     while (history.is_some() || keys || ledger.or(audit).is_some()) && !shared.stop.is_cancelled() {
         let began = Instant::now();
         if let Some(after) = history {
-            history = shared.store.prune_history(after, instant::before(now, retention.runs)).await?;
+            history = shared.store.prune_history(after, instant::before(now, retention.runs), &kept).await?;
         }
         keys = keys && shared.store.prune_keys(now).await?;
         if let Some(age) = ledger {

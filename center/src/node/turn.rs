@@ -1,3 +1,4 @@
+use tierce_proto as pb;
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
     task::block_in_place,
@@ -6,6 +7,7 @@ use tokio::{
 use super::{Job, committer::Committing};
 use crate::{
     engine::{Answer, Call, Delivery, Engine, Needs, Now},
+    model::AppName,
     store::{self, Commit, Store},
 };
 
@@ -13,8 +15,12 @@ use crate::{
 pub struct Turn {
     /// `None` if nothing changed and nothing was promised.
     pub commit: Option<Commit>,
+    /// The engine's, once the turn was decided.
+    pub epoch: u64,
     pub calls: Vec<Call>,
     pub deliveries: Vec<Delivery>,
+    /// Each must get exactly one [`crate::engine::Posted`].
+    pub post: Vec<(AppName, pb::Post)>,
 }
 
 /// Where a turn reads its rows.
@@ -53,14 +59,14 @@ impl Turn {
         let can_block = is_slow && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
         let is_binding = if can_block { block_in_place(decide) } else { decide() };
         loop {
-            let needs = engine.advance_subjects();
+            let needs = engine.advance();
             if !source.meet(engine, needs, now).await? {
                 break;
             }
         }
         let (changes, calls, deliveries) = engine.finish();
         let commit = (is_binding || changes.weight() > 0).then(|| Commit { app: engine.app().clone(), epoch, changes });
-        Ok(Self { commit, calls, deliveries })
+        Ok(Self { commit, epoch: engine.epoch(), calls, deliveries, post: engine.take_post() })
     }
 
     /// Reads the lanes' next pages while the turn is being committed. After a failure the next turn asks again.

@@ -13,6 +13,8 @@ pub const TIERS_WAITS: u32 = 10_000;
 pub const TIERS_WAIT: Duration = Duration::from_hours(365 * 24);
 /// A placeholder's format, and what that yields.
 pub const FORMAT_BYTES: usize = 100;
+pub const CALENDAR_ITEMS: usize = 1000;
+pub const RATE_PERIOD: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_hours(365 * 24);
 
 /// The error is the cause and the next step.
 pub(super) fn check_length(text: &str, limit: usize, advice: &str) -> Result<(), String> {

@@ -1,9 +1,12 @@
-//! When things are due: cron, zones, durations, tiers and slot placeholders. No I/O and no clock.
+//! When things are due: cron, zones, calendars, durations, rates, tiers and slot placeholders. No I/O and no clock.
 
+mod calendar;
 mod cron;
 mod duration;
 mod invalid;
 pub mod limits;
+mod period;
+mod rate;
 mod slots;
 mod template;
 mod tiers;
@@ -11,10 +14,13 @@ mod time;
 mod zone;
 
 pub use self::cron::{Cron, Dialect};
+pub use calendar::Calendar;
 pub use duration::{format_duration, parse_duration};
 pub use invalid::{Invalid, nearest, quoted};
+pub use period::Period;
+pub use rate::Rate;
 pub use slots::Schedule;
 pub use template::SlotTemplate;
 pub use tiers::Tiers;
-pub use time::parse_time;
+pub use time::{is_date, parse_end, parse_time};
 pub use zone::Zone;

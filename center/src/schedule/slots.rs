@@ -21,6 +21,11 @@ pub enum Schedule {
     },
     Once(Timestamp),
     Manual,
+    /// The slots of another that are in a span.
+    Within {
+        schedule: Box<Schedule>,
+        span: (Timestamp, Timestamp),
+    },
 }
 
 impl Schedule {
@@ -31,6 +36,9 @@ impl Schedule {
             Schedule::Every { anchor, period } => tick(anchor, period, ticks(anchor, period, after, after)?.start),
             Schedule::Once(slot) => (slot > after).then_some(slot),
             Schedule::Manual => None,
+            Schedule::Within { ref schedule, span } => {
+                schedule.next_after(after.max(span.0)).filter(|&slot| slot <= span.1)
+            }
         }
     }
 
@@ -42,6 +50,10 @@ impl Schedule {
                 .map_or(0, |ticks| ticks.end.saturating_sub(ticks.start).try_into().unwrap_or(u64::MAX)),
             Schedule::Once(slot) => u64::from(after < slot && slot <= through),
             Schedule::Manual => 0,
+            Schedule::Within { ref schedule, span } => {
+                let after = after.max(span.0);
+                schedule.count(after, through.min(span.1).max(after))
+            }
         }
     }
 
@@ -57,6 +69,7 @@ impl Schedule {
             }
             Schedule::Once(slot) => Some(slot),
             Schedule::Manual => None,
+            Schedule::Within { ref schedule, span } => schedule.nth_last(after.max(span.0), through.min(span.1), n),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Instants as people write them.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::{Invalid, Zone, limits, quoted};
+use super::{Invalid, Period, Zone, limits, quoted};
 
 /// Reads RFC 3339, or a local `2027-03-01[ 09:00[:00]]` in `zone`, to the microsecond.
 ///
@@ -31,8 +33,19 @@ pub fn parse_time(text: &str, zone: &Zone) -> Result<Timestamp, Invalid> {
         .ok_or_else(|| refuse("it is out of range; write one in the years 1970 to 9000, UTC"))
 }
 
+/// As [`parse_time`], but a date alone is the last instant of that day.
+pub fn parse_end(text: &str, zone: &Zone) -> Result<Timestamp, Invalid> {
+    let at = parse_time(text, zone)?;
+    Ok(if is_date(text) { Period::Day.next(at, zone) - Duration::from_micros(1) } else { at })
+}
+
+/// Whether it is a date with no time.
+pub fn is_date(text: &str) -> bool {
+    Pieces::parse(text.trim()).is_ok_and(|pieces| pieces.time().is_none())
+}
+
 /// The first instant at which the zone's clocks show `local` or later.
-fn first_reaching(local: DateTime, zone: &TimeZone) -> Option<Timestamp> {
+pub(super) fn first_reaching(local: DateTime, zone: &TimeZone) -> Option<Timestamp> {
     let ambiguous = zone.to_ambiguous_timestamp(local);
     let is_skipped = matches!(ambiguous.offset(), AmbiguousOffset::Gap { .. });
     let earlier = ambiguous.earlier().ok()?;

@@ -3,7 +3,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTr
 
 use super::{
     Error, Store, bulk,
-    entities::{app, audit, endpoint, entry, handler, history, live_run, revision, run_key, task, worker},
+    entities::{app, audit, endpoint, entry, handler, history, live_run, record, revision, run_key, task, worker},
     rows,
 };
 use crate::{
@@ -92,6 +92,19 @@ async fn delete_rows(db: &DatabaseTransaction, Commit { app, changes, .. }: &Com
     for named in bulk::among(db.get_database_backend(), entry::Column::EntryKey, entries) {
         entry::Entity::delete_many().filter(entry::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
     }
+    let mut records = Vec::from_iter(changes.records.iter().filter(|(_, body)| body.is_none()).map(|(key, _)| key));
+    records.sort_unstable();
+    for keys in records.chunk_by(|one, other| one.0 == other.0) {
+        for named in
+            bulk::among(db.get_database_backend(), record::Column::Name, keys.iter().map(|key| key.1.as_bytes()))
+        {
+            record::Entity::delete_many()
+                .filter(super::records::of_kind(app, keys[0].0))
+                .filter(named)
+                .exec(db)
+                .await?;
+        }
+    }
     Ok(())
 }
 
@@ -109,6 +122,7 @@ struct Rows {
     handlers: Vec<handler::Model>,
     endpoints: Vec<endpoint::Model>,
     entries: Vec<entry::Model>,
+    records: Vec<record::Model>,
     audit: Vec<audit::Model>,
 }
 
@@ -149,6 +163,9 @@ impl Rows {
             name: name.to_string(),
             body: endpoint.encode_to_vec(),
         }));
+        self.records.extend(changes.records.iter().filter_map(|(key, body)| {
+            Some(record::Model { app: app(), kind: key.0.into(), name: key.1.clone().into(), body: body.clone()? })
+        }));
         self.entries.extend(changes.entries.iter().filter_map(|(key, change)| {
             change.as_ref().map(|change| entry::Model {
                 app: app(),
@@ -164,19 +181,18 @@ impl Rows {
         let (id, task, state, body) = (run.id.to_bytes(), task_column(&run.task), run.state.into(), run.body.clone());
         let endpoint = run.endpoint.as_ref().map(ToString::to_string).unwrap_or_default();
         let lane = match &run.shelf {
-            Shelf::Resident => rows::RESIDENT,
-            Shelf::Parked => rows::PARKED,
-            Shelf::Behind => rows::BEHIND,
-            Shelf::Lane(lane) => lane.as_str(),
+            Shelf::Resident => if run.keeps_runs { rows::RESIDENT_KEEPER } else { rows::RESIDENT }.to_owned(),
+            Shelf::Parked => if run.keeps_runs { rows::PARKED_KEEPER } else { rows::PARKED }.to_owned(),
+            Shelf::Behind => rows::BEHIND.to_owned(),
+            Shelf::Lane(lane) => lane.to_string(),
             Shelf::History => {
                 self.left_live.extend((run.was_in_history == Some(false)).then(|| id.clone()));
-                let (bucket, ended_at) =
-                    (rows::bucket(run.number), run.ended_at.unwrap_or(run.due_at).as_microsecond());
+                let (bucket, ended_at) = (rows::bucket(run.number), run.ended_at.unwrap_or(run.place).as_microsecond());
                 return self.history.push(history::Model { id, app, task, endpoint, state, bucket, ended_at, body });
             }
         };
         self.left_history.extend((run.was_in_history == Some(true)).then(|| id.clone()));
-        let (lane, due_at) = (lane.to_owned(), run.due_at.as_microsecond());
+        let due_at = run.place.as_microsecond();
         self.live.push(live_run::Model { id, app, task, endpoint, state, lane, due_at, body });
     }
 
@@ -195,6 +211,7 @@ impl Rows {
         bulk::upsert::<worker::Entity>(db, self.workers).await?;
         bulk::upsert::<endpoint::Entity>(db, self.endpoints).await?;
         bulk::upsert::<entry::Entity>(db, self.entries).await?;
+        bulk::upsert::<record::Entity>(db, self.records).await?;
         bulk::upsert::<audit::Entity>(db, self.audit).await?;
         bulk::upsert::<handler::Entity>(db, self.handlers).await
     }

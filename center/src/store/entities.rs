@@ -101,8 +101,9 @@ entity! {
     pub task: String,
     pub endpoint: String,
     pub state: i32,
-    /// A handler's signature, an endpoint's name, or one of the names in `rows.rs`.
+    /// A `LaneName`, or one of the names in `rows.rs`.
     pub lane: String,
+    /// Less its head start.
     pub due_at: i64,
     pub body: Vec<u8>,
 }
@@ -140,5 +141,11 @@ entity! {
     pub state: i32,
     /// `i64::MAX` while a ticket or a callback depends on it.
     pub settled_at: i64,
+    pub body: Vec<u8>,
+}
+
+entity! {
+    /// Limits, calendars and the like. `model::RecordKind` says what each kind holds.
+    record = "tierce_records", key { app: String, kind: i32, name: Vec<u8> },
     pub body: Vec<u8>,
 }

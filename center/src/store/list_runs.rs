@@ -111,7 +111,7 @@ async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Resul
 }
 
 /// Names the app, or else every app, which lets an index that starts with it be used.
-fn in_apps(filter: &RunFilter) -> Expr {
+pub(super) fn in_apps(filter: &RunFilter) -> Expr {
     match &filter.app {
         Some(app) => Expr::col("app").eq(app.as_str()),
         None => Expr::col("app").in_subquery(app::Entity::find().select_only().column(app::Column::Name).into_query()),
@@ -127,7 +127,7 @@ async fn live_rows(
     let mut query = live_run::Entity::find().filter(common).order_by_desc(live_run::Column::Id);
     // Lanes may hold millions, but only waiting runs that have no task.
     if filter.task.is_some() || filter.state.is_some_and(|state| state != State::Waiting) {
-        query = query.filter(in_apps(filter)).filter(live_run::Column::Lane.is_in([rows::RESIDENT, rows::PARKED]));
+        query = query.filter(in_apps(filter)).filter(live_run::Column::Lane.is_in(rows::OUTSIDE_LANES));
     } else if let Some(app) = filter.app.as_ref().filter(|_| filter.key.is_none()) {
         // SQLite has no statistics here, so it would sort all of a long backlog, where a walk by id fills a page at once.
         let walks = db.get_database_backend() == DbBackend::Sqlite && has_backlog(db, filter).await?;

@@ -30,6 +30,7 @@ impl Store {
             skips: pb::Skips::decode(&*row.ledger_skips).unwrap_or_default().patterns,
             hold: pb::Hold::decode(&*row.hold).ok().and_then(Hold::from_record),
             tasks: self.load_tasks(app).await?,
+            records: self.load_records(name).await?,
             ..Snapshot::empty(name.clone())
         };
         let read = async |db: &DatabaseConnection| {
@@ -53,13 +54,14 @@ impl Store {
                 held.iter().filter_map(stored_entry).filter(|(_, entry)| entry.is_unfinished()).collect();
 
             let live = || live_run::Entity::find().filter(live_run::Column::App.eq(app));
-            let resident = live().filter(live_run::Column::Lane.eq(rows::RESIDENT)).all(db).await?;
+            let resident =
+                live().filter(live_run::Column::Lane.is_in([rows::RESIDENT, rows::RESIDENT_KEEPER])).all(db).await?;
             snapshot.resident_runs = resident.into_iter().filter_map(|row| RunRow::from(row).run()).collect();
 
             let lanes = live().select_only().column(live_run::Column::Lane).expr(live_run::Column::Id.count());
             for (lane, length) in lanes.group_by(live_run::Column::Lane).into_tuple::<(String, i64)>().all(db).await? {
                 match lane.as_str() {
-                    rows::PARKED => snapshot.parked_runs = length as u64,
+                    rows::PARKED | rows::PARKED_KEEPER => snapshot.parked_runs += length as u64,
                     rows::BEHIND => snapshot.runs_behind = length as u64,
                     name => snapshot.lanes.extend(name.parse().map(|name| (name, length as u64))),
                 }

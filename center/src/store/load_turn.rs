@@ -5,12 +5,12 @@ use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter, QueryOr
 
 use super::{
     Error, Store, bulk,
-    entities::{entry, history, live_run, revision, run_key},
+    entities::{entry, history, live_run, record, revision, run_key},
     rows::{Budget, RunRow},
 };
 use crate::{
     engine::{Loaded, Needs, Page, WantedPage},
-    model::{AppName, Entry, EntryKey, RunId, instant},
+    model::{AppName, Entry, EntryKey, RecordKind, RunId, instant},
 };
 
 impl Store {
@@ -57,6 +57,16 @@ impl Store {
                     .revisions
                     .extend(last.iter().filter_map(|(task, last)| Some((task.parse().ok()?, *last as u32))));
             }
+            let chunks = record::Entity::find().filter(super::records::of_kind(app, RecordKind::Chunk));
+            let names = needs.chunks.iter().map(|key| key.1.as_bytes()).collect();
+            loaded.chunks = needs.chunks.iter().map(|key| (key.clone(), Vec::new())).collect();
+            loaded.chunks.extend(
+                rows_among(db, chunks, record::Column::Name, names)
+                    .await?
+                    .into_iter()
+                    .filter_map(super::records::record),
+            );
+
             for wanted in &needs.pages {
                 loaded.pages.push(page(db, app, wanted).await?);
             }
@@ -81,7 +91,7 @@ async fn rows_among<E: EntityTrait>(
 
 async fn page(db: &DatabaseConnection, app: &AppName, wanted: &WantedPage) -> Result<Page, Error> {
     use live_run::Column::{App, DueAt, Id, Lane};
-    let in_lane = || live_run::Entity::find().filter(App.eq(app.as_str())).filter(Lane.eq(wanted.lane.as_str()));
+    let in_lane = || live_run::Entity::find().filter(App.eq(app.as_str())).filter(Lane.eq(wanted.lane.to_string()));
     let (mut budget, mut rows) = (Budget { rows: wanted.weight, bytes: wanted.weight * 1024 }, Vec::new());
     // Two plain ranges, because MySQL does not seek an index by a comparison of tuples.
     let (due_at, id) = (wanted.after.0.as_microsecond(), wanted.after.1.to_bytes());

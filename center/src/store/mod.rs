@@ -17,6 +17,7 @@ mod open;
 mod ownership;
 mod page_by_app;
 mod prune;
+mod records;
 mod restore;
 mod rows;
 mod sessions;
@@ -30,6 +31,7 @@ pub use list_entries::EntryFilter;
 pub use list_runs::{PAGE_BYTES, RunFilter, RunPage};
 pub use nodes::{Claim, Member, Roll};
 pub use open::Location;
+pub use prune::Kept;
 pub use tokens::TokenChanges;
 
 use sea_orm::DbBackend;

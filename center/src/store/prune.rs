@@ -1,27 +1,67 @@
 //! Deletes what has aged out, a small step at a time so that no turn waits long for the writer.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TryGetable, Value};
 
 use super::{
-    Error, Store,
-    entities::{audit, entry, history, run_key},
+    Error, RunFilter, Store, bulk,
+    entities::{audit, entry, history, live_run, run_key},
+    list_runs::in_apps,
+    rows::{self, RunRow},
 };
 use crate::model::RunId;
 
 const STEP_ROWS: u64 = 1000;
 
+/// The runs whose results live runs may still read: the first id of each span, and the first after it.
+#[derive(Default)]
+pub struct Kept(BTreeMap<RunId, RunId>);
+
+impl Kept {
+    /// Spans are alike, or apart.
+    fn has(&self, id: &[u8]) -> bool {
+        RunId::from_bytes(id).is_some_and(|id| self.0.range(..=id).next_back().is_some_and(|(_, end)| id < *end))
+    }
+}
+
 impl Store {
+    pub async fn kept_runs(&self) -> Result<Kept, Error> {
+        use live_run::Column::{Id, Lane};
+        let keepers = live_run::Entity::find().filter(in_apps(&RunFilter::default()));
+        let keepers = keepers.filter(Lane.is_in([rows::RESIDENT_KEEPER, rows::PARKED_KEEPER]));
+        let ids = keepers.select_only().column(Id).into_tuple::<Vec<u8>>();
+        let mut kept = Kept::default();
+        for named in bulk::among(self.backend, Id, self.lister.run(async |db| Ok(ids.all(db).await?)).await?) {
+            let rows = self.lister.run(async |db| Ok(live_run::Entity::find().filter(named).all(db).await?)).await?;
+            for run in rows.into_iter().filter_map(|row| RunRow::from(row).run()) {
+                for span in run.kept_runs() {
+                    let end = kept.0.entry(span.first).or_default();
+                    *end = Ord::max(*end, span.end());
+                }
+            }
+        }
+        Ok(kept)
+    }
+
     /// Deletes the next runs after `after` that ended before `cutoff`. Returns where to go on from, if there are more.
-    pub async fn prune_history(&self, after: RunId, cutoff: Timestamp) -> Result<Option<RunId>, Error> {
+    pub async fn prune_history(&self, after: RunId, cutoff: Timestamp, kept: &Kept) -> Result<Option<RunId>, Error> {
         use history::Column::{EndedAt, Id};
         // A run ends after it is made, so its id bounds the search without an index on the ending.
         let old =
             history::Entity::find().filter(Id.gt(after.to_bytes())).filter(Id.lt(RunId::first_at(cutoff).to_bytes()));
         let old = old.select_only().column(Id).order_by_asc(Id).limit(STEP_ROWS).into_tuple::<Vec<u8>>();
-        let Some(last) = self.lister.run(async |db| Ok(old.all(db).await?)).await?.pop() else { return Ok(None) };
-        let step = history::Entity::delete_many().filter(Id.gt(after.to_bytes())).filter(Id.lte(last.clone()));
-        self.write(async |db| Ok(step.filter(EndedAt.lt(cutoff.as_microsecond())).exec(db).await?)).await?;
+        let old = self.lister.run(async |db| Ok(old.all(db).await?)).await?;
+        let Some(last) = old.last().cloned() else { return Ok(None) };
+        let steps = match old.iter().any(|id| kept.has(id)) {
+            true => bulk::among(self.backend, Id, old.into_iter().filter(|id| !kept.has(id))),
+            false => vec![Id.between(after.plus(1).to_bytes(), last.clone())],
+        };
+        for step in steps {
+            let step = history::Entity::delete_many().filter(step).filter(EndedAt.lt(cutoff.as_microsecond()));
+            self.write(async |db| Ok(step.exec(db).await?)).await?;
+        }
         Ok(RunId::from_bytes(&last))
     }
 

@@ -13,6 +13,10 @@ use crate::model::{Refusal, Run, RunId};
 pub const RESIDENT: &str = "";
 pub const BEHIND: &str = "behind";
 pub const PARKED: &str = "parked";
+/// The same two, for runs that keep others from being pruned.
+pub const RESIDENT_KEEPER: &str = "keeper";
+pub const PARKED_KEEPER: &str = "parked keeper";
+pub const OUTSIDE_LANES: [&str; 4] = [RESIDENT, PARKED, RESIDENT_KEEPER, PARKED_KEEPER];
 
 /// Groups an app's runs in the order that they were made. It stands before the task in history's index, so that
 /// a commit writes to one small part of that index, and not to a page for each task.

@@ -1,13 +1,13 @@
 //! What submits and callbacks share: a batch is stored all or none, and a key that is taken stores nothing.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tierce_proto as pb;
 
 use crate::{
-    engine::{Engine, Needs},
-    model::{Caller, Origin, Refusal, Run, Target, instant, limits},
+    engine::{Engine, Needs, follow::OWN_KEYS},
+    model::{Caller, Origin, Refusal, Run, Target, Terms, instant, limits},
     schedule::{Tiers, Zone, parse_duration, parse_time},
 };
 
@@ -24,6 +24,7 @@ pub struct Draft {
     pub tiers: Tiers,
     pub timeout: Option<Duration>,
     pub at: Timestamp,
+    pub terms: Option<Arc<Terms>>,
     pub subject: Option<pb::Subject>,
     pub supersedes: bool,
 }
@@ -50,6 +51,11 @@ impl Engine {
         }
         let mut one = |item: &I| {
             limits::check_size("the key", item.key().len(), limits::KEY_BYTES, "use a hash of it")?;
+            if item.key().starts_with(OWN_KEYS) {
+                return Err(Refusal::Invalid(format!(
+                    "keys that start with `{OWN_KEYS}` are the center's; use another"
+                )));
+            }
             (!self.turn.keys.contains_key(item.key())).then(|| draft(item)).transpose()
         };
         let place =
@@ -71,23 +77,16 @@ impl Engine {
             if let Some(id) = self.turn.keys.get(key) {
                 return Some(pb::Submitted { id: id.to_string(), duplicate: true });
             }
-            let Draft { target, tiers, timeout, at, subject, supersedes } = draft?;
+            let Draft { target, tiers, timeout, at, terms, subject, supersedes } = draft?;
             let run = self.new_run(origin, target);
             if !key.is_empty() {
                 self.turn.keys.insert(key.clone(), run.id);
             }
+            let (created_by, subject) = (Some(caller.clone()), subject.map(Box::new));
+            let mut run = Run { key: key.clone(), tiers, timeout, scheduled_at: at, terms, created_by, subject, ..run };
             // A time in the past does not jump the lane.
-            let (due_at, created_by, subject) = (at.max(self.now), Some(caller.clone()), subject.map(Box::new));
-            let id = self.add_run(Run {
-                key: key.clone(),
-                tiers,
-                timeout,
-                scheduled_at: at,
-                due_at,
-                created_by,
-                subject,
-                ..run
-            });
+            run.fall_due(at.max(self.now));
+            let id = self.add_run(run);
             self.join_line(id, supersedes);
             Some(pb::Submitted { id: id.to_string(), duplicate: false })
         };

@@ -21,6 +21,7 @@ impl Command for pb::CancelRunRequest {
             return Err(wrong_state(run, "only a waiting, running or parked run can be cancelled"));
         }
         engine.cancel_run(id, reason);
+        engine.let_lost_attempt_go(id);
         engine.describe_run(id)
     }
 }

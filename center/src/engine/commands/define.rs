@@ -10,8 +10,8 @@ use super::Command;
 use crate::{
     engine::{Engine, Needs},
     model::{
-        Caller, Catalogue, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget, Timing, check_rendered,
-        edited_spec, instant,
+        Caller, Catalogue, Map, Pause, Pending, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget,
+        Timing, check_rendered, edited_spec, instant,
     },
 };
 
@@ -33,10 +33,12 @@ impl Command for pb::CreateTaskRequest {
         let mut spec = self.spec.clone().unwrap_or_default();
         let task = engine.parse_and_bind(&mut spec, self.force)?;
         engine.check_not_past(&task)?;
+        engine.check_ties(&name, None, (&spec, &task), &self.ancestors, self.force)?;
         engine.check_room_for_task(None, &spec)?;
         engine.provide_endpoints(task.target.endpoint())?;
         let revision = engine.turn.last_revisions.get(&name).copied().unwrap_or(0);
-        engine.timetable.insert(StoredTask::undefined(name.clone(), revision, self.paused));
+        let pause = self.paused.then(|| Pause { since: engine.now, until: None, by: caller.to_string() });
+        engine.timetable.insert(StoredTask::undefined(name.clone(), revision, engine.now, pause));
         engine.revise(&name, spec, task, caller);
         engine.describe_task(&name)
     }
@@ -62,6 +64,7 @@ impl Command for pb::EditTaskRequest {
             engine.check_not_past(&task)?;
         }
         if spec != old.spec || old.task.is_err() {
+            engine.check_ties(&name, Some(&old.spec), (&spec, &task), &self.ancestors, self.force)?;
             engine.check_room_for_task(Some(&old.spec), &spec)?;
             engine.provide_endpoints(task.target.endpoint())?;
             engine.revise(&name, spec, task, caller);
@@ -76,7 +79,7 @@ impl Command for pb::EditTaskRequest {
 
 impl Engine {
     pub(super) fn describe_task(&self, name: &TaskName) -> Result<pb::Task, Refusal> {
-        Ok(self.timetable.find(name)?.describe(self.now))
+        Ok(self.timetable.find(name)?.describe(self.now, &self.calendars))
     }
 
     /// Chooses the overload of each task that was defined ahead of its handler, if it now has one.
@@ -107,6 +110,30 @@ impl Engine {
         Ok(task)
     }
 
+    /// Checks what a definition names beside its handler. `ancestors` are those of other apps.
+    fn check_ties(
+        &self,
+        name: &TaskName,
+        old: Option<&pb::TaskSpec>,
+        (spec, task): (&pb::TaskSpec, &Task),
+        ancestors: &[pb::Task],
+        force: bool,
+    ) -> Result<(), Refusal> {
+        task.calendars().iter().try_for_each(|calendar| self.calendars.find(calendar).map(drop))?;
+        if !force && old.is_none_or(|old| old.reduce != spec.reduce) {
+            self.check_reduce(task.terms.as_deref())?;
+        }
+        let is_news = |_: &_| old.is_none_or(|old| (&old.after, &old.per) != (&spec.after, &spec.per));
+        let Some(after) = task.after().filter(is_news) else { return Ok(()) };
+        let anchor = |task: &pb::Task| instant::from_proto(task.anchor).unwrap_or_default();
+        let outlines = ancestors.iter().filter_map(|task| Some((task.spec.as_ref()?, anchor(task))));
+        let elsewhere = Map::from_iter(outlines.map(|outline| (&*outline.0.name, outline)));
+        after.check(name, self.now, |name| match name.parse::<TaskName>()? {
+            own if own.app() == self.app => self.timetable.find(&own).map(|stored| (&stored.spec, stored.anchor)),
+            other => elsewhere.get(name).copied().ok_or_else(|| other.unknown([])),
+        })
+    }
+
     fn check_not_past(&self, task: &Task) -> Result<(), Refusal> {
         match task.timing {
             Timing::At(at) if instant::between(at, self.now) > JUST_NOW => Err(Refusal::Invalid(format!(
@@ -116,6 +143,9 @@ impl Engine {
             Timing::Cron(ref cron) if cron.next_after(self.now, &task.zone).is_none() => Err(Refusal::Invalid(
                 "the cron expression has no slot left, so it would never fire; check its year".into(),
             )),
+            _ if task.bounds.as_ref().and_then(|bounds| bounds.end).is_some_and(|end| end < self.now) => {
+                Err(Refusal::Invalid("the task's --end has passed, so it would never fire; give a later one".into()))
+            }
             _ => Ok(()),
         }
     }
@@ -123,9 +153,13 @@ impl Engine {
     /// Makes `spec` the task's next revision. Slots that are already due belong to the one before.
     fn revise(&mut self, name: &TaskName, spec: pb::TaskSpec, task: Task, caller: &Caller) {
         // One skip counts a whole pause, unless the schedule changes in it.
-        if !self.timetable.get(name).is_some_and(|old| old.paused && old.has_schedule_of(&spec)) {
+        let Some(old) = self.timetable.get(name) else { return };
+        let (parents, keeps_span) =
+            (old.spec.after.clone(), (&old.spec.start, &old.spec.end) == (&spec.start, &spec.end));
+        if !(old.is_paused() && old.has_schedule_of(&spec) && keeps_span) {
             self.settle(name);
         }
+        self.change_parents(name, &parents, &spec.after);
         let (now, present) = (self.now, self.present());
         self.update_task(name, |stored| {
             if !stored.has_schedule_of(&spec) {
@@ -141,6 +175,9 @@ impl Engine {
             (stored.revision, stored.revised_at, stored.revised_by) = (stored.revision + 1, now, caller.to_string());
         });
         self.fire_only_slot(name);
+        if !keeps_span && self.timetable.next_slot(name).is_none() {
+            self.restart_delay(name);
+        }
         let Some(stored) = self.timetable.get(name) else { return };
         self.turn.changes.revisions.push((name.clone(), stored.record()));
         self.follow_revision(name);
@@ -148,7 +185,10 @@ impl Engine {
 
     /// Runs keep the revision that made them, but for a handler that it had left unchosen.
     fn follow_revision(&mut self, name: &TaskName) {
-        for id in self.lines.runs(name) {
+        for id in self.lines.all(name) {
+            if self.runs.get(id).is_some_and(|run| run.pending == Pending::Parents) {
+                self.review(id);
+            }
             // The overlap policy may have changed.
             self.return_to_lane(id);
             if let Some(run) = self.runs.get(id).filter(|run| is_unchosen(run.target.handler()))

@@ -3,32 +3,48 @@ use tierce_proto as pb;
 use super::{Command, signed};
 use crate::{
     engine::Engine,
-    model::{Caller, Refusal, State, TaskName},
+    model::{Caller, Refusal, Scope, State, TaskName},
 };
 
 impl Command for pb::DeleteTask {
     type Reply = pb::DeleteTaskResponse;
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
-        let (name, reason) = (&self.name.parse::<TaskName>()?, signed("its task was deleted", caller, "")?);
-        let revision = engine.timetable.find(name)?.revision;
-        engine.settle(name);
-        engine.timetable.remove(name);
-        engine.turn.changes.tasks.insert(name.clone(), None);
+        let name = &self.name.parse::<TaskName>()?;
+        engine.timetable.find(name)?;
+        engine.check_not_followed(name)?;
+        Ok(pb::DeleteTaskResponse {
+            cancelled_runs: engine.delete_task(name, &signed("its task was deleted", caller, "")?),
+        })
+    }
+}
+
+impl Engine {
+    /// Returns how many waiting runs it cancelled.
+    pub(super) fn delete_task(&mut self, name: &TaskName, reason: &str) -> u32 {
+        self.settle(name);
+        let Some(stored) = self.timetable.remove(name) else { return 0 };
+        self.turn.changes.tasks.insert(name.clone(), None);
         // The name may be used again in this very turn.
-        engine.turn.last_revisions.insert(name.clone(), revision);
+        self.turn.last_revisions.insert(name.clone(), stored.revision);
+        self.change_parents(name, &stored.spec.after, &[]);
+        self.put_limit(&Scope::Task(name.clone()), None);
+        self.workers.last_in_round.remove(name.as_str());
 
         let mut cancelled_runs = 0;
-        for id in engine.lines.runs(name) {
-            match engine.runs.find(id)?.state {
-                State::Waiting => {
-                    engine.cancel_run(id, reason.clone());
+        for id in self.lines.all(name) {
+            match self.runs.get(id).map(|run| run.state) {
+                Some(State::Waiting) => {
+                    self.cancel_run(id, reason.into());
                     cancelled_runs += 1;
                 }
-                State::Running => engine.update_run(id, |run| (run.last_attempt, run.reason) = (true, reason.clone())),
+                Some(State::Running) => {
+                    self.update_run(id, |run| (run.last_attempt, run.reason) = (true, reason.into()))
+                }
                 _ => {}
             }
+            self.let_lost_attempt_go(id);
         }
-        Ok(pb::DeleteTaskResponse { cancelled_runs })
+        cancelled_runs
     }
 }

@@ -7,7 +7,7 @@ use tierce_proto::{self as pb, worker::State as WorkerState};
 use super::Command;
 use crate::{
     engine::{Engine, Hold},
-    model::{Caller, LaneName, Map, Offer, Refusal, Signature, instant},
+    model::{Caller, Destination, Map, Offer, Pause, Refusal, Signature, instant},
 };
 
 const NAMED_STRANDED: usize = 20;
@@ -23,7 +23,7 @@ impl Command for pb::GetAppRequest {
             name: engine.app.to_string(),
             epoch: engine.epoch,
             tasks: engine.timetable.len() as u64,
-            paused_tasks: tasks().filter(|stored| stored.paused).count() as u64,
+            paused_tasks: tasks().filter(|stored| stored.is_paused()).count() as u64,
             workers: engine.workers.by_id.len() as u32,
             waiting_runs: counts.waiting,
             running_runs: counts.running,
@@ -31,6 +31,14 @@ impl Command for pb::GetAppRequest {
             stranded: stranded(engine),
             broken_tasks: first(broken.collect(), NAMED_BROKEN),
             hold: engine.held().map(Hold::record),
+            pause: engine.pause().map(Pause::record),
+            runs_awaiting_workers: engine
+                .workers
+                .unclaimed
+                .iter()
+                .take(NAMED_STRANDED)
+                .map(ToString::to_string)
+                .collect(),
             silent_until: engine.silent_until().and_then(instant::to_proto),
             ..Default::default()
         })
@@ -58,14 +66,14 @@ fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
             by_handler.entry(handler).or_default().tasks.push(stored.name.as_str());
         }
     }
-    for run in engine.runs.iter().filter(|run| run.task.is_some() && run.is_queued()) {
+    for run in engine.runs.iter().filter(|run| run.waits_in_memory() && run.is_queued()) {
         let Some(handler) = run.target.handler().filter(|&handler| is_stranded(handler)) else { continue };
         let work = by_handler.entry(handler).or_default();
         work.runs.push(run.id);
         work.run_count += 1;
     }
     for (lane, length, front) in engine.lanes.submitted().filter(|(_, length, _)| *length > 0) {
-        let LaneName::Handler(handler) = lane else { continue };
+        let Destination::Handler(handler) = &lane.to else { continue };
         if !is_stranded(handler) {
             continue;
         }
@@ -102,7 +110,7 @@ impl Command for pb::ListWorkersRequest {
                 (false, true) => WorkerState::Ready,
                 (false, false) => WorkerState::Unreachable,
             };
-            let pb::RegisterRequest { worker_id, app, address, host, sdk, capacity, .. } =
+            let pb::RegisterRequest { worker_id, app, address, host, sdk, capacity, labels, .. } =
                 (*worker.registration).clone();
             pb::Worker {
                 id: worker_id,
@@ -112,6 +120,7 @@ impl Command for pb::ListWorkersRequest {
                 host,
                 sdk,
                 capacity,
+                labels,
                 running: worker.runs.len() as u32,
                 silent_for: instant::duration_to_proto(engine.uptime - worker.heard_at),
                 handlers: first(worker.offers.iter().collect(), usize::MAX),

@@ -7,7 +7,7 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Endpoint, EndpointName, LaneName, Refusal, instant, optional, with_fields},
+    model::{Caller, Destination, Endpoint, EndpointName, Refusal, instant, optional, with_fields},
     schedule::parse_duration,
 };
 
@@ -111,7 +111,7 @@ impl Engine {
 
     fn describe_endpoint(&self, endpoint: &Endpoint) -> pb::Endpoint {
         pb::Endpoint {
-            waiting_runs: self.lanes.len(&LaneName::Endpoint(endpoint.name.clone())),
+            waiting_runs: self.lanes.len_to(Destination::Endpoint(endpoint.name.clone())),
             running_runs: self.endpoints.requests(&endpoint.name) as u32,
             ..endpoint.describe(self.now)
         }

@@ -1,6 +1,8 @@
 //! What callers can ask of an app, one verb to a file.
 
+mod backfill;
 mod batch;
+mod calendar;
 mod cancel;
 mod define;
 mod delete;
@@ -8,15 +10,17 @@ mod describe;
 mod dismiss;
 mod endpoint;
 mod explain;
+mod limit;
 mod pause;
+mod pause_app;
 mod prepare;
 mod register;
 mod report;
 mod resolve;
-mod resume_app;
 mod retry;
 mod send;
 mod skips;
+mod stage;
 mod submit;
 mod ticket;
 mod trigger;
@@ -24,7 +28,7 @@ mod trigger;
 pub use dismiss::DismissWorkers;
 
 use super::{Engine, Needs};
-use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, limits};
+use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, Terms, limits};
 
 /// A request to one app. Most are the API's own messages.
 pub trait Command: Send + Sync + 'static {
@@ -59,6 +63,19 @@ pub trait Command: Send + Sync + 'static {
 impl Engine {
     fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
         self.bind_next(call, args, reading, &mut 0)
+    }
+
+    /// For other arguments to a handler. Its own overload is kept if a worker offers it and they fit.
+    fn bind_again(&self, handler: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
+        match self.workers.offer(handler).then(|| self.bind(handler, args, reading)) {
+            Some(Ok(same_overload)) => Ok(same_overload),
+            _ => self.bind(&Signature::parse(handler.name(), &[])?, args, reading),
+        }
+    }
+
+    fn check_reduce(&self, terms: Option<&Terms>) -> Result<(), Refusal> {
+        let reduce = terms.and_then(|terms| terms.reduce.as_ref());
+        reduce.map_or(Ok(()), |reduce| self.catalogue.find(reduce).map(drop).map_err(|refusal| refusal.at("reduce")))
     }
 
     /// For one of a batch, whose checks have taken `steps` so far.

@@ -20,7 +20,9 @@ impl Command for pb::RegisterRequest {
         let live = || staying.iter().flat_map(|(_, other)| &other.offers).collect();
         let (offers, forgotten) = engine.catalogue.make_room(&self.handlers, engine.now, live)?;
         let displaced: Vec<_> = displaced.into_iter().map(|(other, _)| other.clone()).collect();
-        let fresh = Worker::new(self, engine.uptime)?;
+        let known = engine.workers.by_id.get(&id).and_then(|known| known.registration.registered_at);
+        let registration = Self { registered_at: known.or(instant::to_proto(engine.now)), ..self.clone() };
+        let fresh = Worker::new(&registration, engine.uptime)?;
         engine.check_issued(&self.worker_id, self.epoch, self.sequence)?;
 
         for other in displaced {
@@ -32,7 +34,8 @@ impl Command for pb::RegisterRequest {
             }
             None => drop(engine.workers.by_id.insert(id.clone(), fresh)),
         }
-        engine.turn.changes.workers.insert(id, Some(self.clone()));
+        engine.reclaim_attempts(&id);
+        engine.turn.changes.workers.insert(id, Some(registration));
         for signature in forgotten {
             engine.catalogue.remove(&signature);
             engine.turn.changes.handlers.insert(signature, None);

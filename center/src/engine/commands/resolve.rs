@@ -15,11 +15,15 @@ impl Command for pb::ResolveRunRequest {
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Run, Refusal> {
         let (id, reason) = (self.id.parse()?, signed("resolved", caller, &self.note)?);
-        let run = engine.runs.find(id)?;
-        if !matches!(run.state, State::Parked | State::Waiting) {
-            return Err(wrong_state(run, "only a parked or waiting run can be resolved"));
+        let is_open = matches!(engine.runs.find(id)?.state, State::Parked | State::Waiting);
+        // A run that has ended may still hold its place for a lost worker, and that is then all there is to resolve.
+        if !engine.let_lost_attempt_go(id) && !is_open {
+            return Err(wrong_state(engine.runs.find(id)?, "only a parked or waiting run can be resolved"));
         }
-        engine.end_run(id, if self.failed { State::Failed } else { State::Succeeded }, reason);
+        if is_open {
+            engine.close_family(id);
+            engine.end_run(id, if self.failed { State::Failed } else { State::Succeeded }, reason);
+        }
         engine.describe_run(id)
     }
 }

@@ -17,6 +17,7 @@ impl Command for pb::RetryRunRequest {
 
     fn further_needs(&self, engine: &Engine, needs: &mut Needs) {
         engine.need_subject_of(&self.id, needs);
+        engine.need_ancestors(&self.id, needs);
     }
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Run, Refusal> {
@@ -37,6 +38,14 @@ impl Command for pb::RetryRunRequest {
                 "the request of run {id} is still under way; retry it when that has ended"
             )));
         }
+        if run.state != State::Waiting {
+            engine.check_ancestors_can_go_on(run)?;
+        }
+        if run.family.is_some() && (self.replace_args || !self.call.is_empty() || !self.types.is_empty()) {
+            return Err(Refusal::Conflict(format!(
+                "the children of run {id} have their own handlers and arguments; see `tierce run list --parent {id}`"
+            )));
+        }
         let target = match &run.target {
             Target::Handler(binding) => Target::Handler(new_binding(self, engine, binding)?),
             Target::Http(http) => Target::Http(new_request(self, engine, http)?),
@@ -49,11 +58,10 @@ impl Command for pb::RetryRunRequest {
             {
                 run.key.clear();
             }
-            if run.state != State::Waiting {
-                (run.state, run.tiers_spent, run.ended_at, run.reason) = (State::Waiting, 0, None, String::new());
-            }
-            (run.target, run.due_at, run.note) = (target, now, note);
+            (run.target, run.note) = (target, note);
         });
+        engine.let_lost_attempt_go(id);
+        engine.reopen(id);
         engine.join_line(id, false);
         engine.describe_run(id)
     }
@@ -68,11 +76,8 @@ fn new_binding(request: &pb::RetryRunRequest, engine: &Engine, old: &Binding) ->
         return Ok(old.clone());
     }
     let args = if request.replace_args { &request.args } else { &old.args };
-    if !names_handler
-        && engine.workers.offer(&old.handler)
-        && let Ok(same_overload) = engine.bind(&old.handler, args, Reading::Typed)
-    {
-        return Ok(same_overload);
+    if !names_handler {
+        return engine.bind_again(&old.handler, args, Reading::Typed);
     }
     let call = if request.call.is_empty() { old.handler.name() } else { &request.call };
     engine.bind(&Signature::parse(call, &request.types)?, args, Reading::Typed)

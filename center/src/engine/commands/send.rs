@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     engine::{Engine, Needs},
-    model::{Caller, EntryKey, HttpTarget, Map, Origin, Refusal, Target, instant, limits, parse_exchange_timeout},
+    model::{
+        Caller, EntryKey, HttpTarget, Map, Origin, Refusal, Target, Terms, instant, limits, parse_exchange_timeout,
+    },
     schedule::{Zone, parse_time},
 };
 
@@ -74,7 +76,9 @@ fn draft(engine: &Engine, callback: &pb::Callback, zone: &Zone) -> Result<Draft,
         timestamp: timestamp.and_then(instant::to_proto),
         is_behind: false,
     });
+    let (group, priority, expire) = (callback.group.clone(), callback.priority.clone(), callback.expire.clone());
     Ok(Draft {
+        terms: Terms::parse(&pb::Terms { group, priority, expire, ..Default::default() })?,
         target: Target::Http(Arc::new(http)),
         tiers: batch::tiers(&callback.tiers)?,
         timeout: parse_exchange_timeout(&callback.timeout)?,

@@ -1,6 +1,6 @@
 //! One engine's turns, from its load until it fails or the app is handed over.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep_until};
@@ -8,8 +8,11 @@ use tokio::time::{Instant, sleep_until};
 use super::{AppLoop, queue::Jobs};
 use crate::{
     engine::Engine,
-    model::{CENTER, Caller},
-    node::{Source, Turn, committer::Committing, job, outbound::Outbound},
+    node::{
+        Source, Turn,
+        committer::Committing,
+        outbound::{Outbound, own_job},
+    },
     store,
 };
 
@@ -20,8 +23,6 @@ pub struct Tenure<'a> {
     of: &'a mut AppLoop,
     engine: Engine,
     outbound: Outbound,
-    /// Signs the commands that the node gives itself.
-    caller: Caller,
     previous: Option<Decided>,
     end_by: Option<Instant>,
 }
@@ -36,7 +37,7 @@ struct Decided {
 impl<'a> Tenure<'a> {
     pub fn new(of: &'a mut AppLoop, engine: Engine) -> Self {
         let outbound = Outbound::new(of.shared.dialler, of.mailboxes.clone());
-        Self { of, engine, outbound, caller: Caller::new(CENTER), previous: None, end_by: None }
+        Self { of, engine, outbound, previous: None, end_by: None }
     }
 
     /// Returns `Ok` when the app can be handed over.
@@ -93,14 +94,14 @@ impl<'a> Tenure<'a> {
             self.of.queue.put_back(jobs);
             return self.act_on_previous().await.and(Err(store::Error::EpochLost));
         }
-        let (answers, delivered) = self.outbound.take_ended();
-        jobs.extend(delivered.into_iter().map(|one| job(self.caller.clone(), Arc::new(one)).0));
+        let (answers, ended) = self.outbound.take_ended();
+        jobs.extend(ended);
         self.of.queue.fill(&mut jobs);
 
         let (now, after) = (shared.clock.now(), self.previous.as_ref().and_then(|turn| turn.committing.clone()));
         let dismissed = self.engine.workers_to_dismiss(|hash| shared.tokens.ending(hash, now.wall));
         // First, so that a worker which registers again with a new token in this very turn stays.
-        jobs.splice(..0, dismissed.map(|workers| job(self.caller.clone(), Arc::new(workers)).0));
+        jobs.splice(..0, dismissed.map(own_job));
         let turn =
             Turn::decide(&mut self.engine, Source { store: &shared.store, after }, now, answers, &mut jobs).await;
         // If the turn before fails, this one is void.
@@ -124,7 +125,7 @@ impl<'a> Tenure<'a> {
             self.of.queue.fail(jobs, &error);
             return Err(error);
         }
-        self.outbound.start(&self.of.shared, &self.engine, turn.calls, turn.deliveries);
+        self.outbound.start(&self.of.shared, &self.engine, turn);
         self.of.mark_healthy();
         jobs.into_iter().for_each(|job| job.answer(Ok(())));
         Ok(())

@@ -1,0 +1,132 @@
+//! Gathers the facts from which `model::why` says what became of a slot.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tierce_proto as pb;
+use tonic::Status;
+
+use super::Api;
+use crate::{
+    model::{
+        Origin, Refusal, RunId, StoredTask, TaskName, Timing, Token, instant,
+        why::{Answer, Facts},
+    },
+    schedule::{Zone, is_date, parse_duration, parse_end, parse_time},
+    store::RunFilter,
+};
+
+/// How many tasks above a follower are asked why they did not run.
+const PARENTS_ASKED: usize = 8;
+const PAGE: usize = 50;
+
+type Asked = (Timestamp, Timestamp);
+
+impl Api {
+    pub(super) async fn why(
+        &self,
+        token: &Token,
+        request: &pb::ExplainSlotRequest,
+    ) -> Result<pb::SlotExplanation, Status> {
+        let name: TaskName = request.name.parse()?;
+        let stored = self.stored_task(token, &name).await?;
+        let task = stored.as_ref().and_then(|stored| stored.task.as_ref().ok());
+        let zone = task.map_or(&self.node.settings().zone, |task| &task.zone).clone();
+        let asked = parse_asked(&request.at, &zone, self.node.clock().now().wall)?;
+        let (Answer { slot, clause, .. }, run) = self.answer(token, &name, stored, &zone, asked, PARENTS_ASKED).await?;
+        let sentence = format!("{}{}.", clause[..1].to_uppercase(), &clause[1..]);
+        Ok(pb::SlotExplanation { sentence, slot: slot.and_then(instant::to_proto), run })
+    }
+
+    async fn answer(
+        &self,
+        token: &Token,
+        name: &TaskName,
+        stored: Option<StoredTask>,
+        zone: &Zone,
+        asked: Asked,
+        depth: usize,
+    ) -> Result<(Answer, Option<pb::Run>), Status> {
+        let task = stored.as_ref().and_then(|stored| stored.task.as_ref().ok());
+        let mut run = self.scheduled_run(name, asked.1).await?;
+        if task.is_none_or(|task| matches!(task.timing, Timing::Manual | Timing::After(_))) && run.is_none() {
+            let before = RunId::first_at(instant::after(asked.1, Duration::from_millis(1)));
+            run = self.node.store().list_runs(&runs_of(name, Some(before)), 1).await?.0.pop();
+        }
+        if stored.is_none() && run.is_none() {
+            self.find_task(token, name).await?;
+        }
+        self.explain(token, run.as_mut_slice()).await;
+
+        let parents = task.and_then(|task| task.after()).into_iter().flat_map(|after| &after.parents);
+        let parent = match parents.clone().find(|parent| depth > 0 && token.reaches(parent.app().as_str())) {
+            Some(parent) if let Some(above) = self.node.store().task(parent).await? => Some((
+                parent.as_str(),
+                Box::pin(self.answer(token, parent, Some(above), zone, asked, depth - 1)).await?.0,
+            )),
+            _ => None,
+        };
+        let app = self.node.ask(&name.app(), &token.caller, pb::GetAppRequest::default()).await;
+        let facts = Facts {
+            stored: stored.as_ref(),
+            calendars: &self.node.store().calendars(&name.app()).await?,
+            zone,
+            asked,
+            now: self.node.clock().now().wall,
+            run: run.as_ref(),
+            app: &app.unwrap_or_else(|error| pb::App { error: error.to_string(), ..Default::default() }),
+            retention: self.retention,
+            parent,
+        };
+        let answer = facts.answer();
+        let run = run.filter(|_| answer.has_run);
+        Ok((answer, run))
+    }
+
+    /// The task's run or skip whose first slot is the latest up to `at`.
+    ///
+    /// No index has slots. But they are recorded in order, at their time or any time later, so this bisects the ids.
+    async fn scheduled_run(&self, task: &TaskName, at: Timestamp) -> Result<Option<pb::Run>, Status> {
+        let (mut low, mut high, mut probe) = (at, None, None);
+        loop {
+            let (runs, has_more) = self.scheduled_page(task, probe).await?;
+            match runs.iter().position(|run| instant::from_proto(run.scheduled_at) <= Some(at)) {
+                Some(i) if i > 0 || probe == high => return Ok(runs.into_iter().nth(i)),
+                None if has_more => high = runs.last().map(|run| run.id.parse::<RunId>()).transpose()?,
+                None if probe == high || !runs.is_empty() => return Ok(None),
+                _ => low = probe.map_or(low, RunId::made_at),
+            }
+            probe = high.map(|high| {
+                let middle = RunId::first_at(instant::after(low, instant::between(low, high.made_at()) / 2));
+                if middle.made_at() > low { middle } else { high }
+            });
+        }
+    }
+
+    /// The newest of the task's scheduled runs that were made before `before`, and whether there are older ones.
+    async fn scheduled_page(&self, task: &TaskName, before: Option<RunId>) -> Result<(Vec<pb::Run>, bool), Status> {
+        let mut filter = runs_of(task, before);
+        loop {
+            let (mut runs, next) = self.node.store().list_runs(&filter, PAGE).await?;
+            runs.retain(|run| run.origin() == Origin::Schedule);
+            if next.is_none() || !runs.is_empty() {
+                return Ok((runs, next.is_some()));
+            }
+            filter.page = next;
+        }
+    }
+}
+
+fn runs_of(task: &TaskName, before: Option<RunId>) -> RunFilter {
+    RunFilter { app: Some(task.app()), task: Some(task.clone()), before, ..Default::default() }
+}
+
+fn parse_asked(text: &str, zone: &Zone, now: Timestamp) -> Result<Asked, Refusal> {
+    let time = |invalid| Refusal::Invalid(format!("at: {invalid}; a duration such as `12h` means that long ago"));
+    Ok(match parse_duration(text) {
+        _ if text.is_empty() => (Timestamp::MIN, now),
+        Ok(ago) => (Timestamp::MIN, instant::before(now, ago)),
+        Err(_) if is_date(text) => (parse_time(text, zone).map_err(time)?, parse_end(text, zone)?),
+        Err(_) => parse_time(text, zone).map(|at| (at, at)).map_err(time)?,
+    })
+}

@@ -1,0 +1,104 @@
+//! Checks what a task is about to follow.
+
+use jiff::Timestamp;
+use tierce_proto::TaskSpec;
+
+use super::{After, Map, Refusal, TaskName, Timing, limits};
+use crate::schedule::{Period, Tiers, Zone};
+
+/// Two schedules that agree on this many slots are taken for the same.
+const SLOTS_COMPARED: usize = 64;
+
+/// A task's definition, and its anchor.
+pub type Outline<'a> = (&'a TaskSpec, Timestamp);
+
+/// What tells one schedule from another.
+#[derive(PartialEq)]
+enum Rhythm {
+    Slots(Vec<Timestamp>),
+    Periods(Period, Zone),
+    /// Its slots depend on its runs, so no other has them.
+    Own(String),
+}
+
+impl After {
+    /// Refuses parents that do not exist, that would close a cycle, or whose slots do not meet.
+    pub fn check<'a>(
+        &'a self,
+        follower: &'a TaskName,
+        now: Timestamp,
+        find: impl Fn(&str) -> Result<Outline<'a>, Refusal>,
+    ) -> Result<(), Refusal> {
+        self.check_for_cycle(follower.as_str(), &find)?;
+        let [first, others @ ..] = &self.parents[..] else { return Ok(()) };
+        let rhythm = |task: &TaskName| rhythm(task.as_str(), now, &find);
+        match others.iter().find(|other| self.per.is_none() && rhythm(other) != rhythm(first)) {
+            Some(other) => Err(Refusal::Invalid(format!(
+                "`{first}` and `{other}` have different schedules, so their slots do not meet; \
+                 give --per day or --per hour to run once in each such period"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_for_cycle<'a>(
+        &'a self,
+        follower: &'a str,
+        find: impl Fn(&str) -> Result<Outline<'a>, Refusal>,
+    ) -> Result<(), Refusal> {
+        // Each ancestor, with the task through which it was reached.
+        let mut reached = Map::<&str, &str>::default();
+        let mut open = Vec::from_iter(self.parents.iter().map(|parent| (parent.as_str(), follower)));
+        while let Some((task, from)) = open.pop() {
+            if task == follower {
+                let below = std::iter::successors(Some(from), |task| reached.get(task).copied());
+                let cycle = Vec::from_iter([follower].into_iter().chain(below).map(|task| format!("`{task}`")));
+                return Err(Refusal::Invalid(format!(
+                    "that would close a cycle, in which each waits for the one before: {}; leave one out",
+                    cycle.join(" → ")
+                )));
+            }
+            if reached.contains_key(task) {
+                continue;
+            }
+            reached.insert(task, from);
+            if reached.len() > limits::ANCESTORS {
+                return Err(too_many_ancestors());
+            }
+            match find(task) {
+                Ok((spec, _)) => open.extend(spec.after.iter().map(|parent| (&**parent, task))),
+                Err(missing) if self.parents.iter().any(|parent| parent.as_str() == task) => return Err(missing),
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn too_many_ancestors() -> Refusal {
+    let most = limits::ANCESTORS;
+    Refusal::Invalid(format!("the tasks above this one are over the limit of {most}; follow fewer"))
+}
+
+fn rhythm<'a>(task: &str, now: Timestamp, find: impl Fn(&str) -> Result<Outline<'a>, Refusal>) -> Option<Rhythm> {
+    let mut task = task.to_owned();
+    for _ in 0..limits::ANCESTORS {
+        let (spec, anchor) = find(&task).ok()?;
+        let zone: Zone = spec.zone.parse().ok()?;
+        match Timing::parse(&mut spec.clone(), &zone, &Tiers::standard()).ok()? {
+            Timing::After(after) => match after.per {
+                Some(period) => return Some(Rhythm::Periods(period, zone)),
+                None => task = after.parents.first()?.to_string(),
+            },
+            Timing::Delay(_) | Timing::TiersAlone => return Some(Rhythm::Own(task)),
+            timing => {
+                let start = spec.start.parse().ok();
+                let schedule = timing.schedule(&zone, anchor, start);
+                let first = schedule.next_after(now);
+                let slots = std::iter::successors(first, |&slot| schedule.next_after(slot));
+                return Some(Rhythm::Slots(slots.take(SLOTS_COMPARED).collect()));
+            }
+        }
+    }
+    None
+}
