@@ -1,9 +1,9 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 #[rustfmt::skip]
-const FILES: [&str; 13] = [
-    "access", "apps", "calendars", "callbacks", "dispatcher", "http", "ledger", "limits", "nodes", "records", "runs",
-    "tasks", "workers",
+const FILES: [&str; 14] = [
+    "access", "apps", "calendars", "callbacks", "definitions", "dispatcher", "http", "ledger", "limits", "nodes",
+    "records", "runs", "tasks", "workers",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

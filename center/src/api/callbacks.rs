@@ -38,6 +38,10 @@ impl Callbacks for Api {
         self.ask_of_endpoint(request, |name| pb::PauseEndpoint { name, paused: false }).await
     }
 
+    async fn delete_endpoint(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Endpoint> {
+        self.ask_of_endpoint(request, |name| pb::DeleteEndpoint { name }).await
+    }
+
     async fn get_secret(&self, request: Request<pb::EndpointRequest>) -> Reply<pb::Secret> {
         self.ask_of_endpoint(request, |name| pb::GetSecret { name }).await
     }

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Status;
 
 use super::{Api, Reply};
-use crate::model::{Refusal, StoredTask, TaskName, Token, following::parents_of, limits, too_many_ancestors};
+use crate::model::{StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors};
 
 /// How long an answer waits for other apps to learn who follows them. They do in the end, whether or not it waits.
 const SETTLING: Duration = Duration::from_secs(5);
@@ -18,14 +18,19 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 const TREE_TASKS: usize = 1000;
 
 /// What lies above a task that is about to be defined or deleted.
+#[derive(Default)]
 pub struct Lineage {
-    follower: TaskName,
     /// Of other apps, for the engine to check.
     pub ancestors: Vec<pb::Task>,
-    /// Those that the caller may not read.
-    hidden: Vec<TaskName>,
-    /// The parents in other apps that it takes or leaves.
-    changed: Vec<TaskName>,
+    /// Each parent in another app that is taken or left, with its follower.
+    pub changed: Vec<(TaskName, TaskName)>,
+}
+
+/// An engine names the tasks above and below one, whoever asks.
+pub fn hide_unreachable(token: &Token, message: &str) -> String {
+    let names = message.split('`').filter_map(|quoted| quoted.parse::<TaskName>().ok());
+    let hidden = names.filter(|task| !token.reaches(task.app().as_str()));
+    hidden.fold(message.into(), |message, task| message.replace(&format!("`{task}`"), "a task of another app"))
 }
 
 impl Api {
@@ -42,39 +47,38 @@ impl Api {
         let new = new.map(parents_of).transpose()?.unwrap_or_default();
         for parent in new.iter().filter(|parent| !old.contains(parent) && *parent != follower) {
             self.find_task(token, parent).await?;
-            if store.followers(parent).await?.len() >= limits::FOLLOWERS {
-                let most = limits::FOLLOWERS;
-                return Err(Refusal::Conflict(format!(
-                    "`{parent}` has {most} followers, which is the limit; follow one of them"
-                ))
-                .into());
-            }
+            limits::check_followers(parent, store.followers(parent).await?.len() + 1)?;
         }
         let above = self.walk(new.clone(), limits::ANCESTORS, |_| true, Direction::Up).await?;
         let (above, false) = above else { return Err(too_many_ancestors().into()) };
         let elsewhere = || above.values().filter(|stored| stored.name.app() != app);
-        let is_hidden = |name: &TaskName| !token.reaches(name.app().as_str()) && !new.contains(name);
         let changed = old.iter().chain(&new).filter(|it| it.app() != app && old.contains(it) != new.contains(it));
+        let outlined = |stored: &StoredTask| pb::Task {
+            spec: Some(outline(&stored.spec)),
+            anchor: instant::to_proto(stored.anchor),
+            ..Default::default()
+        };
         Ok(Lineage {
-            follower: follower.clone(),
-            ancestors: elsewhere().map(StoredTask::outline).collect(),
-            hidden: elsewhere().map(|stored| stored.name.clone()).filter(is_hidden).collect(),
-            changed: changed.cloned().collect(),
+            ancestors: elsewhere().map(outlined).collect(),
+            changed: changed.map(|parent| (parent.clone(), follower.clone())).collect(),
         })
     }
 
     /// Passes `reply` on once the parents' apps know of the change, so that whatever the caller does next finds it.
-    pub(super) async fn settle<T>(&self, lineage: Lineage, reply: Reply<T>) -> Reply<T> {
-        let reply = reply.map_err(|status| {
-            let hide = |message: String, task| message.replace(&format!("`{task}`"), "a task of another app");
-            match lineage.hidden.iter().fold(status.message().to_owned(), hide) {
-                same if same == status.message() => status,
-                message => Status::new(status.code(), message),
-            }
+    pub(super) async fn settle<T>(&self, token: &Token, lineage: Lineage, reply: Reply<T>) -> Reply<T> {
+        let reply = reply.map_err(|status| match hide_unreachable(token, status.message()) {
+            same if same == status.message() => status,
+            message => Status::new(status.code(), message),
         })?;
-        let (store, follower) = (self.node.store(), &lineage.follower);
+        self.await_followers(&lineage.changed).await;
+        Ok(reply)
+    }
+
+    /// Waits until each parent's app knows whether the task beside it follows it.
+    pub(super) async fn await_followers(&self, ties: &[(TaskName, TaskName)]) {
+        let store = self.node.store();
         let settled = async {
-            for parent in &lineage.changed {
+            for (parent, follower) in ties {
                 let follows = store.task(follower).await?.is_some_and(|it| it.spec.after.contains(&parent.to_string()));
                 while store.followers(parent).await?.contains(follower) != follows {
                     sleep(BETWEEN_LOOKS).await;
@@ -83,7 +87,6 @@ impl Api {
             Ok::<_, crate::store::Error>(())
         };
         let _ = timeout(SETTLING, settled).await;
-        Ok(reply)
     }
 
     pub(super) async fn tree(&self, token: &Token, task: StoredTask) -> Result<pb::TaskTree, Status> {

@@ -4,15 +4,18 @@ mod access;
 mod apps;
 mod calendars;
 mod callbacks;
+mod definitions;
 mod gate;
 mod intake;
 mod ledger;
 mod lineage;
 mod long_poll;
 mod nodes;
+mod parts;
 mod probes;
 mod quotas;
 mod results;
+mod revisions;
 mod room;
 mod rules;
 mod runs;
@@ -29,8 +32,9 @@ use std::{sync::Arc, time::Duration};
 use axum::{Router, middleware};
 use tierce_proto::{
     access_server::AccessServer, apps_server::AppsServer, calendars_server::CalendarsServer,
-    callbacks_server::CallbacksServer, ledger_server::LedgerServer, limits_server::LimitsServer,
-    nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer, workers_server::WorkersServer,
+    callbacks_server::CallbacksServer, definitions_server::DefinitionsServer, ledger_server::LedgerServer,
+    limits_server::LimitsServer, nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer,
+    workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -39,9 +43,9 @@ pub use quotas::Quotas;
 pub use visitor::{Standing, Visitor};
 
 use crate::{
-    model::{Refusal, RunId, TokenHash, instant, limits, optional},
+    model::{Refusal, RunId, TokenHash, limits, optional},
     node::Node,
-    schedule::{Zone, parse_duration, parse_time},
+    schedule::{Zone, parse_past, parse_time},
 };
 
 pub struct Api {
@@ -71,6 +75,7 @@ impl Api {
             .add_service(service!(LedgerServer))
             .add_service(service!(LimitsServer))
             .add_service(service!(CalendarsServer))
+            .add_service(service!(DefinitionsServer))
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer))
             .add_service(service!(AccessServer))
@@ -86,14 +91,8 @@ impl Api {
 
     /// The lowest id that is made at a time, or at a duration ago.
     fn first_id_at(&self, field: &str, text: &str, zone: &Zone) -> Result<Option<RunId>, Refusal> {
-        let at = match parse_duration(text) {
-            _ if text.is_empty() => return Ok(None),
-            Ok(ago) => instant::before(self.node.clock().now().wall, ago),
-            Err(_) => parse_time(text, zone).map_err(|invalid| {
-                Refusal::Invalid(format!("{field}: {invalid}; a duration such as `2h` means that long ago"))
-            })?,
-        };
-        Ok(Some(RunId::first_at(at)))
+        let at = (!text.is_empty()).then(|| parse_past(text, zone, self.node.clock().now().wall, parse_time));
+        Ok(at.transpose().map_err(|invalid| Refusal::from(invalid).at(field))?.map(RunId::first_at))
     }
 }
 

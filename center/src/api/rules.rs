@@ -28,7 +28,11 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Tasks", "GetTask" | "ListTasks" | "GetTaskTree" | "ExplainSlot") => READ,
         ("Tasks", "TriggerTask") => ASK_FOR_WORK,
         ("Tasks", "CreateTask" | "EditTask" | "PauseTask" | "ResumeTask" | "DeleteTask") => OPERATE,
-        ("Tasks", "BackfillTask") => OPERATE,
+        ("Tasks", "BackfillTask" | "RollBackTask") => OPERATE,
+        ("Tasks", "ListRevisions" | "CompareRevisions") => READ,
+
+        ("Definitions", "Diff") => INSPECT,
+        ("Definitions", "Export" | "Apply") => OPERATE,
 
         ("Limits", "ListLimits") | ("Calendars", "GetCalendar" | "ListCalendars") => READ,
         ("Limits", "SetLimit" | "DeleteLimit") => OPERATE,
@@ -41,7 +45,7 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Callbacks", "GetEndpoint" | "ListEndpoints") => READ,
         ("Callbacks", "Send") => ASK_FOR_WORK,
         ("Callbacks", "CreateEndpoint" | "EditEndpoint" | "PauseEndpoint" | "ResumeEndpoint") => OPERATE,
-        ("Callbacks", "GetSecret" | "RotateSecret") => OPERATE,
+        ("Callbacks", "GetSecret" | "RotateSecret" | "DeleteEndpoint") => OPERATE,
 
         ("Ledger", "GetEntry" | "ListEntries" | "ListSkips") => READ,
         ("Ledger", "Prepare" | "Complete" | "Fail" | "Abandon" | "Renew" | "TakeSteps") => ASK_FOR_WORK,

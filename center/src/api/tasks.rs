@@ -5,34 +5,35 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
-    model::{Calendars, StoredTask, TaskName, Token},
+    model::{Calendars, StoredTask, TaskName, Token, edited_spec},
     node,
 };
 
 #[tonic::async_trait]
 impl Tasks for Api {
     async fn create_task(&self, request: Request<pb::CreateTaskRequest>) -> Reply<pb::Task> {
-        let (token, mut request) = open(request)?;
-        let name = TaskName::of(&request.spec)?;
-        let mut lineage = self.lineage(&token, &name, None, request.spec.as_ref()).await?;
-        request.ancestors = std::mem::take(&mut lineage.ancestors);
-        let created = match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
-            true => self.ask_or_create(&token, &name.app(), request).await,
-            false => self.ask(&token, &name.app(), request).await,
-        };
-        self.settle(lineage, created).await
+        let (token, request) = open(request)?;
+        self.create(&token, request).await
     }
 
     async fn edit_task(&self, request: Request<pb::EditTaskRequest>) -> Reply<pb::Task> {
-        let (token, mut request) = open(request)?;
-        let name = TaskName::of(&request.spec)?;
-        let old = self.stored_task(&token, &name).await?.map(|stored| stored.spec);
-        let names_parents = request.fields.iter().any(|field| field == "after");
-        let new = if names_parents { request.spec.as_ref() } else { old.as_ref() };
-        let mut lineage = self.lineage(&token, &name, old.as_ref(), new).await?;
-        request.ancestors = std::mem::take(&mut lineage.ancestors);
-        let edited = self.ask(&token, &name.app(), request).await;
-        self.settle(lineage, edited).await
+        let (token, request) = open(request)?;
+        self.edit(&token, pb::EditTaskRequest { restores: 0, ..request }).await
+    }
+
+    async fn list_revisions(&self, request: Request<pb::ListRevisionsRequest>) -> Reply<pb::ListRevisionsResponse> {
+        let (token, request) = open(request)?;
+        Ok(Response::new(self.revisions(&token, &request).await?))
+    }
+
+    async fn compare_revisions(&self, request: Request<pb::CompareRevisionsRequest>) -> Reply<pb::RevisionChanges> {
+        let (token, request) = open(request)?;
+        Ok(Response::new(self.compare(&token, &request).await?))
+    }
+
+    async fn roll_back_task(&self, request: Request<pb::RollBackTaskRequest>) -> Reply<pb::Task> {
+        let (token, request) = open(request)?;
+        self.roll_back(&token, request).await
     }
 
     async fn get_task(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Task> {
@@ -66,7 +67,7 @@ impl Tasks for Api {
         let old = self.stored_task(&token, &name).await?.map(|stored| stored.spec);
         let lineage = self.lineage(&token, &name, old.as_ref(), None).await?;
         let deleted = self.ask(&token, &name.app(), pb::DeleteTask { name: request.name }).await;
-        self.settle(lineage, deleted).await
+        self.settle(&token, lineage, deleted).await
     }
 
     async fn trigger_task(&self, request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
@@ -89,6 +90,27 @@ impl Tasks for Api {
 }
 
 impl Api {
+    pub(super) async fn create(&self, token: &Token, mut request: pb::CreateTaskRequest) -> Reply<pb::Task> {
+        let name = TaskName::of(&request.spec)?;
+        let mut lineage = self.lineage(token, &name, None, request.spec.as_ref()).await?;
+        request.ancestors = std::mem::take(&mut lineage.ancestors);
+        let created = match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
+            true => self.ask_or_create(token, &name.app(), request).await,
+            false => self.ask(token, &name.app(), request).await,
+        };
+        self.settle(token, lineage, created).await
+    }
+
+    pub(super) async fn edit(&self, token: &Token, mut request: pb::EditTaskRequest) -> Reply<pb::Task> {
+        let name = TaskName::of(&request.spec)?;
+        let old = self.stored_task(token, &name).await?.map(|stored| stored.spec);
+        let new = old.as_ref().zip(request.spec.as_ref()).map(|(old, new)| edited_spec(old, new, &request.fields));
+        let mut lineage = self.lineage(token, &name, old.as_ref(), new.transpose()?.as_ref()).await?;
+        request.ancestors = std::mem::take(&mut lineage.ancestors);
+        let edited = self.ask(token, &name.app(), request).await;
+        self.settle(token, lineage, edited).await
+    }
+
     async fn ask_of_task<C: node::Request>(&self, request: Request<C>, name: fn(&C) -> &String) -> Reply<C::Reply> {
         let (token, command) = open(request)?;
         self.ask(&token, &name(&command).parse::<TaskName>()?.app(), command).await

@@ -9,16 +9,18 @@ use tonic::Status;
 use super::Api;
 use crate::{
     model::{
-        Origin, Refusal, RunId, StoredTask, TaskName, Timing, Token, instant,
+        Origin, Refusal, RunId, StoredTask, Task, TaskName, Timing, Token, following, instant,
         why::{Answer, Facts},
     },
-    schedule::{Zone, is_date, parse_duration, parse_end, parse_time},
+    schedule::{Zone, parse_end, parse_past, parse_time},
     store::RunFilter,
 };
 
 /// How many tasks above a follower are asked why they did not run.
 const PARENTS_ASKED: usize = 8;
 const PAGE: usize = 50;
+/// How many of a task's triggered and backfilled runs are passed in one look for a scheduled one.
+const RUNS_PASSED: usize = 10_000;
 
 type Asked = (Timestamp, Timestamp);
 
@@ -48,16 +50,6 @@ impl Api {
         depth: usize,
     ) -> Result<(Answer, Option<pb::Run>), Status> {
         let task = stored.as_ref().and_then(|stored| stored.task.as_ref().ok());
-        let mut run = self.scheduled_run(name, asked.1).await?;
-        if task.is_none_or(|task| matches!(task.timing, Timing::Manual | Timing::After(_))) && run.is_none() {
-            let before = RunId::first_at(instant::after(asked.1, Duration::from_millis(1)));
-            run = self.node.store().list_runs(&runs_of(name, Some(before)), 1).await?.0.pop();
-        }
-        if stored.is_none() && run.is_none() {
-            self.find_task(token, name).await?;
-        }
-        self.explain(token, run.as_mut_slice()).await;
-
         let parents = task.and_then(|task| task.after()).into_iter().flat_map(|after| &after.parents);
         let parent = match parents.clone().find(|parent| depth > 0 && token.reaches(parent.app().as_str())) {
             Some(parent) if let Some(above) = self.node.store().task(parent).await? => Some((
@@ -66,6 +58,12 @@ impl Api {
             )),
             _ => None,
         };
+        let inherited = task.and_then(|task| task.after()).zip(parent.as_ref().and_then(|(_, parent)| parent.slot));
+        let mut run = self.run_at(name, task, inherited.map(|(after, slot)| after.slot(slot)), asked.1).await?;
+        if stored.is_none() && run.is_none() {
+            self.find_task(token, name).await?;
+        }
+        self.explain(token, run.as_mut_slice()).await;
         let app = self.node.ask(&name.app(), &token.caller, pb::GetAppRequest::default()).await;
         let facts = Facts {
             stored: stored.as_ref(),
@@ -81,6 +79,29 @@ impl Api {
         let answer = facts.answer();
         let run = run.filter(|_| answer.has_run);
         Ok((answer, run))
+    }
+
+    /// The run to speak of. A follower's has a key, if its slot is known.
+    async fn run_at(
+        &self,
+        name: &TaskName,
+        task: Option<&Task>,
+        slot: Option<Timestamp>,
+        at: Timestamp,
+    ) -> Result<Option<pb::Run>, Status> {
+        let newest = async |filter: RunFilter| Ok::<_, Status>(self.node.store().list_runs(&filter, 1).await?.0.pop());
+        let mut run = match slot.map(|slot| following::key(name, slot)) {
+            Some(key) => newest(RunFilter { key: Some(key), ..runs_of(name, None) }).await?,
+            None => None,
+        };
+        let timing = task.map(|task| &task.timing);
+        if run.is_none() && !matches!(timing, Some(Timing::Manual)) {
+            run = self.scheduled_run(name, at).await?;
+        }
+        if run.is_none() && matches!(timing, None | Some(Timing::Manual | Timing::After(_))) {
+            run = newest(runs_of(name, Some(RunId::first_at(instant::after(at, Duration::from_millis(1)))))).await?;
+        }
+        Ok(run)
     }
 
     /// The task's run or skip whose first slot is the latest up to `at`.
@@ -105,15 +126,17 @@ impl Api {
 
     /// The newest of the task's scheduled runs that were made before `before`, and whether there are older ones.
     async fn scheduled_page(&self, task: &TaskName, before: Option<RunId>) -> Result<(Vec<pb::Run>, bool), Status> {
-        let mut filter = runs_of(task, before);
-        loop {
-            let (mut runs, next) = self.node.store().list_runs(&filter, PAGE).await?;
+        let (mut filter, mut passed) = (runs_of(task, before), 0);
+        while passed < RUNS_PASSED {
+            let limit = passed.clamp(PAGE, 1000);
+            let (mut runs, next) = self.node.store().list_runs(&filter, limit).await?;
             runs.retain(|run| run.origin() == Origin::Schedule);
             if next.is_none() || !runs.is_empty() {
                 return Ok((runs, next.is_some()));
             }
-            filter.page = next;
+            (filter.page, passed) = (next, passed + limit);
         }
+        Ok((Vec::new(), false))
     }
 }
 
@@ -122,11 +145,9 @@ fn runs_of(task: &TaskName, before: Option<RunId>) -> RunFilter {
 }
 
 fn parse_asked(text: &str, zone: &Zone, now: Timestamp) -> Result<Asked, Refusal> {
-    let time = |invalid| Refusal::Invalid(format!("at: {invalid}; a duration such as `12h` means that long ago"));
-    Ok(match parse_duration(text) {
-        _ if text.is_empty() => (Timestamp::MIN, now),
-        Ok(ago) => (Timestamp::MIN, instant::before(now, ago)),
-        Err(_) if is_date(text) => (parse_time(text, zone).map_err(time)?, parse_end(text, zone)?),
-        Err(_) => parse_time(text, zone).map(|at| (at, at)).map_err(time)?,
-    })
+    if text.is_empty() {
+        return Ok((Timestamp::MIN, now));
+    }
+    let at = parse_past(text, zone, now, parse_end).map_err(|invalid| Refusal::from(invalid).at("at"))?;
+    Ok((parse_time(text, zone).unwrap_or(Timestamp::MIN), at))
 }

@@ -23,9 +23,11 @@ impl Engine {
         }
         let placement = match &run.target {
             _ if run.family.is_some() => return Ok(Placement::Children),
-            Target::Handler(binding) if run.terms().split.is_some() => {
-                return self.check_offered(run, &binding.handler).map(|()| Placement::Children);
-            }
+            Target::Handler(binding) if run.terms().split.is_some() => match run.expiry() {
+                None => return self.check_offered(run, &binding.handler).map(|()| Placement::Children),
+                // Its shards do not expire, or half of them might. So it stays whole until one could start.
+                Some(_) => self.choose_worker(run, &binding.handler).map(|_| Placement::Children),
+            },
             Target::Handler(binding) => self.choose_worker(run, &binding.handler).map(Placement::Worker),
             Target::Http(http) => self.check_endpoint(&http.endpoint),
         };
@@ -46,7 +48,7 @@ impl Engine {
         if run.expiry().is_some_and(|at| at <= self.now) {
             return Err(WaitReason::Expired);
         }
-        if run.parent.as_ref().and_then(|parent| self.family(parent.run)).is_some_and(|family| family.brood.is_closed) {
+        if run.parent.as_ref().and_then(|parent| self.runs.get(parent.run)).is_some_and(Run::abandons_children) {
             return Err(WaitReason::Abandoned);
         }
         if self.held().is_some() {

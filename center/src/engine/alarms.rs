@@ -32,10 +32,11 @@ impl Engine {
         }
     }
 
-    /// Turns a run that never started into a skip.
+    /// Turns a run that never started into a skip. A follower's is taken back if its parents run for the slot again.
     pub(super) fn skip_run(&mut self, id: RunId, reason: String) {
         self.end_run(id, State::Skipped, reason);
         self.update_run(id, |run| {
+            run.following.iter_mut().for_each(|following| following.is_decided = false);
             if run.task.is_some() {
                 (run.skipped_slots, run.skipped_through) = (1, Some(run.scheduled_at));
             }

@@ -8,7 +8,7 @@ use crate::model::{Caller, EndpointName, Refusal, Scope, instant};
 /// Every action in the log, those of tokens too.
 pub const ACTIONS: &str = "task.create task.edit task.pause task.resume task.delete task.trigger task.backfill \
     run.retry run.cancel run.resolve \
-    endpoint.create endpoint.edit endpoint.pause endpoint.resume endpoint.rotate endpoint.reveal \
+    endpoint.create endpoint.edit endpoint.pause endpoint.resume endpoint.rotate endpoint.reveal endpoint.delete \
     limit.set limit.delete calendar.create calendar.edit calendar.delete \
     ledger.release ledger.skip app.hold app.pause app.resume token.create token.revoke token.reset";
 
@@ -27,11 +27,18 @@ impl Engine {
         let hold = self.held().filter(|_| self.epoch != epoch);
         let hold = hold.and_then(|hold| deed("app.hold", self.app.as_str(), hold.record().reason));
         if let Some(Deed(action, target, detail)) = command.deed(&reply).or(hold) {
-            let (at, caller, app) = (instant::to_proto(self.now), caller.to_string(), self.app.to_string());
-            let entry = pb::AuditEntry { at, caller, action: action.into(), app, target, detail };
-            self.turn.changes.audit.push((self.ids.next(self.now), entry));
+            self.record(action.into(), target, detail, caller);
         }
         Ok(reply)
+    }
+
+    pub(super) fn record(&mut self, action: String, target: String, detail: String, caller: &Caller) {
+        debug_assert!(ACTIONS.split_whitespace().any(|listed| listed == action), "{action} could not be searched for");
+        let (at, caller, app) = (instant::to_proto(self.now), caller.to_string(), self.app.to_string());
+        self.turn
+            .changes
+            .audit
+            .push((self.ids.next(self.now), pb::AuditEntry { at, caller, action, app, target, detail }));
     }
 }
 
@@ -55,7 +62,8 @@ macro_rules! unaudited {
 audited! {
     pb::CreateTaskRequest => |_, task| deed("task.create", name(task), format!("revision {}", task.revision)),
     pb::EditTaskRequest => |edit, task| {
-        deed("task.edit", name(task), format!("revision {}: {}", task.revision, fields(&edit.fields)))
+        let what = if edit.restores > 0 { format!("rolled back to revision {}", edit.restores) } else { fields(&edit.fields) };
+        deed("task.edit", name(task), format!("revision {}: {what}", task.revision))
     },
     pb::PauseTaskRequest => |pause, task| deed("task.pause", &pause.name, until(task.paused_until)),
     pb::ResumeTask => |task, _| deed("task.resume", &task.name, ""),
@@ -87,6 +95,7 @@ audited! {
         deed("endpoint.edit", &endpoint.spec.as_ref()?.name, fields(&edit.fields))
     },
     pb::PauseEndpoint => |it, _| deed(if it.paused { "endpoint.pause" } else { "endpoint.resume" }, &origin_only(&it.name)?, ""),
+    pb::DeleteEndpoint => |_, endpoint| deed("endpoint.delete", &endpoint.spec.as_ref()?.name, ""),
     pb::RotateSecretRequest => |endpoint, _| deed("endpoint.rotate", &origin_only(&endpoint.name)?, ""),
     pb::GetSecret => |endpoint, _| deed("endpoint.reveal", &origin_only(&endpoint.name)?, ""),
 
@@ -102,15 +111,16 @@ audited! {
 }
 
 // Reads.
-unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns);
+unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns, pb::ExportApp);
 unaudited!(pb::GetEndpoint, pb::ListEndpoints, pb::ListLimitsRequest, pb::GetCalendar, pb::ListCalendarsRequest);
 // The apps' own work. Runs and ledger entries name the token that made them.
 unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
 unaudited!(pb::RegisterRequest, pb::ReportRequest, pb::StageRequest, Delivered, DismissWorkers);
 unaudited!(pb::Post, Posted);
+// It records each of its changes itself.
+unaudited!(pb::ApplyApp);
 
 fn deed(action: &'static str, target: &str, detail: impl Into<String>) -> Option<Deed> {
-    debug_assert!(ACTIONS.split_whitespace().any(|listed| listed == action), "{action} could not be searched for");
     Some(Deed(action, target.into(), detail.into()))
 }
 

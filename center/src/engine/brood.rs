@@ -16,11 +16,19 @@ pub fn chunk_key(parent: RunId, chunk: u32) -> RecordKey {
 impl Engine {
     /// Does what the rows in memory allow, and names those that it lacks.
     pub(super) fn tend_families(&mut self, needs: &mut Needs) {
-        for id in Vec::from_iter(self.runs.with_chores.iter().take(TURN_WEIGHT).copied()) {
+        // Each turn starts one parent further on, so that a large family holds up no other.
+        let (all, first) = (&self.runs.with_chores, self.first_to_tend);
+        for id in Vec::from_iter(all.range(first..).chain(all.range(..first)).take(TURN_WEIGHT).copied()) {
             while self.turn.chores_done < TURN_WEIGHT && self.runs.with_chores.contains(&id) && self.tend(id, needs) {}
             self.tally_children(needs);
             self.settle_parent(id);
         }
+    }
+
+    pub(super) fn rotate_families(&mut self) {
+        let all = &self.runs.with_chores;
+        self.first_to_tend =
+            all.range(self.first_to_tend..).chain(all).next().map_or(RunId::MIN, |first| first.plus(1));
     }
 
     /// Takes one step, and says whether it could.
@@ -44,9 +52,9 @@ impl Engine {
         if brood.chunks == 0 {
             return self.make_shard(id).is_some();
         }
-        let key = chunk_key(id, brood.chunks_made);
+        let (key, left) = (chunk_key(id, brood.chunks_made), family.children.total.saturating_sub(brood.made));
         let Some(body) = self.turn.chunks.remove(&key) else {
-            self.turn.chores_asked += limits::CHUNK_CHILDREN;
+            self.turn.chores_asked += (left as usize).clamp(1, limits::CHUNK_CHILDREN);
             needs.chunks.extend(can_ask.then_some(key));
             return false;
         };
@@ -56,13 +64,19 @@ impl Engine {
     }
 
     fn sweep(&mut self, id: RunId, children: &[RunId]) {
-        let Some(sweep) = self.family(id).map(|family| family.brood.sweep()) else { return };
+        let Some((sweep, lets_lost_go)) = self.family(id).map(|it| (it.brood.sweep(), it.brood.lets_lost_go)) else {
+            return;
+        };
         for &child in children {
             self.turn.chores_done += self.runs.get(child).map_or(1, Run::weight);
             match (sweep, self.runs.get(child).map(|run| run.state)) {
+                (Sweep::WindDown, _) => self.wind_down(child, "its task was deleted"),
                 (Sweep::Cancel, _) => self.cancel_run(child, WaitReason::Abandoned.to_string()),
                 (_, Some(State::Parked | State::Failed | State::Cancelled | State::Skipped)) => self.reopen(child),
                 _ => {}
+            }
+            if lets_lost_go {
+                self.let_lost_attempt_go(child);
             }
         }
         self.update_family(id, |family| {
@@ -134,7 +148,7 @@ impl Engine {
             worker: family.brood.workers.last().and_then(|worker| worker.parse().ok()),
             depth: above.depth() + 1,
         };
-        let (number, is_closed) = (family.brood.first_number + u64::from(index), family.brood.is_closed);
+        let (number, is_closed) = (family.brood.first_number + u64::from(index), above.abandons_children());
         let mut child = Run { id: family.first.plus(index), number, parent: Some(parent.into()), ..child };
         child.fall_due(child.due_at.max(self.now));
         self.turn.chores_done += child.weight();

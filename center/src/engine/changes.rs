@@ -21,7 +21,8 @@ pub struct Changes {
     pub workers: Map<WorkerId, Option<pb::RegisterRequest>>,
     /// `None` deletes the handler.
     pub handlers: Map<Signature, Option<pb::OfferedHandler>>,
-    pub endpoints: Map<EndpointName, pb::StoredEndpoint>,
+    /// `None` deletes the endpoint.
+    pub endpoints: Map<EndpointName, Option<pb::StoredEndpoint>>,
     /// `None` deletes the entry.
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,
     /// `None` deletes the record.

@@ -113,8 +113,9 @@ impl Engine {
     /// Takes back a held attempt that is known never to have started, at no cost to its run.
     pub(super) fn withdraw_attempt(&mut self, id: RunId) {
         self.update_run(id, |run| drop(run.attempts.pop()));
-        if self.runs.get(id).is_some_and(|run| run.state == State::Running) {
-            self.wait_again(id, |_| {});
+        if let Some(run) = self.runs.get(id).filter(|run| run.state == State::Running) {
+            let side = self.side_after_withdrawal(run);
+            self.wait_again(id, |run| run.side = side);
         }
     }
 

@@ -37,6 +37,18 @@ impl Engine {
         self.end_run(id, State::Cancelled, reason);
     }
 
+    /// Cancels a run that waits, and lets one that runs finish what it has begun.
+    pub(super) fn wind_down(&mut self, id: RunId, reason: &str) {
+        match self.runs.get(id).map(|run| run.state) {
+            Some(State::Waiting) => self.cancel_run(id, reason.into()),
+            Some(State::Running) => self.update_run(id, |run| {
+                (run.last_attempt, run.reason) = (true, reason.into());
+                run.family.iter_mut().for_each(|family| family.begin_sweep(Sweep::WindDown));
+            }),
+            _ => {}
+        }
+    }
+
     /// Has a run start now: afresh on its tiers if it had ended, and whatever it was waiting for if not.
     pub(super) fn reopen(&mut self, id: RunId) {
         let now = self.now;

@@ -60,19 +60,23 @@ impl Engine {
         for name in missing {
             let Some(origin) = name.origin() else { return self.endpoints.find(name).map(drop) };
             let spec = pb::EndpointSpec { name: name.to_string(), url: origin.to_owned(), ..Default::default() };
-            made.push(Endpoint::parse(spec, self.signing_key("")?, self.now)?);
+            made.push(Endpoint::parse(spec, self.new_signing_key(), self.now)?);
         }
         made.into_iter().for_each(|endpoint| self.store_endpoint(endpoint));
         Ok(())
     }
 
     pub(super) fn store_endpoint(&mut self, endpoint: Endpoint) {
-        self.turn.changes.endpoints.insert(endpoint.name.clone(), endpoint.record());
+        self.turn.changes.endpoints.insert(endpoint.name.clone(), Some(endpoint.record()));
         self.endpoints.by_name.insert(endpoint.name.clone(), Arc::new(endpoint));
     }
 
     /// The secret that was given, or else a new one.
     pub(super) fn signing_key(&mut self, given: &str) -> Result<SigningKey, Refusal> {
-        if given.is_empty() { Ok(SigningKey(self.entropy.bytes().into())) } else { SigningKey::parse(given) }
+        if given.is_empty() { Ok(self.new_signing_key()) } else { SigningKey::parse(given) }
+    }
+
+    pub(super) fn new_signing_key(&mut self) -> SigningKey {
+        SigningKey(self.entropy.bytes().into())
     }
 }

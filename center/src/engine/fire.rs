@@ -122,6 +122,9 @@ impl Engine {
             return self.skip_excluded_slot(name, slot, reason);
         }
         let (due_at, most) = (instant::after(slot, task.offset()), limits::ACTIVE_RUNS_PER_TASK);
+        if task.bounds.is_some() {
+            self.timetable.entry(name)?.last_exclusion = None;
+        }
         let (pending, objection) = match due_at > slot {
             true if self.lines.pending_len(name) < most => (Pending::Jitter, None),
             true => (Pending::Jitter, Some(format!("the task already had {most} runs waiting out its jitter"))),
@@ -156,7 +159,9 @@ impl Engine {
 
     /// Applies the catch-up policy to the slots from `first` until now, and returns the skip for those it drops.
     fn catch_up(&mut self, name: &TaskName, first: Timestamp) -> Option<RunId> {
-        let (now, after) = (self.now, instant::before(first, instant::TICK));
+        // Later slots than that were not missed, but paused.
+        let pauses = self.pauses.iter().map(|pause| pause.since).filter(|&since| since >= first);
+        let (now, after) = (pauses.fold(self.now, Ord::min), instant::before(first, instant::TICK));
         let entry = self.timetable.entry(name).filter(|entry| first > entry.chosen_through)?;
         entry.chosen_through = now;
         let (schedule, task) = (entry.stored.schedule(), self.timetable.task(name)?);

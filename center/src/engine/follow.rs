@@ -11,84 +11,119 @@ use tierce_proto::{self as pb, letter::Content};
 use super::Engine;
 use crate::model::{After, Origin, Pending, Run, RunId, State, TaskName, Verdict, following, instant, limits};
 
-/// The keys that the center gives start with this, and no other may.
-pub const OWN_KEYS: &str = "tierce:";
-
-fn key(follower: &TaskName, slot: Timestamp) -> String {
-    format!("{OWN_KEYS}{follower}@{slot}")
-}
-
 impl Engine {
     pub(super) fn after(&self, task: &TaskName) -> Option<&Arc<After>> {
         self.timetable.task(task)?.after()
     }
 
-    pub(super) fn key_of_follower(&self, letter: &pb::Letter) -> Option<String> {
+    /// The keys of the runs that a letter may concern.
+    pub(super) fn keys_of_follower(&self, letter: &pb::Letter) -> Vec<String> {
         let (Some(Content::Notice(notice)), Ok(follower)) = (&letter.content, letter.follower.parse()) else {
-            return None;
+            return Vec::new();
         };
-        Some(key(&follower, self.after(&follower)?.slot(instant::from_proto(notice.slot)?)))
+        let slots = self.after(&follower).map(|after| slots(after, notice));
+        let mut slots = Vec::from_iter(slots.into_iter().flat_map(|(first, last)| [first, last]));
+        slots.dedup();
+        slots.into_iter().map(|slot| following::key(&follower, slot)).collect()
     }
 
     pub(super) fn read_notice(&mut self, parent: &TaskName, follower: &TaskName, notice: &pb::Notice) {
         let Some(after) = self.after(follower).filter(|after| after.parents.contains(parent)).cloned() else { return };
-        let slot = |at| after.slot(instant::from_proto(at).unwrap_or_default());
-        let (first, last, is_scheduled) =
-            (slot(notice.slot), slot(notice.last_slot), notice.origin() == Origin::Schedule);
-        let mut fresh = Some((first, notice.slots));
-        if is_scheduled && !after.is_one_to_one() {
-            fresh = self.hear_of(follower, &after, parent, notice);
-            self.pass_earlier_slots(follower, &after, parent, notice, (first, last));
-        }
-        if first != last {
-            return self.skip_with_parent(follower, &after, parent, notice, fresh);
-        }
-        let known = self.turn.keys.get(&key(follower, first)).copied();
-        let Some(id) = known.or_else(|| fresh.and_then(|_| self.make_follower(follower, notice.origin(), first)))
-        else {
-            return;
+        let (first, last) = slots(&after, notice);
+        // A skip of many slots covers the periods at its ends only in part.
+        let (single, whole) = match after.per {
+            _ if first == last => (vec![first], None),
+            Some(per) => (
+                vec![first, last],
+                Some((per.next(first, &after.zone), after.slot(instant::before(last, instant::TICK)))),
+            ),
+            None => (Vec::new(), Some((first, last))),
         };
-        self.note(id, |following| after.note(following, first, parent.as_str(), notice));
+        let whole = whole.filter(|(first, last)| first <= last);
+        if notice.is_new && notice.origin() == Origin::Schedule {
+            self.pass_slots(follower, &after, parent, notice, whole);
+        }
+        for slot in single {
+            if let Some(id) = self.follower_for(follower, &after, notice.origin(), slot) {
+                self.note(id, |following| after.note(following, slot, parent.as_str(), notice));
+            }
+        }
     }
 
     /// A parent's slots come in order, so it will have no more for the runs that wait on earlier ones.
-    fn pass_earlier_slots(
+    /// `whole` holds the follower's slots that it has skipped outright.
+    fn pass_slots(
         &mut self,
         follower: &TaskName,
         after: &After,
         parent: &TaskName,
         notice: &pb::Notice,
-        (first, last): (Timestamp, Timestamp),
+        whole: Option<(Timestamp, Timestamp)>,
     ) {
         let is_complete = |run: &Run| {
             let mut parents = run.following.iter().flat_map(|following| &following.parents);
             parents.any(|followed| followed.task == parent.as_str() && followed.is_complete)
         };
-        for (slot, id) in self.lines.pending(follower).into_iter().filter(|(slot, _)| notice.is_new && *slot <= last) {
-            if slot >= first && first != last {
+        let (first, _) = slots(after, notice);
+        for (slot, id) in self.lines.pending(follower) {
+            if whole.is_some_and(|(first, last)| (first..=last).contains(&slot)) {
                 self.note(id, |following| after.note(following, slot, parent.as_str(), notice));
             } else if slot < first && !self.runs.get(id).is_some_and(is_complete) {
                 self.note(id, |following| following::followed(following, parent.as_str()).is_complete = true);
             }
         }
+        let skipped = whole.map(|(first, last)| pb::Stretch {
+            first: instant::to_proto(first),
+            last: instant::to_proto(last),
+            slots: notice.slots,
+            passed: 0,
+            run_id: notice.run_id.clone(),
+        });
+        for stretch in self.hear_of(follower, after, parent, notice, skipped) {
+            let _ = self.skip_with_parent(follower, after, parent, notice, &stretch);
+        }
     }
 
-    /// Records one skip for the `fresh` part of a parent's, if there is any: its first slot, and how many.
     fn skip_with_parent(
         &mut self,
         follower: &TaskName,
         after: &After,
         parent: &TaskName,
         notice: &pb::Notice,
-        fresh: Option<(Timestamp, u64)>,
-    ) {
-        let Some(((first, skipped_slots), last)) = fresh.zip(instant::from_proto(notice.last_slot)) else { return };
-        let Some(run) = self.task_run(follower, Origin::Schedule, first) else { return };
-        let (last, mut following) = (after.slot(last), Box::<pb::Following>::default());
+        stretch: &pb::Stretch,
+    ) -> Option<()> {
+        let (first, last) = (instant::from_proto(stretch.first)?, instant::from_proto(stretch.last)?);
+        let (start, end) = self.timetable.task(follower)?.span();
+        let run = (start < last && first <= end).then(|| self.task_run(follower, Origin::Schedule, first))??;
+        let mut following = Box::<pb::Following>::default();
         after.note(&mut following, last, parent.as_str(), notice);
+        let skipped_slots = after.per.map_or(stretch.slots, |per| per.count(first, last));
         let skip = Run { state: State::Skipped, skipped_slots, skipped_through: Some(last), ..run };
         let id = self.add_run(Run { following: Some(following), ..skip });
         self.end_run(id, State::Skipped, format!("it follows `{parent}`, which was skipped in run {}", notice.run_id));
+        Some(())
+    }
+
+    /// The follower's run for `slot`, which is made if need be. There is none outside its start and end.
+    fn follower_for(&mut self, follower: &TaskName, after: &After, origin: Origin, slot: Timestamp) -> Option<RunId> {
+        let (stored, known) =
+            (self.timetable.get(follower)?, self.turn.keys.get(&following::key(follower, slot)).copied());
+        let (start, end) = stored.task.as_ref().ok()?.span();
+        let was_deleted = |run: &Run| run.state == State::Cancelled && run.ended_at <= Some(stored.created_at);
+        if known.is_some_and(|id| !self.runs.get(id).is_some_and(was_deleted)) || slot <= start || slot > end {
+            return known;
+        }
+        let id = self.make_follower(follower, origin, slot)?;
+        for (parent, run_id) in self.skips_over(follower, slot) {
+            let skip = pb::Notice {
+                run_id,
+                state: State::Skipped.into(),
+                slot: instant::to_proto(slot),
+                ..Default::default()
+            };
+            self.note(id, |following| after.note(following, slot, &parent, &skip));
+        }
+        Some(id)
     }
 
     fn make_follower(&mut self, follower: &TaskName, origin: Origin, slot: Timestamp) -> Option<RunId> {
@@ -98,7 +133,7 @@ impl Engine {
         {
             self.skip_run(oldest, format!("{most} later runs of the task were waiting for their parents too"));
         }
-        let (run, key) = (self.task_run(follower, origin, slot)?, key(follower, slot));
+        let (run, key) = (self.task_run(follower, origin, slot)?, following::key(follower, slot));
         self.turn.keys.insert(key.clone(), run.id);
         let following = Some(Box::default());
         Some(self.add_run(Run { key, following, pending: Pending::Parents, expires_at: None, ..run }))
@@ -148,7 +183,7 @@ impl Engine {
             (run.target, run.revision, run.tiers, run.timeout) =
                 (current.target, current.revision, current.tiers, current.timeout);
             (run.terms, run.pending) = (current.terms, Pending::Jitter);
-            run.following.iter_mut().for_each(|following| following.is_decided = objection.is_none());
+            run.following.iter_mut().for_each(|following| following.is_decided = true);
             run.fall_due(due_at);
         });
         match objection {
@@ -158,4 +193,10 @@ impl Engine {
         }
         Some(())
     }
+}
+
+/// The first and the last of the follower's slots that a notice concerns.
+fn slots(after: &After, notice: &pb::Notice) -> (Timestamp, Timestamp) {
+    let slot = |at| after.slot(instant::from_proto(at).unwrap_or_default());
+    (slot(notice.slot), slot(notice.last_slot))
 }

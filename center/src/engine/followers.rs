@@ -24,7 +24,7 @@ impl Engine {
             }
         }
         if old != new {
-            self.keep_heard_of(follower, new);
+            self.forget_heard(follower);
         }
     }
 
@@ -40,16 +40,6 @@ impl Engine {
         }
     }
 
-    pub(super) fn check_not_followed(&self, task: &TaskName) -> Result<(), Refusal> {
-        let Some(followers) = self.followers.get(task) else { return Ok(()) };
-        let named = Vec::from_iter(followers.iter().take(NAMED_FOLLOWERS).map(|follower| format!("`{follower}`")));
-        let more = if followers.len() > named.len() { " and others" } else { "" };
-        Err(Refusal::Conflict(format!(
-            "task `{task}` is followed by {}{more}; first delete those, or edit their --after",
-            named.join(", ")
-        )))
-    }
-
     /// For a run that this turn made, or whose standing it changed.
     pub(super) fn notify_followers(&mut self, id: RunId, is_new: bool) {
         let Some(run @ Run { task: Some(task), .. }) = self.runs.get(id) else { return };
@@ -59,20 +49,23 @@ impl Engine {
     }
 
     fn notice(&self, run: &Run, task: &TaskName, is_new: bool) -> pb::Notice {
-        let (last, stored) = (run.skipped_through.unwrap_or(run.scheduled_at), self.timetable.get(task));
-        let next_slot = match (&run.following, stored.and_then(|stored| stored.task.as_ref().ok()).map(|it| &it.timing))
-        {
+        let (last, defined) = (run.skipped_through.unwrap_or(run.scheduled_at), self.timetable.task(task));
+        let scheduled = self.timetable.get(task).and_then(|stored| stored.schedule().next_after(last));
+        // Where that is not known yet, it may be as early as any.
+        let next_slot = match (&run.following, defined.map(|task| &task.timing)) {
             (Some(following), _) => instant::from_proto(following.next_slot),
-            // It depends on when this run ends, so for now it may be as early as any.
-            (_, Some(Timing::Delay(_))) if run.is_active() => Some(last),
-            _ => stored.and_then(|stored| stored.schedule().next_after(last)),
+            (_, Some(Timing::Delay(_))) => scheduled.filter(|_| !run.is_active()).or(Some(last)),
+            (_, Some(Timing::After(_))) => Some(last),
+            _ => scheduled,
         };
+        let is_excluded = run.skipped_slots == 1 && defined.is_some_and(|task| self.exclusion(task, last).is_some());
         let results = Some(run.results()).filter(|results| results.first != run.id);
         pb::Notice {
             run_id: run.id.to_string(),
             origin: run.origin.into(),
             state: run.standing().into(),
             is_new,
+            is_excluded,
             slot: instant::to_proto(run.scheduled_at),
             last_slot: instant::to_proto(last),
             slots: run.skipped_slots.max(1),
@@ -81,4 +74,17 @@ impl Engine {
             children: results.map_or(0, |results| results.count),
         }
     }
+}
+
+/// Refuses the deletion of a task that has `followers`.
+pub fn check_none(task: &TaskName, followers: &[&TaskName]) -> Result<(), Refusal> {
+    if followers.is_empty() {
+        return Ok(());
+    }
+    let named = Vec::from_iter(followers.iter().take(NAMED_FOLLOWERS).map(|follower| format!("`{follower}`")));
+    let more = if followers.len() > named.len() { " and others" } else { "" };
+    Err(Refusal::Conflict(format!(
+        "task `{task}` is followed by {}{more}; first delete those, or edit their --after",
+        named.join(", ")
+    )))
 }

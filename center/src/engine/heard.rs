@@ -1,4 +1,6 @@
-//! Keeps a follower of several parents, or of periods, from recording a slot once for each that tells of it.
+//! Remembers the stretches of slots that a follower's parents skipped, until all of them have passed those.
+//!
+//! A slot that any parent has a run for gets a run of the follower's own. Only what they all skipped is one skip.
 
 use jiff::Timestamp;
 use tierce_proto as pb;
@@ -6,56 +8,80 @@ use tierce_proto as pb;
 use super::Engine;
 use crate::model::{After, RecordKey, RecordKind, TaskName, instant};
 
+/// Of one parent. They pile up only while another is silent.
+const STRETCHES_KEPT: usize = 100;
+
 impl Engine {
-    /// Takes in a parent's scheduled slots, and gives those of the follower's that are news: the first, and how many.
+    /// Takes in a parent's next slots, of which it `skipped` a stretch, and gives the parts of that which the others
+    /// have skipped too.
     pub(super) fn hear_of(
         &mut self,
         follower: &TaskName,
         after: &After,
         parent: &TaskName,
         notice: &pb::Notice,
-    ) -> Option<(Timestamp, u64)> {
-        let (from, through) = (instant::from_proto(notice.slot)?, instant::from_proto(notice.last_slot)?);
+        mut skipped: Option<pb::Stretch>,
+    ) -> Vec<pb::Stretch> {
+        if after.parents.len() == 1 {
+            return Vec::from_iter(skipped);
+        }
         let heard = self.heard.entry(follower.clone()).or_default();
-        let own = |heard: &pb::Heard| heard.parents.iter().position(|it| it.task == parent.as_str());
-        if own(heard).is_some_and(|at| instant::from_proto(heard.parents[at].through) >= Some(from)) {
-            if !notice.is_new {
-                return None;
-            }
-            // Its app was brought back from a wrong clock.
-            *heard = pb::Heard::default();
-        }
-        for task in after.parents.iter().map(TaskName::to_string) {
-            if !heard.parents.iter().any(|it| it.task == task) {
-                heard.parents.push(pb::HeardParent { task, ..Default::default() });
-            }
-        }
-        let own = own(heard)?;
-        let (recorded, known) = (instant::from_proto(heard.through), notice.slots.min(heard.parents[own].behind));
-        (heard.parents[own].through, heard.parents[own].behind) = (notice.last_slot, heard.parents[own].behind - known);
-
-        let (first, last) = (after.slot(from), after.slot(through));
-        let fresh = (recorded < Some(last)).then(|| {
-            let first = instant::from_proto(heard.next).filter(|_| recorded >= Some(first)).unwrap_or(first).min(last);
-            (first, after.per.map_or((notice.slots - known).max(1), |per| per.count(first, last)))
+        let mut take = |task: &TaskName| match heard.parents.iter().position(|it| it.task == task.as_str()) {
+            Some(at) => heard.parents.swap_remove(at),
+            None => pb::HeardParent { task: task.to_string(), ..Default::default() },
+        };
+        let (mut own, mut others) =
+            (take(parent), Vec::from_iter(after.parents.iter().filter(|it| *it != parent).map(take)));
+        // Parents that have reached the same slot have passed as many, whenever each was first heard of.
+        let level = others.iter().find(|other| other.through == notice.last_slot).map(|other| other.passed);
+        (own.through, own.passed) = (notice.last_slot, level.unwrap_or(own.passed + notice.slots));
+        skipped.iter_mut().for_each(|stretch| stretch.passed = own.passed);
+        let shared = others.iter().fold(Vec::from_iter(skipped.clone()), |shared, other| {
+            shared.iter().flat_map(|one| other.skipped.iter().filter_map(|other| overlap(one, other))).collect()
         });
-        if let Some((_, count)) = fresh {
-            heard.through = instant::to_proto(last);
-            heard.next = after.per.map_or(notice.next_slot, |per| instant::to_proto(per.next(last, &after.zone)));
-            heard.parents.iter_mut().filter(|it| it.task != parent.as_str()).for_each(|other| other.behind += count);
+        own.skipped.extend(skipped);
+        others.push(own);
+        let slowest = others.iter().map(|it| time(it.through)).min();
+        for parent in &mut others {
+            parent.skipped.retain(|stretch| Some(time(stretch.last)) >= slowest.map(|at| after.slot(at)));
+            parent.skipped.drain(..parent.skipped.len().saturating_sub(STRETCHES_KEPT));
         }
+        heard.parents = others;
         self.turn.changes.put(key(follower), Some(&*heard));
-        fresh
+        shared
     }
 
-    /// Forgets what was heard of any but `parents`.
-    pub(super) fn keep_heard_of(&mut self, follower: &TaskName, parents: &[String]) {
-        let Some(mut heard) = self.heard.remove(follower) else { return };
-        heard.parents.retain(|it| parents.contains(&it.task));
-        let heard = Some(heard).filter(|heard| !heard.parents.is_empty());
-        self.turn.changes.put(key(follower), heard.as_ref());
-        self.heard.extend(heard.map(|heard| (follower.clone(), heard)));
+    /// The parents that are known to have skipped `slot`, each with its skip.
+    pub(super) fn skips_over(&self, follower: &TaskName, slot: Timestamp) -> Vec<(String, String)> {
+        let covers = |stretch: &&pb::Stretch| (time(stretch.first)..=time(stretch.last)).contains(&slot);
+        let parents = self.heard.get(follower).into_iter().flat_map(|heard| &heard.parents);
+        parents.filter_map(|it| Some((it.task.clone(), it.skipped.iter().find(covers)?.run_id.clone()))).collect()
     }
+
+    pub(super) fn forget_heard(&mut self, follower: &TaskName) {
+        if self.heard.remove(follower).is_some() {
+            self.turn.changes.remove(key(follower));
+        }
+    }
+}
+
+fn overlap(one: &pb::Stretch, other: &pb::Stretch) -> Option<pb::Stretch> {
+    let (first, last) = (time(one.first).max(time(other.first)), time(one.last).min(time(other.last)));
+    let before = |stretch: &pb::Stretch| stretch.passed.saturating_sub(stretch.slots);
+    let passed = one.passed.min(other.passed);
+    let slots = passed.saturating_sub(before(one).max(before(other))).max(1);
+    let (run_id, is_some) = (one.run_id.clone(), first <= last);
+    is_some.then(|| pb::Stretch {
+        first: instant::to_proto(first),
+        last: instant::to_proto(last),
+        slots,
+        passed,
+        run_id,
+    })
+}
+
+fn time(at: Option<prost_types::Timestamp>) -> Timestamp {
+    instant::from_proto(at).unwrap_or_default()
 }
 
 fn key(follower: &TaskName) -> RecordKey {

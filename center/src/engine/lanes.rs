@@ -124,15 +124,20 @@ impl Lanes {
         })
     }
 
-    fn page_weight(&self) -> usize {
-        (PAGES_WEIGHT / self.lanes.len().max(1)).clamp(2, TURN_WEIGHT)
+    /// The size of a page of each lane. Side lanes share their own budget, so that many do not slow the main ones.
+    fn page_weight(&self) -> impl Fn(&LaneName) -> usize + use<> {
+        let [main, side] = [self.lanes.len() - self.sides, self.sides]
+            .map(|lanes| (PAGES_WEIGHT / lanes.max(1)).clamp(2, TURN_WEIGHT));
+        move |name| if name.side == 0 { main } else { side }
     }
 
     pub fn wanted_pages(&self) -> impl Iterator<Item = WantedPage> {
-        let weight = self.page_weight();
-        let low = self.lanes.iter().filter(move |(_, lane)| lane.window_weight < weight / 2);
-        low.filter_map(move |(name, lane)| Some(WantedPage { lane: name.clone(), after: lane.horizon?, weight }))
-            .take(PAGES_PER_TURN)
+        let page_weight = self.page_weight();
+        let wanted = self.lanes.iter().filter_map(move |(name, lane)| {
+            let (after, weight) = (lane.horizon?, page_weight(name));
+            (lane.window_weight < weight / 2).then(|| WantedPage { lane: name.clone(), after, weight })
+        });
+        wanted.take(PAGES_PER_TURN)
     }
 
     /// Those of the wanted pages that are the same before and after this turn's commit.
@@ -150,8 +155,9 @@ impl Lanes {
 
     /// Shortens each window to its bound, and returns the runs that memory no longer needs.
     pub fn trim(&mut self) -> Vec<RunId> {
-        let (mut dropped, most) = (Vec::new(), 2 * self.page_weight());
+        let (mut dropped, page_weight) = (Vec::new(), self.page_weight());
         self.lanes.retain(|name, lane| {
+            let most = 2 * page_weight(name);
             // Enough stays that a page is not wanted again at once, however heavy a run is.
             while lane.window_weight > most
                 && lane.window.last_key_value().is_some_and(|(_, last)| lane.window_weight - last >= most / 4)

@@ -32,12 +32,14 @@ impl Engine {
         });
     }
 
-    /// Stops waiting for the run's lost worker, and says whether it was.
-    pub(super) fn let_lost_attempt_go(&mut self, id: RunId) -> bool {
-        let was_waiting = self.workers.unclaimed.contains(&id);
-        if was_waiting {
+    /// Stops waiting for the run's lost worker. If it has been closed, its children stop too.
+    pub(super) fn let_lost_attempt_go(&mut self, id: RunId) {
+        if self.family(id).is_some_and(|family| family.brood.is_closed && family.is_busy(State::Cancelled)) {
+            self.close_family(id);
+            self.update_family(id, |family| family.brood.lets_lost_go = true);
+        }
+        if self.workers.unclaimed.contains(&id) {
             self.update_run(id, |run| run.set_lingering(false));
         }
-        was_waiting
     }
 }

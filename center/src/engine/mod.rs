@@ -121,6 +121,7 @@ pub struct Engine {
     post: post::PostOffice,
     /// Oldest first. The last may be in force.
     pauses: Vec<Pause>,
+    first_to_tend: RunId,
     ids: RunIds,
     runs_made: u64,
     entropy: entropy::Entropy,

@@ -75,16 +75,17 @@ impl Engine {
             }
             None => self.skip_slots(name, instant::before(slot, instant::TICK), slot, reason)?,
         };
-        self.timetable.entry(name)?.last_exclusion = self.runs.get(id).cloned().map(Box::new);
         self.restart_delay(name);
+        self.timetable.entry(name)?.last_exclusion = self.runs.get(id).cloned().map(Box::new);
         Some(id)
     }
 
     /// Why a slot that `task` has from those that it follows does not run, if it does not.
     pub(super) fn objection_to_inherited(&self, task: &Task, slot: Timestamp) -> Option<String> {
-        match task.bounds.as_ref().map(|bounds| bounds.span()) {
-            Some((after, _)) if slot <= after => Some("it is before the task's start".into()),
-            Some((_, through)) if slot > through => Some("it is after the task's end".into()),
+        match task.span() {
+            (after, through) if slot <= after || slot > through => {
+                Some("it is outside the task's start and end".into())
+            }
             _ => self.exclusion(task, slot).or_else(|| self.pause_over(slot).map(|_| APP_PAUSED.into())),
         }
     }

@@ -111,11 +111,11 @@ impl Command for pb::Post {
     type Reply = pb::PostResponse;
 
     fn needs(&self, engine: &Engine, needs: &mut Needs) {
-        needs.keys.extend(engine.unread(self).filter_map(|letter| engine.key_of_follower(letter)));
+        needs.keys.extend(engine.unread(self).flat_map(|letter| engine.keys_of_follower(letter)));
     }
 
     fn further_needs(&self, engine: &Engine, needs: &mut Needs) {
-        let keys = engine.unread(self).filter_map(|letter| engine.key_of_follower(letter));
+        let keys = engine.unread(self).flat_map(|letter| engine.keys_of_follower(letter));
         keys.filter_map(|key| engine.turn.keys.get(&key)).for_each(|&id| engine.need_run_by_id(id, needs));
     }
 

@@ -12,10 +12,14 @@ use crate::model::{
 impl Engine {
     /// `old` is what `new` replaces.
     pub(super) fn check_room_for_task(&self, old: Option<&TaskSpec>, new: &TaskSpec) -> Result<(), Refusal> {
+        let bytes = new.encoded_len().saturating_sub(old.map_or(0, Message::encoded_len));
+        self.check_room_for_tasks(usize::from(old.is_none()), bytes)
+    }
+
+    pub(super) fn check_room_for_tasks(&self, more: usize, more_bytes: usize) -> Result<(), Refusal> {
         let (PerApp { tasks, task_bytes, .. }, advice) = (self.settings.per_app, "delete some, or use another app");
-        self.check_room(old.is_some() || self.timetable.len() < tasks, format_args!("{tasks} tasks"), advice)?;
-        let more = new.encoded_len().saturating_sub(old.map_or(0, Message::encoded_len));
-        let fits = more == 0 || self.timetable.bytes() + more <= task_bytes;
+        self.check_room(more == 0 || self.timetable.len() + more <= tasks, format_args!("{tasks} tasks"), advice)?;
+        let fits = more_bytes == 0 || self.timetable.bytes() + more_bytes <= task_bytes;
         self.check_room(fits, format_args!("{task_bytes} bytes of tasks"), advice)
     }
 
@@ -59,8 +63,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn check_room_among(&self, count: usize, most: usize, what: &str) -> Result<(), Refusal> {
-        self.check_room(count < most, format_args!("{most} {what}"), "delete some")
+    pub(super) fn check_count(&self, count: usize, most: usize, what: &str) -> Result<(), Refusal> {
+        self.check_room(count <= most, format_args!("{most} {what}"), "delete some")
     }
 
     fn check_room(&self, fits: bool, limit: std::fmt::Arguments, advice: &str) -> Result<(), Refusal> {

@@ -33,7 +33,7 @@ impl Engine {
             _ if !offering().any(|candidate| is_able(&candidate)) => WaitReason::WorkersBusy(handler.clone()),
             Some(((id, _), true)) => WaitReason::BroadcastBusy(id.clone()),
             Some(((id, _), false)) => WaitReason::StickyBusy(id.clone()),
-            None => WaitReason::LabelledBusy(run.terms().labels.join(",")),
+            None => WaitReason::LabelledBusy(run.terms().labels.clone()),
         })
     }
 
@@ -41,16 +41,14 @@ impl Engine {
     pub(super) fn check_offered(&self, run: &Run, handler: &Signature) -> Result<(), WaitReason> {
         match self.fitting(run, handler).next() {
             Some(_) => Ok(()),
-            None if self.workers.offer(handler) => Err(WaitReason::NoLabels(run.terms().labels.join(","))),
+            None if self.workers.offer(handler) => Err(WaitReason::NoLabels(run.terms().labels.clone())),
             None => Err(WaitReason::NoWorker(handler.clone())),
         }
     }
 
     /// The workers that offer the run's handler and carry its labels.
     pub(super) fn fitting<'a>(&'a self, run: &'a Run, handler: &'a Signature) -> impl Iterator<Item = Candidate<'a>> {
-        let labels = &run.terms().labels;
-        let offering = self.workers.offering(handler);
-        offering.filter(move |(_, worker)| labels.iter().all(|label| worker.registration.labels.contains(label)))
+        self.workers.offering(handler).filter(|(_, worker)| worker.carries(&run.terms().labels))
     }
 
     /// By rendezvous hashing, so a worker that comes or goes moves only its own share of the keys.

@@ -14,6 +14,9 @@ impl Engine {
             Err(WaitReason::NotDue { .. }) => return (!is_early && run.place() <= self.now).then_some(Side::EARLY),
             _ if is_early => return (run.due_at <= self.now).then(Side::default),
             Ok(Placement::Children) => return None,
+            _ if current == Level::Group => return None,
+            // A limit on its group is there to keep the group in order, also when its worker changes.
+            Err(WaitReason::StickyBusy(_)) if self.throttles.limits_group_of(run) => Level::Group,
             Ok(_) if self.lanes.has_sides() => Level::Main,
             Err(reason) if reason.level() != Level::Main => reason.level(),
             _ => return None,
@@ -27,6 +30,12 @@ impl Engine {
                 is_in_use && side.level > current
             }
         })
+    }
+
+    /// Where a run goes back to whose attempt never started: ahead of the later runs of its group.
+    pub(super) fn side_after_withdrawal(&self, run: &Run) -> Side {
+        let keeps_order = self.throttles.limits_group_of(run) && self.lanes.has_room_for_side();
+        keeps_order.then(|| self.side(run, Level::Group)).flatten().unwrap_or_default()
     }
 
     /// The run's side lane at `level`, unless it has nothing of its own there.

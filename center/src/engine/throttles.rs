@@ -107,6 +107,10 @@ impl Throttles {
         (running.max().unwrap_or(0), meters.map(|(_, meter)| started(meter)).max().unwrap_or(0))
     }
 
+    pub fn limits_group_of(&self, run: &Run) -> bool {
+        self.over(run).iter().any(|(scope, _)| matches!(scope, Scope::Group(_)))
+    }
+
     fn limit(&self, scope: &Scope) -> Option<Limit> {
         let shared = || matches!(scope, Scope::Group(_)).then(|| self.limits.get(&each_group())).flatten();
         self.limits.get(scope).or_else(shared).copied()

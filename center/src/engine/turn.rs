@@ -84,6 +84,7 @@ impl Engine {
         // A parent that ends now frees its task's line.
         self.turn.cut_short |= !self.turn.tallies.is_empty();
         self.tally_children(&mut Needs::default());
+        self.rotate_families();
         self.shelve_runs();
         self.throttles.shelve(self.now, &mut self.turn.changes);
         self.shelve_entries();

@@ -19,8 +19,8 @@ pub enum WaitReason {
     NoWorker(Signature),
     WorkersUnreachable(Signature),
     WorkersBusy(Signature),
-    NoLabels(String),
-    LabelledBusy(String),
+    NoLabels(Vec<String>),
+    LabelledBusy(Vec<String>),
     BroadcastBusy(WorkerId),
     StickyBusy(WorkerId),
     Concurrency { scope: Scope, most: u32 },
@@ -76,8 +76,12 @@ impl fmt::Display for WaitReason {
             Self::NoWorker(handler) => write!(f, "no live worker offers `{handler}`"),
             Self::WorkersUnreachable(handler) => write!(f, "no worker that offers `{handler}` is answering"),
             Self::WorkersBusy(handler) => write!(f, "every worker that offers `{handler}` is at its capacity"),
-            Self::NoLabels(labels) => write!(f, "no live worker that offers its handler has the labels `{labels}`"),
-            Self::LabelledBusy(labels) => write!(f, "every worker with the labels `{labels}` is full or not answering"),
+            Self::NoLabels(labels) => {
+                write!(f, "no live worker that offers its handler carries the label `{}`", labels.join("` and `"))
+            }
+            Self::LabelledBusy(labels) => {
+                write!(f, "every worker that carries the label `{}` is full or not answering", labels.join("` and `"))
+            }
             Self::BroadcastBusy(worker) => write!(f, "worker {worker}, which it is for, is full or not answering"),
             Self::StickyBusy(worker) => write!(f, "worker {worker}, which it sticks to, is full or not answering"),
             Self::Concurrency { scope, most } => write!(f, "{scope} is at its concurrency limit of {most}"),
@@ -86,12 +90,12 @@ impl fmt::Display for WaitReason {
             Self::EndpointPaused(name) => write!(f, "endpoint `{name}` is paused"),
             Self::EndpointBusy(name) => write!(f, "endpoint `{name}` has as many requests under way as it may"),
             Self::EndpointUnreadable(name) => {
-                write!(f, "the record of endpoint `{name}` cannot be read; create it again")
+                write!(f, "endpoint `{name}` was deleted or cannot be read; create it again")
             }
             Self::Stopping => write!(f, "its app's node is stopping, or handing the app over"),
             Self::WorkersAwaited => write!(f, "its app has just been loaded, and its workers are being asked"),
             Self::Expired => write!(f, "it has expired, and will not start"),
-            Self::Abandoned => write!(f, "its parent was cancelled or resolved"),
+            Self::Abandoned => write!(f, "its parent was cancelled or resolved, or its task deleted"),
             Self::BroadcastGone(worker) => write!(f, "worker {worker}, which it was for, has gone"),
         }
     }

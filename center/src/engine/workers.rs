@@ -91,6 +91,10 @@ impl Worker {
         !self.draining && self.offers.contains(handler)
     }
 
+    pub fn carries(&self, labels: &[String]) -> bool {
+        labels.iter().all(|label| self.registration.labels.contains(label))
+    }
+
     /// As good as random, and always the same for one key.
     pub fn score(&self, key: u64) -> u64 {
         fastrand::Rng::with_seed(key ^ self.digest).u64(..)

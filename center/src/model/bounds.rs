@@ -46,8 +46,7 @@ impl Bounds {
         Ok(Some(Box::new(Self { start, end, calendars, offset })))
     }
 
-    /// The span `(after, through]` that holds the task's slots.
-    pub fn span(&self) -> (Timestamp, Timestamp) {
+    pub(super) fn span(&self) -> (Timestamp, Timestamp) {
         let after = self.start.map_or(Timestamp::MIN, |start| instant::before(start, instant::TICK));
         (after, self.end.unwrap_or(Timestamp::MAX))
     }

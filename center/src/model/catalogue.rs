@@ -106,6 +106,10 @@ impl Catalogue {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
     pub fn offers(&self) -> impl Iterator<Item = &Offer> {
         self.by_name.values().flatten()
     }

@@ -2,9 +2,10 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
+use tierce_proto::{EndpointSpec, TaskSpec};
 use url::Url;
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 const HARMLESS_HEADERS: [&str; 6] =
     ["accept", "accept-language", "content-encoding", "content-language", "content-type", "user-agent"];
 /// Shorter texts, such as `true` or `42`, turn up in replies by chance.
@@ -33,6 +34,14 @@ pub fn hide_in_headers(headers: &[String]) -> Vec<String> {
         None => MASK.into(),
     };
     headers.iter().map(hide).collect()
+}
+
+pub fn hide_in_task(spec: &TaskSpec) -> TaskSpec {
+    TaskSpec { http: hide_in_url(&spec.http), headers: hide_in_headers(&spec.headers), ..spec.clone() }
+}
+
+pub fn hide_in_endpoint(spec: &EndpointSpec) -> EndpointSpec {
+    EndpointSpec { url: hide_in_url(&spec.url), headers: hide_in_headers(&spec.headers), ..spec.clone() }
 }
 
 /// The first `limit` bytes of `reply`, less the request's credentials, which receivers echo in their error pages.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 use url::Url;
 
-use super::{EndpointName, Expectation, Refusal, credentials, http, instant, limits};
+use super::{EndpointName, Expectation, Refusal, credentials, http, instant, limits, written::Stored};
 use crate::schedule::format_duration;
 
 const DEFAULT_CONCURRENCY: u32 = 100;
@@ -23,6 +23,7 @@ pub struct Endpoint {
     pub secret: SigningKey,
     /// Each with the instant at which it stops signing.
     pub old_secrets: Vec<(SigningKey, Timestamp)>,
+    pub written: Option<Box<pb::Written>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -48,7 +49,7 @@ impl Endpoint {
         }
         spec.concurrency = if spec.concurrency == 0 { DEFAULT_CONCURRENCY } else { spec.concurrency };
         (spec.name, spec.url, spec.timeout) = (name.to_string(), url.to_string(), format_duration(timeout));
-        Ok(Self { name, spec, url, timeout, paused: false, created_at, secret, old_secrets: Vec::new() })
+        Ok(Self { name, spec, url, timeout, paused: false, created_at, secret, old_secrets: Vec::new(), written: None })
     }
 
     pub fn from_record(record: pb::StoredEndpoint) -> Option<Self> {
@@ -57,7 +58,7 @@ impl Endpoint {
         let endpoint = Self::parse(stored.spec?, key(current)?, instant::from_proto(stored.created_at)?).ok()?;
         let old_secrets =
             old.iter().filter_map(|secret| key(secret).zip(instant::from_proto(secret.expires_at))).collect();
-        Some(Self { paused: stored.paused, old_secrets, ..endpoint })
+        Some(Self { paused: stored.paused, old_secrets, written: record.written.map(Box::new), ..endpoint })
     }
 
     pub fn record(&self) -> pb::StoredEndpoint {
@@ -69,14 +70,47 @@ impl Endpoint {
         pb::StoredEndpoint {
             endpoint: Some(pb::Endpoint { spec, paused: self.paused, created_at, ..Default::default() }),
             secrets: [self.secret.reveal()].into_iter().chain(old).collect(),
+            written: self.written.as_deref().cloned(),
         }
     }
 
+    /// The same endpoint with the definition of `new`.
+    pub fn redefined(&self, new: Self) -> Self {
+        let mut redefined = Self { spec: new.spec, url: new.url, timeout: new.timeout, ..self.clone() };
+        if let Some(written) = &mut redefined.written
+            && (&self.spec.url, &self.spec.headers) != (&redefined.spec.url, &redefined.spec.headers)
+        {
+            (written.url, written.headers) = Default::default();
+        }
+        redefined
+    }
+
+    /// Whether it is just as the center makes one for an origin.
+    pub fn is_as_made(&self) -> bool {
+        let pb::EndpointSpec { name, url, .. } = self.spec.clone();
+        let made =
+            Self::parse(pb::EndpointSpec { name, url, ..Default::default() }, self.secret.clone(), self.created_at);
+        self.name.origin().is_some()
+            && !self.paused
+            && self.written.is_none()
+            && made.is_ok_and(|made| made.spec == self.spec)
+    }
+
+    /// As a file holds it.
+    pub fn definition(&self) -> pb::EndpointDefinition {
+        let pb::Written { url, headers, secret } = self.credentials().written;
+        let spec = Some(pb::EndpointSpec { url, headers, ..self.spec.clone() });
+        pb::EndpointDefinition { spec, paused: self.paused.then_some(true), secret }
+    }
+
+    pub fn credentials(&self) -> Stored {
+        let (url, headers, secret) = (self.spec.url.clone(), self.spec.headers.clone(), self.secret.reveal().secret);
+        Stored::new("endpoint", self.name.as_str(), pb::Written { url, headers, secret }, self.written.as_deref())
+    }
+
     pub fn describe(&self, now: Timestamp) -> pb::Endpoint {
-        let (url, headers) =
-            (credentials::hide_in_url(&self.spec.url), credentials::hide_in_headers(&self.spec.headers));
         pb::Endpoint {
-            spec: Some(pb::EndpointSpec { url, headers, ..self.spec.clone() }),
+            spec: Some(credentials::hide_in_endpoint(&self.spec)),
             paused: self.paused,
             automatic: self.name.origin().is_some(),
             created_at: instant::to_proto(self.created_at),

@@ -90,7 +90,7 @@ impl Family {
     /// Whether children are still to be made or swept. A retry waits until the parent, in `state`, has had its turn.
     pub fn has_chores(&self, state: State) -> bool {
         self.is_being_made()
-            || self.brood.sweep() == Sweep::Cancel
+            || matches!(self.brood.sweep(), Sweep::Cancel | Sweep::WindDown)
             || self.brood.sweep() == Sweep::Retry && state == State::Running
     }
 
@@ -100,6 +100,7 @@ impl Family {
 
     pub fn begin_sweep(&mut self, sweep: Sweep) {
         (self.brood.sweep, self.brood.swept, self.brood.is_closed) = (sweep.into(), 0, sweep == Sweep::Cancel);
+        self.brood.lets_lost_go = sweep != Sweep::Cancel;
     }
 
     pub fn progress(&self) -> pb::Progress {

@@ -6,6 +6,9 @@ use tierce_proto as pb;
 use super::{On, Refusal, RunId, Span, State, TaskName, instant, limits, optional};
 use crate::schedule::{Period, Zone, quoted};
 
+/// The keys that the center gives start with this, and no other may.
+pub const OWN_KEYS: &str = "tierce:";
+
 pub struct After {
     /// Sorted.
     pub parents: Vec<TaskName>,
@@ -55,28 +58,36 @@ impl After {
         self.per.map_or(of_parent, |per| per.start(of_parent, &self.zone))
     }
 
-    /// Whether each of its slots is one slot of one parent.
-    pub fn is_one_to_one(&self) -> bool {
-        self.parents.len() == 1 && self.per.is_none()
-    }
-
     /// Takes in what `notice` says of a parent's slot, or slots, for the follower's `slot`.
     pub fn note(&self, following: &mut pb::Following, slot: Timestamp, parent: &str, notice: &pb::Notice) {
         let next = self.per.map(|per| per.next(slot, &self.zone));
         following.next_slot = next.map_or(notice.next_slot, instant::to_proto);
         let followed = followed(following, parent);
         followed.is_complete |= next.zip(instant::from_proto(notice.next_slot)).is_none_or(|(next, its)| its >= next);
-        let its_slot = if self.per.is_some() { notice.slot } else { instant::to_proto(slot) };
-        followed.unsettled.retain(|unsettled| unsettled.slot != its_slot);
-        if notice.state() != State::Succeeded {
-            followed.unsettled.push(pb::Unsettled {
-                slot: its_slot,
-                run_id: notice.run_id.clone(),
-                state: notice.state,
-            });
-        }
+        let own = pb::Unsettled {
+            slot: instant::to_proto(slot),
+            run_id: notice.run_id.clone(),
+            state: notice.state,
+            last_slot: None,
+        };
+        let own = match next {
+            Some(_) if notice.is_excluded => return,
+            Some(end) => {
+                let first = instant::from_proto(notice.slot).max(Some(slot)).and_then(instant::to_proto);
+                // A skip of several slots gives way to their runs one at a time, as a backfill makes them.
+                for skip in followed.unsettled.iter_mut().filter(|it| it.slot == first && it.last_slot.is_some()) {
+                    let is_in_it = |next: &Timestamp| *next < end && Some(*next) <= instant::from_proto(skip.last_slot);
+                    skip.slot = instant::from_proto(notice.next_slot).filter(is_in_it).map_or(first, instant::to_proto);
+                }
+                pb::Unsettled { slot: first, last_slot: notice.last_slot.filter(|_| notice.slots > 1), ..own }
+            }
+            None => own,
+        };
+        followed.unsettled.retain(|unsettled| unsettled.slot != own.slot);
+        followed.unsettled.extend((notice.state() != State::Succeeded).then_some(own));
         if followed.unsettled.len() > limits::UNSETTLED_SLOTS {
-            followed.unsettled.remove(0);
+            let dropped = followed.unsettled.iter().position(|it| it.state() == State::Skipped);
+            followed.unsettled.remove(dropped.unwrap_or(0));
             followed.has_overflowed = true;
         }
         if matches!(notice.state(), State::Succeeded | State::Failed) {
@@ -124,6 +135,11 @@ pub fn parents_of(spec: &pb::TaskSpec) -> Result<Vec<TaskName>, Refusal> {
     Ok(parents)
 }
 
+/// The key of a follower's run for a slot.
+pub fn key(follower: &TaskName, slot: Timestamp) -> String {
+    format!("{OWN_KEYS}{follower}@{slot}")
+}
+
 /// The entry of `parent`, which is made if need be.
 pub fn followed<'a>(following: &'a mut pb::Following, parent: &str) -> &'a mut pb::Followed {
     let at = following.parents.binary_search_by(|followed| followed.task.as_str().cmp(parent)).unwrap_or_else(|at| {
@@ -156,11 +172,12 @@ fn outstanding(followed: &pb::Followed) -> Option<String> {
 }
 
 fn shortfall(followed: &pb::Followed) -> Option<Shortfall<'_>> {
-    if let Some(run) = first_in(followed, State::Failed).or(followed.has_overflowed.then_some(&followed.run_id)) {
+    if let Some(run) = first_in(followed, State::Failed) {
         return Some(Shortfall::Failed(run));
     }
     let missed = |state: State| Some(format!("was {} in run {}", state.as_str_name(), first_in(followed, state)?));
     let is_absent = followed.is_complete && followed.run_id.is_empty() && followed.unsettled.is_empty();
-    let absent = is_absent.then(|| "had no run for this slot".into());
+    let overflow = followed.has_overflowed.then(|| "had too many slots that did not succeed".into());
+    let absent = is_absent.then(|| "had no run for this slot".into()).or(overflow);
     missed(State::Cancelled).or_else(|| missed(State::Skipped)).or(absent).map(Shortfall::Missed)
 }

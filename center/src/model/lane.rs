@@ -40,6 +40,10 @@ pub enum Level {
 
 impl Side {
     pub const EARLY: Self = Self { level: Level::Early, tag: 1 };
+
+    pub fn shares_labels(self) -> bool {
+        !matches!(self.level, Level::Main | Level::Early)
+    }
 }
 
 /// A signature cannot start with `#`, and an endpoint's name has a slash where a signature cannot.

@@ -116,6 +116,12 @@ pub const CALENDARS_PER_APP: usize = 100;
 pub const CALENDARS_PER_TASK: usize = 8;
 pub const BACKFILL_SLOTS: u64 = 100_000;
 
+/// In one apply.
+pub const DEFINITIONS: usize = 50_000;
+pub const APPS_PER_APPLY: usize = 1000;
+/// The problems that a plan lists, and its warnings.
+pub const REMARKS: usize = 100;
+
 pub const SHARDS: u32 = 10_000;
 pub const CHILDREN: u32 = 1_000_000;
 pub const CHUNKS: u32 = 10_000;
@@ -158,6 +164,16 @@ pub const LEDGER_STEPS: usize = 1000;
 pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Result<(), Refusal> {
     if bytes > limit {
         return Err(Refusal::Invalid(format!("{what}: {bytes} bytes is over the limit of {limit}; {advice}")));
+    }
+    Ok(())
+}
+
+pub fn check_followers(parent: &super::TaskName, count: usize) -> Result<(), Refusal> {
+    if count > FOLLOWERS {
+        let advice = "follow one of those";
+        return Err(Refusal::Conflict(format!(
+            "`{parent}` would be over the limit of {FOLLOWERS} followers; {advice}"
+        )));
     }
     Ok(())
 }

@@ -32,7 +32,8 @@ impl After {
         self.check_for_cycle(follower.as_str(), &find)?;
         let [first, others @ ..] = &self.parents[..] else { return Ok(()) };
         let rhythm = |task: &TaskName| rhythm(task.as_str(), now, &find);
-        match others.iter().find(|other| self.per.is_none() && rhythm(other) != rhythm(first)) {
+        let usual = (self.per.is_none() && !others.is_empty()).then(|| rhythm(first));
+        match usual.and_then(|usual| others.iter().find(|other| rhythm(other) != usual)) {
             Some(other) => Err(Refusal::Invalid(format!(
                 "`{first}` and `{other}` have different schedules, so their slots do not meet; \
                  give --per day or --per hour to run once in each such period"
@@ -72,6 +73,30 @@ impl After {
             }
         }
         Ok(())
+    }
+}
+
+/// Only what says when a task fires. It calls a handler of no importance, so that it can be parsed.
+pub fn outline(spec: &TaskSpec) -> TaskSpec {
+    let TaskSpec { name, cron, dialect, zone, every, delay, at, manual, after, on, per, start, tiers, .. } =
+        spec.clone();
+    let call = "any.handler".into();
+    TaskSpec {
+        name,
+        call,
+        cron,
+        dialect,
+        zone,
+        every,
+        delay,
+        at,
+        manual,
+        after,
+        on,
+        per,
+        start,
+        tiers,
+        ..Default::default()
     }
 }
 

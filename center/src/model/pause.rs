@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 
 use super::{Refusal, instant};
-use crate::schedule::{Zone, parse_duration, parse_time};
+use crate::schedule::{Zone, parse_duration, parse_time, quoted};
 
 /// A pause of a task or of an app.
 #[derive(Clone)]
@@ -24,7 +24,10 @@ impl Pause {
             })?,
         };
         if until <= present {
-            return Err(Refusal::Invalid(format!("--until {until:.0} has passed, read in {zone}; give a later time")));
+            return Err(Refusal::Invalid(format!(
+                "--until {} has passed, read in {zone}; give a later time",
+                quoted(text)
+            )));
         }
         Ok(Some(until))
     }

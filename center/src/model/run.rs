@@ -119,6 +119,11 @@ impl Run {
         self.attempts.last().map_or(1, |last| last.number.saturating_add(1))
     }
 
+    /// Whether no more of its children may start.
+    pub fn abandons_children(&self) -> bool {
+        self.family.as_ref().is_some_and(|family| family.brood.is_closed || self.last_attempt)
+    }
+
     /// How many runs are above it.
     pub fn depth(&self) -> u32 {
         self.parent.as_ref().map_or(0, |parent| parent.depth)

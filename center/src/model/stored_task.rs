@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use prost::Message;
 use tierce_proto as pb;
 
-use super::{Calendars, Pause, Refusal, Task, TaskName, Timing, credentials, instant};
+use super::{Calendars, Pause, Refusal, Task, TaskName, Timing, credentials, instant, written::Stored};
 use crate::schedule::{Schedule, Zone};
 
 /// A task's current revision, and where its schedule stands.
@@ -18,6 +18,7 @@ pub struct StoredTask {
     pub pause: Option<Box<Pause>>,
     /// What is left of one that is under way.
     pub backfill: Option<Box<pb::Backfill>>,
+    pub written: Option<Box<pb::Written>>,
     pub anchor: Timestamp,
     /// No slot up to here is still to fire. The app's mark says the same of later ones, with no write to this row.
     pub settled_through: Timestamp,
@@ -48,6 +49,7 @@ impl StoredTask {
             created_at: instant(record.created_at),
             pause: record.paused.then(|| Pause::from_record(pause).into()),
             backfill: record.backfill.map(Box::new),
+            written: record.written.map(Box::new),
             anchor: instant(record.anchor),
             settled_through: instant(record.settled_through),
         }
@@ -64,6 +66,7 @@ impl StoredTask {
             paused_until: pause.until,
             paused_by: pause.paused_by,
             backfill: self.backfill.as_deref().cloned(),
+            written: self.written.as_deref().cloned(),
             revised_at: instant::to_proto(self.revised_at),
             revised_by: self.revised_by.clone(),
             anchor: instant::to_proto(self.anchor),
@@ -72,33 +75,26 @@ impl StoredTask {
         }
     }
 
-    /// Only what says when it fires.
-    pub fn outline(&self) -> pb::Task {
-        let pb::TaskSpec { name, cron, dialect, zone, every, delay, at, manual, after, on, per, start, .. } =
-            self.spec.clone();
-        let spec = pb::TaskSpec {
-            name,
-            cron,
-            dialect,
-            zone,
-            every,
-            delay,
-            at,
-            manual,
-            after,
-            on,
-            per,
-            start,
-            ..Default::default()
-        };
-        pb::Task { spec: Some(spec), anchor: instant::to_proto(self.anchor), ..Default::default() }
+    /// As a file holds it.
+    pub fn definition(&self) -> pb::TaskDefinition {
+        let pb::Written { url: http, headers, .. } = self.credentials().written;
+        let until = self.pause.as_ref().and_then(|pause| pause.until);
+        pb::TaskDefinition {
+            spec: Some(pb::TaskSpec { http, headers, ..self.spec.clone() }),
+            paused: self.is_paused().then_some(true),
+            paused_until: until.map(|until| until.to_string()).unwrap_or_default(),
+        }
+    }
+
+    pub fn credentials(&self) -> Stored {
+        let values =
+            pb::Written { url: self.spec.http.clone(), headers: self.spec.headers.clone(), secret: String::new() };
+        Stored::new("task", self.name.as_str(), values, self.written.as_deref())
     }
 
     /// The record, and what follows from it at `now`.
     pub fn describe(&self, now: Timestamp, calendars: &Calendars) -> pb::Task {
-        let (http, headers) =
-            (credentials::hide_in_url(&self.spec.http), credentials::hide_in_headers(&self.spec.headers));
-        let shown = pb::Task { spec: Some(pb::TaskSpec { http, headers, ..self.spec.clone() }), ..self.record() };
+        let shown = pb::Task { spec: Some(credentials::hide_in_task(&self.spec)), written: None, ..self.record() };
         let task = match &self.task {
             Ok(task) => task,
             Err(cause) => return pb::Task { error: cause.to_string(), ..shown },

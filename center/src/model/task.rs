@@ -76,6 +76,11 @@ impl Task {
         if let Timing::After(after) = &self.timing { Some(after) } else { None }
     }
 
+    /// The span `(after, through]` that holds its slots.
+    pub fn span(&self) -> (Timestamp, Timestamp) {
+        self.bounds.as_ref().map_or((Timestamp::MIN, Timestamp::MAX), |bounds| bounds.span())
+    }
+
     pub fn calendars(&self) -> &[CalendarName] {
         self.bounds.as_ref().map_or(&[], |bounds| &bounds.calendars)
     }

@@ -152,7 +152,7 @@ pub fn parse_span(field: &str, text: &str) -> Result<Option<Duration>, Refusal> 
 }
 
 fn parse_priority(text: &str) -> Result<Duration, Refusal> {
-    let priority = parse_span("a priority is a head start, such as `5m`", text)?.unwrap_or_default();
+    let priority = parse_span("priority, which is a head start", text)?.unwrap_or_default();
     if priority > limits::PRIORITY {
         let most = format_duration(limits::PRIORITY);
         return Err(Refusal::Invalid(format!("the priority is over the limit of {most}; use a shorter head start")));

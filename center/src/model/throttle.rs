@@ -48,6 +48,16 @@ impl Scope {
         }
     }
 
+    /// Its name in a plan, such as `shop task nightly`.
+    pub fn name(&self, app: &AppName) -> String {
+        let own = format!(" {app}/");
+        match self {
+            Self::App => app.to_string(),
+            Self::Task(_) | Self::Endpoint(_) => format!("{app} {}", self.key().replacen(&own, " ", 1)),
+            _ => format!("{app} {}", self.key()),
+        }
+    }
+
     /// Its name among the app's records.
     pub fn key(&self) -> String {
         match self {

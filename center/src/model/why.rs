@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tierce_proto as pb;
 
-use super::{Calendars, State, StoredTask, Task, Timing, instant};
+use super::{Calendars, Origin, State, StoredTask, Task, Timing, instant};
 use crate::schedule::{Zone, format_duration};
 
 /// A run that starts later than this after its slot is said to have.
@@ -54,7 +54,11 @@ impl Facts<'_> {
         let due = stored.schedule().nth_last(after, self.asked.1, 1);
         if let (Some(follows), Some((name, parent))) = (task.after(), &self.parent) {
             let inherited = parent.slot.filter(|&slot| slot >= stored.created_at).map(|slot| follows.slot(slot));
-            if self.asked.1 >= stored.created_at && (recorded.is_none() || inherited > recorded.map(|(_, slot)| slot)) {
+            let is_pruned = instant::between(inherited.unwrap_or(self.asked.1), self.now) > self.retention;
+            if self.asked.1 >= stored.created_at
+                && !is_pruned
+                && (recorded.is_none() || inherited > recorded.map(|(_, slot)| slot))
+            {
                 let clause = format!("the task follows `{name}`, and has had no run from it: {}", parent.clause);
                 return Answer { slot: inherited, has_run: false, clause };
             }
@@ -99,7 +103,10 @@ impl Facts<'_> {
         let error = String::from_iter(error.chars().take(ERROR_CHARS));
         let at = |at| instant::from_proto(at).map(|at| self.time(at)).unwrap_or_default();
         let (began, ended) = (run.attempts.first().map_or(run.due_at, |first| first.started_at), at(run.ended_at));
-        let late = instant::from_proto(run.scheduled_at).zip(instant::from_proto(began));
+        let offset = self.stored.and_then(|stored| stored.task.as_ref().ok()).map(Task::offset).unwrap_or_default();
+        let is_timed = run.origin() == Origin::Schedule && run.following.is_none();
+        let due = instant::from_proto(run.scheduled_at).filter(|_| is_timed).map(|slot| instant::after(slot, offset));
+        let late = due.zip(instant::from_proto(began));
         let late = late.map(|(slot, began)| instant::between(slot, began)).filter(|&late| late > WORTH_MENTIONING);
         let late =
             late.map(|late| format!("started {} late and ", format_duration(Duration::from_secs(late.as_secs()))));
@@ -152,16 +159,16 @@ impl Facts<'_> {
             _ if at < stored.created_at => format!("the task was not created until {}", self.time(stored.created_at)),
             (Timing::Manual, _) => "the task runs only when it is triggered, and has no run from up to then".into(),
             (_, Some(start)) if at < start => format!("the task does not start until {}{next}", self.time(start)),
-            (Timing::After(after), _) => format!("the task follows `{}`, and has had no run from it", after.parents[0]),
             _ if instant::between(at, self.now) > self.retention => {
                 format!("no record is left from then: history is kept for {}", format_duration(self.retention))
             }
-            _ => format!("the task had had no slot by {}{next}", self.time(at)),
+            (Timing::After(after), _) => format!("the task follows `{}`, and has had no run from it", after.parents[0]),
+            _ => format!("the task has no slot up to {}{next}", self.time(at)),
         }
     }
 
     fn time(&self, at: Timestamp) -> String {
-        at.to_zoned_datetime(self.zone.time_zone().clone()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+        at.to_zoned_datetime(self.zone.time_zone().clone()).strftime("%Y-%m-%d %H:%M:%S%:z").to_string()
     }
 }
 

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use prost::Message;
 use tierce_proto as pb;
-use tokio::time::{Instant, timeout};
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, timeout},
+};
 
 use super::{App, Error, Node, Request, Shared, keeper::View};
 use crate::{
@@ -26,7 +29,7 @@ enum Route {
 impl Node {
     /// Has the app's owner carry out `request`, and returns once that is committed. The app must exist.
     pub async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
-        self.shared.ask(app, caller, request).await
+        self.shared.ask(app, caller, Arc::new(request)).await
     }
 
     /// As [`Self::ask`], but creates an unknown app, unless it would only refuse the command.
@@ -36,16 +39,9 @@ impl Node {
         caller: &Caller,
         command: R,
     ) -> Result<<R as Request>::Reply, Error> {
+        let command = Arc::new(command);
         if !self.has_app(app).await? {
-            if self.shared.view.borrow().roster.apps().count() >= limits::APPS {
-                let most = limits::APPS;
-                return Err(
-                    Refusal::Conflict(format!("there are {most} apps, which is the limit; use one of them")).into()
-                );
-            }
-            let mut trial =
-                Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
-            command.decide(&mut trial, caller)?;
+            self.try_on_new_app(app, caller, command.clone()).await?;
             let (shared, name) = (self.shared.clone(), app.clone());
             // A caller that hangs up must not drop the transaction, or leave the app with no owner.
             let created = self.shared.tasks.spawn(async move {
@@ -55,7 +51,24 @@ impl Node {
             });
             created.await.map_err(|_| Error::Stopping)??;
         }
-        self.ask(app, caller, command).await
+        self.shared.ask(app, caller, command).await
+    }
+
+    /// What an app that does not exist yet would answer. Nothing is stored.
+    pub async fn try_on_new_app<C: Command>(
+        &self,
+        app: &AppName,
+        caller: &Caller,
+        command: Arc<C>,
+    ) -> Result<C::Reply, Error> {
+        if self.shared.view.borrow().roster.apps().count() >= limits::APPS {
+            let most = limits::APPS;
+            return Err(Refusal::Conflict(format!("there are {most} apps, which is the limit; use one of them")).into());
+        }
+        let mut trial =
+            Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
+        let caller = caller.clone();
+        Ok(spawn_blocking(move || command.decide(&mut trial, &caller)).await.map_err(|_| Error::Stopping)??)
     }
 
     pub async fn has_app(&self, app: &AppName) -> Result<bool, Error> {
@@ -91,8 +104,13 @@ impl Node {
 }
 
 impl Shared {
-    pub(super) async fn ask<R: Request>(&self, app: &AppName, caller: &Caller, request: R) -> Result<R::Reply, Error> {
-        let (request, began, mut is_first) = (Arc::new(request), Instant::now(), true);
+    pub(super) async fn ask<R: Request>(
+        &self,
+        app: &AppName,
+        caller: &Caller,
+        request: Arc<R>,
+    ) -> Result<R::Reply, Error> {
+        let (began, mut is_first) = (Instant::now(), true);
         let answered = async {
             loop {
                 let route = route(&self.view.borrow(), app);

@@ -74,7 +74,7 @@ pub fn own_job(command: impl Audited) -> Box<dyn Job> {
 }
 
 async fn post(shared: Arc<Shared>, to: AppName, epoch: u64, letters: pb::Post) -> Posted {
-    let is_read = Box::pin(shared.ask(&to, &Caller::new(CENTER), letters)).await.is_ok();
+    let is_read = Box::pin(shared.ask(&to, &Caller::new(CENTER), Arc::new(letters))).await.is_ok();
     Posted { to, epoch, is_read }
 }
 

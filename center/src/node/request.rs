@@ -75,6 +75,8 @@ commands! {
     TriggerTaskRequest,
     BackfillTaskRequest,
     DeleteTask,
+    ApplyApp,
+    ExportApp,
 
     SetLimitRequest,
     DeleteLimitRequest,
@@ -97,6 +99,7 @@ commands! {
     GetEndpoint,
     ListEndpoints,
     PauseEndpoint,
+    DeleteEndpoint,
     GetSecret,
     RotateSecretRequest,
 

@@ -22,5 +22,5 @@ pub use rate::Rate;
 pub use slots::Schedule;
 pub use template::SlotTemplate;
 pub use tiers::Tiers;
-pub use time::{is_date, parse_end, parse_time};
+pub use time::{parse_end, parse_past, parse_time};
 pub use zone::Zone;

@@ -7,7 +7,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::{Invalid, Period, Zone, limits, quoted};
+use super::{Invalid, Period, Zone, limits, parse_duration, quoted};
 
 /// Reads RFC 3339, or a local `2027-03-01[ 09:00[:00]]` in `zone`, to the microsecond.
 ///
@@ -39,8 +39,22 @@ pub fn parse_end(text: &str, zone: &Zone) -> Result<Timestamp, Invalid> {
     Ok(if is_date(text) { Period::Day.next(at, zone) - Duration::from_micros(1) } else { at })
 }
 
+/// Reads a duration as that long before `now`, and anything else with `parse`.
+pub fn parse_past(
+    text: &str,
+    zone: &Zone,
+    now: Timestamp,
+    parse: fn(&str, &Zone) -> Result<Timestamp, Invalid>,
+) -> Result<Timestamp, Invalid> {
+    match parse_duration(text) {
+        Ok(ago) => Ok(now.checked_sub(ago).unwrap_or(Timestamp::MIN)),
+        Err(_) => parse(text, zone)
+            .map_err(|invalid| Invalid(format!("{invalid}; a duration such as `2h` means that long ago"))),
+    }
+}
+
 /// Whether it is a date with no time.
-pub fn is_date(text: &str) -> bool {
+fn is_date(text: &str) -> bool {
     Pieces::parse(text.trim()).is_ok_and(|pieces| pieces.time().is_none())
 }
 

@@ -1,14 +1,19 @@
+use futures_util::future::BoxFuture;
 use prost::Message;
-use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, Value,
+    sea_query::{Expr, ExprTrait},
+};
 
 use super::{
     Error, Store, bulk,
     entities::{app, audit, endpoint, entry, handler, history, live_run, record, revision, run_key, task, worker},
+    records::of_kind,
     rows,
 };
 use crate::{
     engine::{Changes, RunChange},
-    model::{AppName, Shelf, TaskName},
+    model::{AppName, Map, Shelf, TaskName},
 };
 
 /// One turn's changes, which hold only if the app is still at the epoch under which they were decided.
@@ -76,36 +81,42 @@ async fn advance_app(db: &DatabaseTransaction, Commit { app, epoch, changes }: &
 }
 
 async fn delete_rows(db: &DatabaseTransaction, Commit { app, changes, .. }: &Commit) -> Result<(), DbErr> {
-    let tasks = changes.tasks.iter().filter(|(_, task)| task.is_none()).map(|(name, _)| name.as_str());
-    for named in bulk::among(db.get_database_backend(), task::Column::Name, tasks) {
-        task::Entity::delete_many().filter(task::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
+    fn deleted<K, V>(rows: &Map<K, Option<V>>) -> impl Iterator<Item = &K> {
+        rows.iter().filter(|(_, row)| row.is_none()).map(|(key, _)| key)
     }
-    let workers = changes.workers.iter().filter(|(_, worker)| worker.is_none()).map(|(id, _)| id.as_str());
-    for named in bulk::among(db.get_database_backend(), worker::Column::Id, workers) {
-        worker::Entity::delete_many().filter(worker::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
-    }
-    let handlers = changes.handlers.iter().filter(|(_, handler)| handler.is_none()).map(|(name, _)| name.as_str());
-    for named in bulk::among(db.get_database_backend(), handler::Column::Signature, handlers) {
-        handler::Entity::delete_many().filter(handler::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
-    }
+    let of_app = || Condition::all().add(Expr::col("app").eq(app.as_str()));
+    delete::<task::Entity>(db, of_app, task::Column::Name, deleted(&changes.tasks).map(|it| it.as_str())).await?;
+    delete::<worker::Entity>(db, of_app, worker::Column::Id, deleted(&changes.workers).map(|it| it.as_str())).await?;
+    let handlers = deleted(&changes.handlers).map(|it| it.as_str());
+    delete::<handler::Entity>(db, of_app, handler::Column::Signature, handlers).await?;
+    let endpoints = deleted(&changes.endpoints).map(|it| it.as_str());
+    delete::<endpoint::Entity>(db, of_app, endpoint::Column::Name, endpoints).await?;
     let entries = changes.entries.iter().filter(|(_, entry)| entry.is_none()).map(|(key, _)| key.as_bytes());
-    for named in bulk::among(db.get_database_backend(), entry::Column::EntryKey, entries) {
-        entry::Entity::delete_many().filter(entry::Column::App.eq(app.as_str())).filter(named).exec(db).await?;
-    }
-    let mut records = Vec::from_iter(changes.records.iter().filter(|(_, body)| body.is_none()).map(|(key, _)| key));
+    delete::<entry::Entity>(db, of_app, entry::Column::EntryKey, entries).await?;
+    let mut records = Vec::from_iter(deleted(&changes.records));
     records.sort_unstable();
-    for keys in records.chunk_by(|one, other| one.0 == other.0) {
-        for named in
-            bulk::among(db.get_database_backend(), record::Column::Name, keys.iter().map(|key| key.1.as_bytes()))
-        {
-            record::Entity::delete_many()
-                .filter(super::records::of_kind(app, keys[0].0))
-                .filter(named)
-                .exec(db)
-                .await?;
-        }
+    for keys in Vec::from_iter(records.chunk_by(|one, other| one.0 == other.0)) {
+        let names = keys.iter().map(|key| key.1.as_bytes());
+        delete::<record::Entity>(db, || of_kind(app, keys[0].0), record::Column::Name, names).await?;
     }
     Ok(())
+}
+
+/// The names are gathered at once, so that the future holds no iterator.
+fn delete<E: EntityTrait>(
+    db: &DatabaseTransaction,
+    within: impl Fn() -> Condition,
+    column: E::Column,
+    names: impl Iterator<Item = impl Into<Value>>,
+) -> BoxFuture<'_, Result<(), DbErr>> {
+    let named = bulk::among(db.get_database_backend(), column, names);
+    let statements = Vec::from_iter(named.into_iter().map(|named| E::delete_many().filter(within()).filter(named)));
+    Box::pin(async move {
+        for statement in statements {
+            statement.exec(db).await?;
+        }
+        Ok(())
+    })
 }
 
 /// The rows of all the apps in a transaction, so that each table takes one statement or few.
@@ -158,10 +169,8 @@ impl Rows {
             let body = handler.as_ref()?.encode_to_vec();
             Some(handler::Model { app: app(), signature: signature.to_string(), body })
         }));
-        self.endpoints.extend(changes.endpoints.iter().map(|(name, endpoint)| endpoint::Model {
-            app: app(),
-            name: name.to_string(),
-            body: endpoint.encode_to_vec(),
+        self.endpoints.extend(changes.endpoints.iter().filter_map(|(name, endpoint)| {
+            Some(endpoint::Model { app: app(), name: name.to_string(), body: endpoint.as_ref()?.encode_to_vec() })
         }));
         self.records.extend(changes.records.iter().filter_map(|(key, body)| {
             Some(record::Model { app: app(), kind: key.0.into(), name: key.1.clone().into(), body: body.clone()? })

@@ -1,9 +1,13 @@
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
-    Error, Store,
-    entities::task::{Column, Entity, Model},
+    Error, PAGE_BYTES, Store,
+    entities::{
+        revision,
+        task::{Column, Entity, Model},
+    },
     load_app::stored_task,
+    rows::Budget,
 };
 use crate::model::{AppName, StoredTask, TaskName};
 
@@ -19,6 +23,15 @@ impl Store {
     pub async fn task_names(&self, app: &AppName) -> Result<Vec<String>, Error> {
         let names = Entity::find().filter(Column::App.eq(app.as_str())).select_only().column(Column::Name);
         self.lister.run(async |db| Ok(names.limit(NAMES_SEARCHED).into_tuple().all(db).await?)).await
+    }
+
+    /// The task as it was at each revision up to `newest`, newest first.
+    pub async fn revisions(&self, name: &TaskName, newest: u32, limit: usize) -> Result<Vec<StoredTask>, Error> {
+        use revision::Column::{Revision, Task};
+        let query = revision::Entity::find().filter(Task.eq(name.as_str())).filter(Revision.lte(i64::from(newest)));
+        let mut budget = Budget { rows: limit, bytes: PAGE_BYTES };
+        let rows = self.lister.run(async |db| budget.read(db, query.order_by_desc(Revision)).await).await?;
+        Ok(rows.iter().filter_map(|row| stored_task(&row.task, row.revision, &row.body)).collect())
     }
 
     /// The tasks after `after`, by app and name, and whether there are more.

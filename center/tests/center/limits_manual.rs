@@ -59,6 +59,7 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("limits", &[count(LIMITS_PER_APP), format!("{} to {}", time(*RATE_PERIOD.start()), time(*RATE_PERIOD.end()))]),
         ("groups", &[count(METERS)]),
         ("calendars", &[CALENDARS_PER_APP, CALENDARS_PER_TASK, CALENDAR_ITEMS].map(count)),
+        ("apply", &[DEFINITIONS, APPS_PER_APPLY, REMARKS].map(count)),
         ("shards", &[SHARDS, CHILDREN, CHUNKS, FAMILY_DEPTH].map(count)),
         ("chunk", &[count(CHUNK_CHILDREN), size(CHUNK_BYTES)]),
         ("parents", &[PARENTS, FOLLOWERS, ANCESTORS].map(count)),

@@ -72,6 +72,7 @@ service! { Callbacks [
     list_endpoints(ListEndpointsRequest) -> ListEndpointsResponse,
     pause_endpoint(EndpointRequest) -> Endpoint,
     resume_endpoint(EndpointRequest) -> Endpoint,
+    delete_endpoint(EndpointRequest) -> Endpoint,
     get_secret(EndpointRequest) -> Secret,
     rotate_secret(RotateSecretRequest) -> Secret,
 ] }
@@ -79,6 +80,9 @@ service! { Callbacks [
 service! { Tasks [] [
     create_task(CreateTaskRequest) -> Task,
     edit_task(EditTaskRequest) -> Task,
+    list_revisions(ListRevisionsRequest) -> ListRevisionsResponse,
+    compare_revisions(CompareRevisionsRequest) -> RevisionChanges,
+    roll_back_task(RollBackTaskRequest) -> Task,
     get_task(TaskRequest) -> Task,
     list_tasks(ListTasksRequest) -> ListTasksResponse,
     pause_task(PauseTaskRequest) -> Task,

@@ -9,7 +9,7 @@ use super::Command;
 use crate::{
     engine::{Engine, TURN_WEIGHT},
     model::{Caller, Origin, Refusal, Run, StoredTask, TaskName, Timing, instant, limits},
-    schedule::{Schedule, parse_end, parse_time},
+    schedule::{Schedule, parse_end, parse_past, parse_time, quoted},
 };
 
 /// A line is filled to this once it is under half of it. So the task's own slots never wait behind many.
@@ -59,12 +59,15 @@ fn survey(request: &pb::BackfillTaskRequest, engine: &Engine, stored: &StoredTas
     if request.from.is_empty() {
         return Err(Refusal::Invalid("a backfill needs a time to start from; give --from".into()));
     }
-    let from = parse_time(&request.from, &task.zone).map_err(|invalid| Refusal::from(invalid).at("from"))?;
-    let to = (!request.to.is_empty()).then(|| parse_end(&request.to, &task.zone)).transpose();
+    let from = parse_past(&request.from, &task.zone, engine.now, parse_time)
+        .map_err(|invalid| Refusal::from(invalid).at("from"))?;
+    let to = (!request.to.is_empty()).then(|| parse_past(&request.to, &task.zone, engine.now, parse_end)).transpose();
     let to = to.map_err(|invalid| Refusal::from(invalid).at("to"))?.map_or(engine.now, |to| to.min(engine.now));
     if from > to {
+        let (typed, fault) = (quoted(&request.from), if from > engine.now { "in the future" } else { "after --to" });
         return Err(Refusal::Invalid(format!(
-            "--from {from:.0} is after --to, or in the future; give an earlier time"
+            "--from {typed} is {fault}, read in {}; give an earlier time",
+            task.zone
         )));
     }
     let (schedule, after) = (past_slots(stored, from)?, instant::before(from, instant::TICK));
@@ -112,7 +115,6 @@ impl Engine {
         }
     }
 
-    /// A backfill ends early if an edit leaves the task no such slots.
     fn feed_backfill(&mut self, name: &TaskName) {
         let Some(stored @ StoredTask { backfill: Some(left), .. }) = self.timetable.get(name) else { return };
         let (mut left, time) = (left.clone(), |at| instant::from_proto(at).unwrap_or_default());

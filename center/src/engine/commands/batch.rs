@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use tierce_proto as pb;
 
 use crate::{
-    engine::{Engine, Needs, follow::OWN_KEYS},
-    model::{Caller, Origin, Refusal, Run, Target, Terms, instant, limits},
+    engine::{Engine, Needs},
+    model::{Caller, Origin, Refusal, Run, Split, Target, Terms, following::OWN_KEYS, instant, limits},
     schedule::{Tiers, Zone, parse_duration, parse_time},
 };
 
@@ -32,6 +32,11 @@ pub struct Draft {
 pub fn need_keys(items: &[impl Item], needs: &mut Needs) {
     let keys = items.iter().map(Item::key).take(limits::BATCH_RUNS);
     needs.keys.extend(keys.filter(|key| (1..=limits::KEY_BYTES).contains(&key.len())).cloned());
+}
+
+/// How many runs one with these terms comes to, as far as is known before it starts.
+fn runs_of(terms: Option<&Terms>) -> usize {
+    if let Some(Split::Shards(shards)) = terms.and_then(|terms| terms.split) { shards as usize } else { 1 }
 }
 
 pub fn tiers(text: &str) -> Result<Tiers, Refusal> {
@@ -62,7 +67,7 @@ impl Engine {
             |i: usize, refusal: Refusal| if count > 1 { refusal.at(format!("{} {}", I::NAME, i + 1)) } else { refusal };
         let drafts = items.iter().enumerate().map(|(i, item)| one(item).map_err(|refusal| place(i, refusal)));
         let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
-        self.check_room_to_wait(drafts.iter().flatten().count())?;
+        self.check_room_to_wait(drafts.iter().flatten().map(|draft| runs_of(draft.terms.as_deref())).sum())?;
         Ok(drafts)
     }
 

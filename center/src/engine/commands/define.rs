@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use prost::Message;
 use tierce_proto as pb;
 
@@ -10,8 +9,8 @@ use super::Command;
 use crate::{
     engine::{Engine, Needs},
     model::{
-        Caller, Catalogue, Map, Pause, Pending, Reading, Refusal, Signature, StoredTask, Task, TaskName, TaskTarget,
-        Timing, check_rendered, edited_spec, instant,
+        Caller, Catalogue, Map, Outline, Pause, Reading, Refusal, Signature, Task, TaskName, TaskTarget, Timing,
+        check_rendered, edited_spec, instant,
     },
 };
 
@@ -36,10 +35,9 @@ impl Command for pb::CreateTaskRequest {
         engine.check_ties(&name, None, (&spec, &task), &self.ancestors, self.force)?;
         engine.check_room_for_task(None, &spec)?;
         engine.provide_endpoints(task.target.endpoint())?;
-        let revision = engine.turn.last_revisions.get(&name).copied().unwrap_or(0);
-        let pause = self.paused.then(|| Pause { since: engine.now, until: None, by: caller.to_string() });
-        engine.timetable.insert(StoredTask::undefined(name.clone(), revision, engine.now, pause));
-        engine.revise(&name, spec, task, caller);
+        engine
+            .insert_task(&name, self.paused.then(|| Pause { since: engine.now, until: None, by: caller.to_string() }));
+        engine.revise(&name, (spec, task), engine.revising(), caller);
         engine.describe_task(&name)
     }
 
@@ -54,6 +52,12 @@ impl Command for pb::EditTaskRequest {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Task, Refusal> {
         let name = TaskName::of(&self.spec)?;
         let old = engine.timetable.find(&name)?;
+        if ![0, old.revision].contains(&self.if_revision) {
+            return Err(Refusal::Conflict(format!(
+                "task `{name}` is at revision {}, by {}, and not at {}; see `tierce task revisions {name}`, and try again",
+                old.revision, old.revised_by, self.if_revision
+            )));
+        }
         let mut spec = edited_spec(&old.spec, &self.spec.clone().unwrap_or_default(), &self.fields)?;
         // Left alone, the handler is not checked again: a task can be edited while its handler is away.
         let task = match (&spec.call, &spec.args) == (&old.spec.call, &old.spec.args) && spec.types.is_empty() {
@@ -67,7 +71,7 @@ impl Command for pb::EditTaskRequest {
             engine.check_ties(&name, Some(&old.spec), (&spec, &task), &self.ancestors, self.force)?;
             engine.check_room_for_task(Some(&old.spec), &spec)?;
             engine.provide_endpoints(task.target.endpoint())?;
-            engine.revise(&name, spec, task, caller);
+            engine.revise(&name, (spec, task), engine.revising(), caller);
         }
         engine.describe_task(&name)
     }
@@ -91,13 +95,13 @@ impl Engine {
             .filter(|stored| stored.task.as_ref().is_ok_and(|task| task.target.handler().is_some_and(has_choice)));
         for (name, mut spec) in unbound.map(|stored| (stored.name.clone(), stored.spec.clone())).collect::<Vec<_>>() {
             if let Ok(task) = self.parse_and_bind(&mut spec, false) {
-                self.revise(&name, spec, task, caller);
+                self.revise(&name, (spec, task), self.revising(), caller);
             }
         }
     }
 
     /// Parses `spec`, and writes into it the signature that was chosen and the arguments as JSON.
-    fn parse_and_bind(&self, spec: &mut pb::TaskSpec, force: bool) -> Result<Task, Refusal> {
+    pub(super) fn parse_and_bind(&self, spec: &mut pb::TaskSpec, force: bool) -> Result<Task, Refusal> {
         let mut task = Task::parse(spec, &self.settings.zone)?;
         if let Some(handler) = task.target.handler() {
             let binding = match self.bind(handler, &spec.args, Reading::Template) {
@@ -125,16 +129,14 @@ impl Engine {
         }
         let is_news = |_: &_| old.is_none_or(|old| (&old.after, &old.per) != (&spec.after, &spec.per));
         let Some(after) = task.after().filter(is_news) else { return Ok(()) };
-        let anchor = |task: &pb::Task| instant::from_proto(task.anchor).unwrap_or_default();
-        let outlines = ancestors.iter().filter_map(|task| Some((task.spec.as_ref()?, anchor(task))));
-        let elsewhere = Map::from_iter(outlines.map(|outline| (&*outline.0.name, outline)));
+        let elsewhere = outlines(ancestors);
         after.check(name, self.now, |name| match name.parse::<TaskName>()? {
             own if own.app() == self.app => self.timetable.find(&own).map(|stored| (&stored.spec, stored.anchor)),
             other => elsewhere.get(name).copied().ok_or_else(|| other.unknown([])),
         })
     }
 
-    fn check_not_past(&self, task: &Task) -> Result<(), Refusal> {
+    pub(super) fn check_not_past(&self, task: &Task) -> Result<(), Refusal> {
         match task.timing {
             Timing::At(at) if instant::between(at, self.now) > JUST_NOW => Err(Refusal::Invalid(format!(
                 "--at {at} is in the past, read in {}; give a later time, or an offset such as `+08:00`",
@@ -149,58 +151,9 @@ impl Engine {
             _ => Ok(()),
         }
     }
-
-    /// Makes `spec` the task's next revision. Slots that are already due belong to the one before.
-    fn revise(&mut self, name: &TaskName, spec: pb::TaskSpec, task: Task, caller: &Caller) {
-        // One skip counts a whole pause, unless the schedule changes in it.
-        let Some(old) = self.timetable.get(name) else { return };
-        let (parents, keeps_span) =
-            (old.spec.after.clone(), (&old.spec.start, &old.spec.end) == (&spec.start, &spec.end));
-        if !(old.is_paused() && old.has_schedule_of(&spec) && keeps_span) {
-            self.settle(name);
-        }
-        self.change_parents(name, &parents, &spec.after);
-        let (now, present) = (self.now, self.present());
-        self.update_task(name, |stored| {
-            if !stored.has_schedule_of(&spec) {
-                stored.anchor = match task.timing {
-                    Timing::Every(_) => Timestamp::from_second(now.as_second()).unwrap_or(now),
-                    Timing::Delay(_) => present,
-                    _ => now,
-                };
-                stored.settled_through = present;
-                stored.owe_only_slot(&task);
-            }
-            (stored.spec, stored.task) = (spec, Ok(task));
-            (stored.revision, stored.revised_at, stored.revised_by) = (stored.revision + 1, now, caller.to_string());
-        });
-        self.fire_only_slot(name);
-        if !keeps_span && self.timetable.next_slot(name).is_none() {
-            self.restart_delay(name);
-        }
-        let Some(stored) = self.timetable.get(name) else { return };
-        self.turn.changes.revisions.push((name.clone(), stored.record()));
-        self.follow_revision(name);
-    }
-
-    /// Runs keep the revision that made them, but for a handler that it had left unchosen.
-    fn follow_revision(&mut self, name: &TaskName) {
-        for id in self.lines.all(name) {
-            if self.runs.get(id).is_some_and(|run| run.pending == Pending::Parents) {
-                self.review(id);
-            }
-            // The overlap policy may have changed.
-            self.return_to_lane(id);
-            if let Some(run) = self.runs.get(id).filter(|run| is_unchosen(run.target.handler()))
-                && let Some(StoredTask { task: Ok(task), revision, .. }) = self.timetable.get(name)
-            {
-                let (target, revision) = (task.target(run.scheduled_at), *revision);
-                self.update_run(id, |run| (run.target, run.revision) = (target, revision));
-            }
-        }
-    }
 }
 
-fn is_unchosen(handler: Option<&Signature>) -> bool {
-    handler.is_some_and(|handler| !handler.is_exact())
+pub fn outlines(tasks: &[pb::Task]) -> Map<&str, Outline<'_>> {
+    let anchor = |task: &pb::Task| instant::from_proto(task.anchor).unwrap_or_default();
+    tasks.iter().filter_map(|task| task.spec.as_ref().map(|spec| (&*spec.name, (spec, anchor(task))))).collect()
 }

@@ -2,7 +2,7 @@ use tierce_proto as pb;
 
 use super::{Command, signed};
 use crate::{
-    engine::Engine,
+    engine::{Engine, followers},
     model::{Caller, Refusal, Scope, State, TaskName},
 };
 
@@ -12,7 +12,7 @@ impl Command for pb::DeleteTask {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<Self::Reply, Refusal> {
         let name = &self.name.parse::<TaskName>()?;
         engine.timetable.find(name)?;
-        engine.check_not_followed(name)?;
+        followers::check_none(name, &Vec::from_iter(engine.followers.get(name).into_iter().flatten()))?;
         Ok(pb::DeleteTaskResponse {
             cancelled_runs: engine.delete_task(name, &signed("its task was deleted", caller, "")?),
         })
@@ -28,21 +28,13 @@ impl Engine {
         // The name may be used again in this very turn.
         self.turn.last_revisions.insert(name.clone(), stored.revision);
         self.change_parents(name, &stored.spec.after, &[]);
-        self.put_limit(&Scope::Task(name.clone()), None);
+        self.drop_limit(&Scope::Task(name.clone()));
         self.workers.last_in_round.remove(name.as_str());
 
         let mut cancelled_runs = 0;
         for id in self.lines.all(name) {
-            match self.runs.get(id).map(|run| run.state) {
-                Some(State::Waiting) => {
-                    self.cancel_run(id, reason.into());
-                    cancelled_runs += 1;
-                }
-                Some(State::Running) => {
-                    self.update_run(id, |run| (run.last_attempt, run.reason) = (true, reason.into()))
-                }
-                _ => {}
-            }
+            cancelled_runs += u32::from(self.runs.get(id).is_some_and(|run| run.state == State::Waiting));
+            self.wind_down(id, reason);
             self.let_lost_attempt_go(id);
         }
         cancelled_runs

@@ -1,16 +1,14 @@
 //! Describes the app, its workers and its handlers.
 
-use std::collections::BTreeMap;
-
 use tierce_proto::{self as pb, worker::State as WorkerState};
 
-use super::Command;
+use super::{Command, stranded::stranded};
 use crate::{
     engine::{Engine, Hold},
-    model::{Caller, Destination, Map, Offer, Pause, Refusal, Signature, instant},
+    model::{Caller, Offer, Pause, Refusal, Signature, instant},
 };
 
-const NAMED_STRANDED: usize = 20;
+const NAMED_RUNS: usize = 20;
 const NAMED_BROKEN: usize = 100;
 
 impl Command for pb::GetAppRequest {
@@ -32,13 +30,7 @@ impl Command for pb::GetAppRequest {
             broken_tasks: first(broken.collect(), NAMED_BROKEN),
             hold: engine.held().map(Hold::record),
             pause: engine.pause().map(Pause::record),
-            runs_awaiting_workers: engine
-                .workers
-                .unclaimed
-                .iter()
-                .take(NAMED_STRANDED)
-                .map(ToString::to_string)
-                .collect(),
+            runs_awaiting_workers: engine.workers.unclaimed.iter().take(NAMED_RUNS).map(ToString::to_string).collect(),
             silent_until: engine.silent_until().and_then(instant::to_proto),
             ..Default::default()
         })
@@ -49,53 +41,7 @@ impl Command for pb::GetAppRequest {
     }
 }
 
-fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
-    #[derive(Default)]
-    struct Work<T, R> {
-        tasks: Vec<T>,
-        runs: Vec<R>,
-        run_count: u64,
-    }
-    let mut by_handler = BTreeMap::<&Signature, Work<_, _>>::new();
-    // Each answer takes a look at every worker, and many tasks have one handler.
-    let mut answers = Map::default();
-    let mut is_stranded = |handler| *answers.entry(handler).or_insert_with(|| !engine.workers.offer(handler));
-    for stored in engine.timetable.tasks() {
-        let handler = stored.task.as_ref().ok().and_then(|task| task.target.handler());
-        if let Some(handler) = handler.filter(|&handler| is_stranded(handler)) {
-            by_handler.entry(handler).or_default().tasks.push(stored.name.as_str());
-        }
-    }
-    for run in engine.runs.iter().filter(|run| run.waits_in_memory() && run.is_queued()) {
-        let Some(handler) = run.target.handler().filter(|&handler| is_stranded(handler)) else { continue };
-        let work = by_handler.entry(handler).or_default();
-        work.runs.push(run.id);
-        work.run_count += 1;
-    }
-    for (lane, length, front) in engine.lanes.submitted().filter(|(_, length, _)| *length > 0) {
-        let Destination::Handler(handler) = &lane.to else { continue };
-        if !is_stranded(handler) {
-            continue;
-        }
-        let work = by_handler.entry(handler).or_default();
-        work.runs.extend(front.take(NAMED_STRANDED));
-        work.run_count += length;
-    }
-    let describe = |(handler, work): (&Signature, Work<_, _>)| {
-        let offered = engine.catalogue.overloads(handler).iter().map(|offer| &offer.signature);
-        pb::Stranded {
-            handler: handler.to_string(),
-            task_count: work.tasks.len() as u64,
-            tasks: first(work.tasks, NAMED_STRANDED),
-            run_count: work.run_count,
-            runs: first(work.runs, NAMED_STRANDED),
-            offered: offered.filter(|other| engine.workers.offer(other)).map(Signature::to_string).collect(),
-        }
-    };
-    by_handler.into_iter().map(describe).collect()
-}
-
-fn first<T: Ord + ToString>(mut names: Vec<T>, count: usize) -> Vec<String> {
+pub(super) fn first<T: Ord + ToString>(mut names: Vec<T>, count: usize) -> Vec<String> {
     names.sort_unstable();
     names.iter().take(count).map(T::to_string).collect()
 }

@@ -7,11 +7,11 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Destination, Endpoint, EndpointName, Refusal, instant, optional, with_fields},
+    model::{Caller, Destination, Endpoint, EndpointName, Refusal, Scope, instant, optional, with_fields},
     schedule::parse_duration,
 };
 
-const DEFAULT_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
+pub const DEFAULT_GRACE: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Command for pb::CreateEndpointRequest {
     type Reply = pb::Endpoint;
@@ -41,7 +41,7 @@ impl Command for pb::EditEndpointRequest {
             old.secret.clone(),
             old.created_at,
         )?;
-        Ok(engine.put_endpoint(Endpoint { paused: old.paused, old_secrets: old.old_secrets.clone(), ..edited }))
+        Ok(engine.put_endpoint(old.redefined(edited)))
     }
 }
 
@@ -61,9 +61,30 @@ impl Command for pb::RotateSecretRequest {
         let mut endpoint = Endpoint::clone(engine.endpoints.find(&self.name.parse()?)?);
         let grace = if self.grace.is_empty() { DEFAULT_GRACE } else { parse_duration(&self.grace)? };
         endpoint.rotate(engine.signing_key(&self.secret)?, engine.now, instant::after(engine.now, grace))?;
+        endpoint.written.iter_mut().for_each(|written| written.secret.clear());
         let secret = endpoint.secret.reveal();
         engine.store_endpoint(endpoint);
         Ok(secret)
+    }
+}
+
+impl Command for pb::DeleteEndpoint {
+    type Reply = pb::Endpoint;
+
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Endpoint, Refusal> {
+        let name = self.name.parse()?;
+        let described = engine.describe_endpoint(engine.endpoints.find(&name)?);
+        if let Some(user) =
+            engine.timetable.tasks().find(|it| it.task.as_ref().is_ok_and(|task| task.target.endpoint() == Some(&name)))
+        {
+            return Err(Refusal::Conflict(format!(
+                "endpoint `{name}` is used by `{}`; edit its tasks first",
+                user.name
+            )));
+        }
+        engine.check_endpoint_is_idle(&name)?;
+        engine.delete_endpoint(&name);
+        Ok(described)
     }
 }
 
@@ -103,6 +124,21 @@ impl Command for pb::ListEndpoints {
 }
 
 impl Engine {
+    pub(super) fn check_endpoint_is_idle(&self, name: &EndpointName) -> Result<(), Refusal> {
+        match self.lanes.len_to(Destination::Endpoint(name.clone())) + self.endpoints.requests(name) as u64 {
+            0 => Ok(()),
+            runs => Err(Refusal::Conflict(format!(
+                "endpoint `{name}` has runs that have not ended ({runs}); wait for them, or cancel them first"
+            ))),
+        }
+    }
+
+    pub(super) fn delete_endpoint(&mut self, name: &EndpointName) {
+        self.endpoints.by_name.remove(name);
+        self.turn.changes.endpoints.insert(name.clone(), None);
+        self.drop_limit(&Scope::Endpoint(name.clone()));
+    }
+
     fn put_endpoint(&mut self, endpoint: Endpoint) -> pb::Endpoint {
         let described = self.describe_endpoint(&endpoint);
         self.store_endpoint(endpoint);

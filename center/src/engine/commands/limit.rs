@@ -58,7 +58,7 @@ impl Command for pb::ListLimitsRequest {
 impl Engine {
     /// A limit on a misspelt name would limit nothing, and nobody would know.
     fn check_new_scope(&mut self, scope: &Scope, force: bool) -> Result<(), Refusal> {
-        self.check_room_among(self.throttles.limits.len(), limits::LIMITS_PER_APP, "limits")?;
+        self.check_count(self.throttles.limits.len() + 1, limits::LIMITS_PER_APP, "limits")?;
         match scope {
             Scope::Task(task) => self.timetable.find(task).map(drop),
             Scope::Handler(handler) if !force => self.catalogue.find(&Signature::parse(handler, &[])?).map(drop),
@@ -67,7 +67,19 @@ impl Engine {
         }
     }
 
-    pub(super) fn put_limit(&mut self, scope: &Scope, limit: Option<Limit>) {
+    pub(super) fn drop_limit(&mut self, scope: &Scope) {
+        if self.throttles.limits.contains_key(scope) {
+            self.put_limit(scope, None);
+        }
+    }
+
+    fn put_limit(&mut self, scope: &Scope, limit: Option<Limit>) {
+        self.store_limit(scope, limit);
+        self.throttles.recount(self.runs.iter());
+    }
+
+    /// Leaves the running attempts to be counted again.
+    pub(super) fn store_limit(&mut self, scope: &Scope, limit: Option<Limit>) {
         let old = match limit {
             Some(limit) => self.throttles.limits.insert(scope.clone(), limit),
             None => self.throttles.limits.remove(scope),
@@ -75,9 +87,6 @@ impl Engine {
         if old != limit {
             let spec = limit.map(|limit| limit.spec(&self.app, scope));
             self.turn.changes.put(RecordKey(RecordKind::Limit, scope.key()), spec.as_ref());
-        }
-        if old.is_some() != limit.is_some() {
-            self.throttles.recount(self.runs.iter());
         }
     }
 

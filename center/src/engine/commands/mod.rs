@@ -1,5 +1,6 @@
 //! What callers can ask of an app, one verb to a file.
 
+mod apply;
 mod backfill;
 mod batch;
 mod calendar;
@@ -18,9 +19,11 @@ mod register;
 mod report;
 mod resolve;
 mod retry;
+mod revise;
 mod send;
 mod skips;
 mod stage;
+mod stranded;
 mod submit;
 mod ticket;
 mod trigger;
@@ -63,14 +66,6 @@ pub trait Command: Send + Sync + 'static {
 impl Engine {
     fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
         self.bind_next(call, args, reading, &mut 0)
-    }
-
-    /// For other arguments to a handler. Its own overload is kept if a worker offers it and they fit.
-    fn bind_again(&self, handler: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
-        match self.workers.offer(handler).then(|| self.bind(handler, args, reading)) {
-            Some(Ok(same_overload)) => Ok(same_overload),
-            _ => self.bind(&Signature::parse(handler.name(), &[])?, args, reading),
-        }
     }
 
     fn check_reduce(&self, terms: Option<&Terms>) -> Result<(), Refusal> {

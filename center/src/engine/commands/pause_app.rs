@@ -1,3 +1,4 @@
+use jiff::Timestamp;
 use tierce_proto as pb;
 
 use super::Command;
@@ -10,13 +11,7 @@ impl Command for pb::PauseAppRequest {
     type Reply = pb::App;
 
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::App, Refusal> {
-        let until = Pause::parse_until(&self.until, &engine.zone(&self.zone)?, engine.now)?;
-        let now = engine.now;
-        match engine.pauses.last_mut().filter(|pause| pause.lasts_past(now)) {
-            Some(pause) => pause.until = until,
-            None => engine.pauses.push(Pause { since: engine.present(), until, by: caller.to_string() }),
-        }
-        engine.store_pauses();
+        engine.pause_app(Pause::parse_until(&self.until, &engine.zone(&self.zone)?, engine.now)?, caller);
         pb::GetAppRequest::default().decide(engine, caller)
     }
 }
@@ -27,12 +22,29 @@ impl Command for pb::ResumeAppRequest {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::App, Refusal> {
         engine.rewind();
         // Whoever ends a hold after a restore may know nothing of a pause, which then stays.
-        let (was_held, now) = (engine.held().is_some(), engine.now);
-        engine.end_hold();
-        if let Some(pause) = engine.pauses.last_mut().filter(|pause| !was_held && pause.lasts_past(now)) {
-            pause.until = Some(now);
-            engine.store_pauses();
+        if engine.held().is_none() {
+            engine.resume_app();
         }
+        engine.end_hold();
         pb::GetAppRequest::default().decide(engine, caller)
+    }
+}
+
+impl Engine {
+    pub(super) fn pause_app(&mut self, until: Option<Timestamp>, caller: &Caller) {
+        let (now, since) = (self.now, self.present());
+        match self.pauses.last_mut().filter(|pause| pause.lasts_past(now)) {
+            Some(pause) => pause.until = until,
+            None => self.pauses.push(Pause { since, until, by: caller.to_string() }),
+        }
+        self.store_pauses();
+    }
+
+    pub(super) fn resume_app(&mut self) {
+        let now = self.now;
+        if let Some(pause) = self.pauses.last_mut().filter(|pause| pause.lasts_past(now)) {
+            pause.until = Some(now);
+            self.store_pauses();
+        }
     }
 }

@@ -16,14 +16,14 @@ impl Command for pb::ResolveRunRequest {
     fn decide(&self, engine: &mut Engine, caller: &Caller) -> Result<pb::Run, Refusal> {
         let (id, reason) = (self.id.parse()?, signed("resolved", caller, &self.note)?);
         let is_open = matches!(engine.runs.find(id)?.state, State::Parked | State::Waiting);
-        // A run that has ended may still hold its place for a lost worker, and that is then all there is to resolve.
-        if !engine.let_lost_attempt_go(id) && !is_open {
-            return Err(wrong_state(engine.runs.find(id)?, "only a parked or waiting run can be resolved"));
-        }
         if is_open {
             engine.close_family(id);
             engine.end_run(id, if self.failed { State::Failed } else { State::Succeeded }, reason);
+        } else if !engine.workers.unclaimed.contains(&id) {
+            return Err(wrong_state(engine.runs.find(id)?, "only a parked or waiting run can be resolved"));
         }
+        // One that has ended may still hold its place for a lost worker, and that is then all there is to resolve.
+        engine.let_lost_attempt_go(id);
         engine.describe_run(id)
     }
 }

@@ -62,6 +62,8 @@ impl Command for pb::RetryRunRequest {
         });
         engine.let_lost_attempt_go(id);
         engine.reopen(id);
+        // At once, so that the next retry in this turn finds the parent back in its line.
+        engine.tally_children(&mut Needs::default());
         engine.join_line(id, false);
         engine.describe_run(id)
     }
@@ -76,8 +78,11 @@ fn new_binding(request: &pb::RetryRunRequest, engine: &Engine, old: &Binding) ->
         return Ok(old.clone());
     }
     let args = if request.replace_args { &request.args } else { &old.args };
-    if !names_handler {
-        return engine.bind_again(&old.handler, args, Reading::Typed);
+    if !names_handler
+        && engine.workers.offer(&old.handler)
+        && let Ok(same_overload) = engine.bind(&old.handler, args, Reading::Typed)
+    {
+        return Ok(same_overload);
     }
     let call = if request.call.is_empty() { old.handler.name() } else { &request.call };
     engine.bind(&Signature::parse(call, &request.types)?, args, Reading::Typed)

@@ -27,7 +27,8 @@ impl Command for pb::StageRequest {
             return Ok(pb::StageResponse {});
         }
         check(self, parent, staged, chunks)?;
-        engine.check_room_to_wait(staged as usize + self.children.len())?;
+        let more = self.children.iter().map(|child| child.shards.clamp(1, limits::SHARDS) as usize).sum::<usize>();
+        engine.check_room_to_wait(staged as usize + more)?;
 
         let mut steps = 0;
         let mut draft = |submission| draft_child(engine, parent, submission, &mut steps);

@@ -31,12 +31,12 @@ impl Command for pb::TriggerTaskRequest {
     }
 }
 
-/// The task's own overload is preferred, as in a retry.
+/// They must fit the task's own overload: one that is left out must not choose another.
 fn with_args(engine: &Engine, task: &Task, args: &[String]) -> Result<TaskTarget, Refusal> {
     let handler = task.target.handler().ok_or_else(|| {
         Refusal::Invalid("this task makes an HTTP request, so it has no arguments; send a callback instead".into())
     })?;
-    let binding = engine.bind_again(handler, args, Reading::Template)?;
+    let binding = engine.bind(handler, args, Reading::Template)?;
     check_rendered(&binding.args, &task.zone)?;
     TaskTarget::bound(binding, &mut Default::default())
 }
