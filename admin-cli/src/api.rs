@@ -4,8 +4,9 @@ use std::{error::Error as _, iter, time::Duration};
 
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
-    access_client::AccessClient, apps_client::AppsClient, callbacks_client::CallbacksClient,
-    ledger_client::LedgerClient, runs_client::RunsClient, tasks_client::TasksClient,
+    access_client::AccessClient, apps_client::AppsClient, calendars_client::CalendarsClient,
+    callbacks_client::CallbacksClient, ledger_client::LedgerClient, limits_client::LimitsClient,
+    runs_client::RunsClient, tasks_client::TasksClient,
 };
 use tierce_sdk::{Connection, ConnectionBuilder};
 use tokio::time::{Instant, sleep, timeout};
@@ -89,6 +90,10 @@ impl Api {
         AppsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
+    pub fn calendars(&self) -> CalendarsClient<Connection> {
+        CalendarsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
     pub fn callbacks(&self) -> CallbacksClient<Connection> {
         CallbacksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
@@ -99,6 +104,10 @@ impl Api {
 
     pub fn ledger(&self) -> LedgerClient<Connection> {
         LedgerClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn limits(&self) -> LimitsClient<Connection> {
+        LimitsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
     pub fn runs(&self) -> RunsClient<Connection> {

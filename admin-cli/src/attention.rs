@@ -7,7 +7,7 @@ use tierce_proto::{App, Stranded};
 use crate::{
     api::Api,
     app::hold,
-    output::{Line, Tone, count},
+    output::{Line, Tone, count, some_of},
 };
 
 /// One paragraph for each matter.
@@ -39,6 +39,7 @@ fn of_app(api: &Api, app: &App) -> Vec<Vec<Line>> {
         notices.push(lines);
     }
     notices.extend(undialled(app));
+    notices.extend(awaiting_workers(api, app));
     notices.extend(app.stranded.iter().map(|work| stranded(api, app, work)));
     if app.parked_runs > 0 {
         let mut lines = headline(Tone::Warning, &format!("{name}: {}", count(app.parked_runs, "parked run")));
@@ -78,13 +79,23 @@ fn undialled(app: &App) -> Option<Vec<Line>> {
     Some(lines)
 }
 
+fn awaiting_workers(api: &Api, app: &App) -> Option<Vec<Line>> {
+    let runs = Some(&app.runs_awaiting_workers).filter(|runs| !runs.is_empty())?;
+    let mut lines =
+        headline(Tone::Warning, &format!("{}: runs wait for a lost worker, under --on-lost hold", app.name));
+    let shows = runs.iter().map(|id| api.command(["run", "show", id]));
+    lines.extend(step("Each goes on if its worker returns. See which worker that is:", shows));
+    let id = if let [only] = runs.as_slice() { only } else { "ID" };
+    let commands = ["retry", "resolve", "cancel"].map(|verb| api.command(["run", verb, id]));
+    lines.extend(step("Once you know that it is dead, run the work again, mark it done, or give it up:", commands));
+    Some(lines)
+}
+
 fn stranded(api: &Api, app: &App, work: &Stranded) -> Vec<Line> {
     let mut lines = headline(Tone::Warning, &format!("{}: no live worker offers {}", app.name, work.handler));
     for (total, noun, named) in [(work.task_count, "task", &work.tasks), (work.run_count, "waiting run", &work.runs)] {
         if total > 0 {
-            let rest = total.saturating_sub(named.len() as u64);
-            let more = (rest > 0).then(|| format!("and {rest} more"));
-            lines.extend(step(&format!("{}:", count(total, noun)), named.iter().cloned().chain(more)));
+            lines.extend(step(&format!("{}:", count(total, noun)), some_of(named, total)));
         }
     }
     if app.workers == 0 {

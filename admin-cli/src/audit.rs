@@ -38,7 +38,7 @@ struct Filters {
     /// Only those of the token with this name
     #[arg(long, value_name = "NAME", value_parser = filled())]
     caller: Option<String>,
-    /// Only this action, such as task.edit; or all on a task, run, endpoint, ledger, app or token
+    /// Only this action, such as task.edit; or all on a task, run, endpoint, ledger, limit, calendar, app or token
     #[arg(long, value_parser = filled())]
     action: Option<String>,
     /// Only those on this APP/NAME, run id, ledger URI, app or token

@@ -1,7 +1,7 @@
 //! `tierce callback`.
 
 use clap::{Args, Subcommand};
-use tierce_proto::{Callback, SendRequest, run::State};
+use tierce_proto::{Callback, SendRequest, Terms, run::State};
 
 use crate::{
     api::Api,
@@ -10,6 +10,7 @@ use crate::{
     http,
     output::{self, Format, Line, Tone, time},
     run, submit,
+    terms::StartTerms,
 };
 
 /// Have the center deliver HTTP requests, along their tiers
@@ -60,6 +61,8 @@ pub struct Send {
     /// Supersede the subject's callbacks that have not been delivered
     #[arg(long, requires = "subject", help_heading = "Order")]
     latest: bool,
+    #[command(flatten)]
+    terms: StartTerms,
 }
 
 /// The center quotes a name that it refuses, so a URL in the app's place must not get that far.
@@ -74,6 +77,7 @@ impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
         let Self::Send(send) = self;
         let may_be_skipped = send.timestamp.is_some();
+        let Terms { group, priority, expire, .. } = send.terms.read();
         let callback = Callback {
             request: Some(send.request.read(send.to)?),
             key: send.key.unwrap_or_default(),
@@ -84,6 +88,9 @@ impl Command {
             subject: send.subject.unwrap_or_default(),
             timestamp: send.timestamp.unwrap_or_default(),
             latest: send.latest,
+            group,
+            priority,
+            expire,
         };
         let request = SendRequest { app: send.app, callbacks: vec![callback], zone: time::reader_zone() };
         let id = submit::only_run(api.ask(api.callbacks().send(request)).await?)?;

@@ -8,9 +8,9 @@ use tokio::runtime::Builder;
 
 use crate::{
     api::Api,
-    app, audit, callback, demo, endpoint,
+    app, audit, calendar, callback, demo, endpoint,
     error::{Error, Result},
-    handler, help, ledger,
+    handler, help, ledger, limit,
     output::{self, Format},
     ready, run, schedule, serve, status, submit, task, tls, token, worker,
 };
@@ -75,8 +75,8 @@ enum Command {
     Ready(ready::Ready),
     #[command(subcommand)]
     Task(Box<task::Command>),
-    Call(submit::Call),
-    Submit(submit::Submit),
+    Call(Box<submit::Call>),
+    Submit(Box<submit::Submit>),
     #[command(subcommand)]
     Callback(Box<callback::Command>),
     #[command(subcommand)]
@@ -85,6 +85,10 @@ enum Command {
     Ledger(ledger::Command),
     #[command(subcommand)]
     Run(Box<run::Command>),
+    #[command(subcommand)]
+    Limit(limit::Command),
+    #[command(subcommand)]
+    Calendar(calendar::Command),
     #[command(subcommand)]
     App(app::Command),
     #[command(subcommand)]
@@ -140,6 +144,8 @@ impl Cli {
             Command::Endpoint(command) => command.execute(&api()?, format).await,
             Command::Ledger(command) => command.execute(&api()?, format).await,
             Command::Run(command) => command.execute(&api()?, format).await,
+            Command::Limit(command) => command.execute(&api()?, format).await,
+            Command::Calendar(command) => command.execute(&api()?, format).await,
             Command::App(command) => command.execute(&api()?, format).await,
             Command::Worker(command) => command.execute(&api()?, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,

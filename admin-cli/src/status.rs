@@ -45,7 +45,7 @@ fn report(api: &Api, status: &Status) -> Vec<Line> {
 
 #[cfg(test)]
 mod tests {
-    use tierce_proto::{App, Hold, Node, Unreachable, node::State};
+    use tierce_proto::{App, Hold, Node, Pause, Unreachable, node::State};
     use tierce_sdk::Connection;
 
     use super::*;
@@ -147,6 +147,14 @@ mod tests {
             (
                 vec![App { silent_until: since, ..app("shop") }],
                 ["shop: no task fires until 1970-01-0", "a clock was ahead", "tierce app resume shop\n"],
+            ),
+            (
+                vec![App { pause: Some(Pause { since, until: since, paused_by: "ana".into() }), ..app("shop") }],
+                ["shop is paused until 1970-01-0", "by ana", "tierce app resume shop\n"],
+            ),
+            (
+                vec![App { runs_awaiting_workers: vec!["r1".into()], ..app("shop") }],
+                ["shop: runs wait for a lost worker", "tierce run show r1\n", "tierce run retry r1\n"],
             ),
             (
                 vec![App { unreachable_workers: unreachable("w"), ..app("shop") }],

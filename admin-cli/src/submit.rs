@@ -1,7 +1,7 @@
 //! `tierce submit` and `tierce call`: one run of a handler, with no task.
 
 use clap::Args;
-use tierce_proto::{Submission, SubmitRequest, SubmitResponse, Submitted};
+use tierce_proto::{Submission, SubmitRequest, SubmitResponse, Submitted, Terms};
 
 use crate::{
     api::Api,
@@ -9,6 +9,7 @@ use crate::{
     help::filled,
     output::{self, Format, Json, Line, Tone, time},
     process, run,
+    terms::RunTerms,
     types::Types,
 };
 
@@ -17,7 +18,8 @@ use crate::{
 #[command(before_help = "
     tierce submit shop/billing.settle 2027-03-01
     tierce submit shop/billing.settle 2027-03-01 42 --in 10m --key settle-42
-    tierce submit shop/stock.sync --at '2030-03-01 09:00' --tiers '10s*3,1m'")]
+    tierce submit shop/stock.sync --at '2030-03-01 09:00' --tiers '10s*3,1m'
+    tierce submit shop/stock.sync --group acme --priority 5m --expire 1h")]
 pub struct Submit {
     #[command(flatten)]
     work: Work,
@@ -37,8 +39,10 @@ pub struct Submit {
 #[command(before_help = "
     tierce call shop/billing.settle 2027-03-01
     tierce call shop/billing.settle 2027-03-01 42 --types date,int64
-    tierce call shop/stock.sync --tiers '1s*5' --timeout 30s")]
-#[command(after_help = "The result is JSON. The exit code is 1 unless the run succeeds. Ctrl-C leaves the run going.")]
+    tierce call shop/stock.sync --tiers '1s*5' --timeout 30s
+    tierce call shop/billing.settle_shard 2027-03-01 --shards 4")]
+#[command(after_help = "The result is JSON. If the run has children and nothing reduces them, theirs are printed \
+    instead, one a line. The exit code is 1 unless the run succeeds. Ctrl-C leaves the run going.")]
 pub struct Call {
     #[command(flatten)]
     work: Work,
@@ -63,6 +67,8 @@ struct Work {
     /// How long one attempt may take [default: none]
     #[arg(long, value_name = "DURATION", value_parser = filled(), allow_hyphen_values = true)]
     timeout: Option<String>,
+    #[command(flatten)]
+    terms: RunTerms,
 }
 
 pub fn app_and_call(text: &str) -> Result<(String, String), &'static str> {
@@ -77,6 +83,8 @@ impl Work {
     async fn submit(self, api: &Api, rest: Submission) -> Result<String> {
         let (app, call) = self.handler;
         let (key, timeout) = (self.key.unwrap_or_default(), self.timeout.unwrap_or_default());
+        let Terms { route, labels, group, priority, expire, on_lost, shards, broadcast, reduce } = self.terms.read();
+        let rest = Submission { route, labels, group, priority, expire, on_lost, shards, broadcast, reduce, ..rest };
         let submission = Submission { call, args: self.args, types: self.types.list(), key, timeout, ..rest };
         let request = SubmitRequest { app, runs: vec![submission], bare_strings: true, zone: time::reader_zone() };
         only_run(api.ask(api.runs().submit(request)).await?)
@@ -119,10 +127,7 @@ impl Call {
                 output::say(Line::from(api.command(["run", verb, &id])).indent(2));
             }
         })?;
-        let printed = format.show(&run, || output::print_text(&run.result));
-        if run.result_cut {
-            output::say(Line::toned(Tone::Warning, "The result was over 256 KiB, and only its start is kept."));
-        }
+        let printed = run::print_result(api, format, &run).await;
         run::verdict(api, &run).and(printed)
     }
 }

@@ -55,18 +55,18 @@ impl Command {
 }
 
 fn table(workers: &[Worker]) -> Table {
-    let mut table = Table::new(&["ID", "APP", "STATE", "RUNNING", "ADDRESS", "HOST", "DETAIL"]).ending_in_remark();
+    let has_labels = workers.iter().any(|worker| !worker.labels.is_empty());
+    let mut header = vec!["ID", "APP", "STATE", "RUNNING", "ADDRESS", "HOST"];
+    header.extend(has_labels.then_some("LABELS"));
+    header.push("DETAIL");
+    let mut table = Table::new(&header).ending_in_remark();
     for worker in workers {
         let [id, app, host, error] = [&worker.id, &worker.app, &worker.host, &worker.error].map(Line::from);
-        table.row([
-            id,
-            app,
-            state(worker),
-            format!("{}/{}", worker.running, worker.capacity).into(),
-            address(worker),
-            host,
-            error,
-        ]);
+        let running = format!("{}/{}", worker.running, worker.capacity).into();
+        let mut row = vec![id, app, state(worker), running, address(worker), host];
+        row.extend(has_labels.then(|| worker.labels.join(",").into()));
+        row.push(error);
+        table.row(row);
     }
     table
 }
@@ -82,6 +82,7 @@ fn details(worker: &Worker) -> Vec<Line> {
         .add("last heard", time::duration(worker.silent_for).map(|ago| time::rough(ago) + " ago").unwrap_or_default());
     fields.add("address", address(worker));
     fields.add("host", &worker.host);
+    fields.add("labels", worker.labels.join(", "));
     fields.add("sdk", &worker.sdk);
     fields.add_lines("handlers", &worker.handlers);
     fields.lines()

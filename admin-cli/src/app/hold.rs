@@ -1,11 +1,12 @@
-//! Apps that fire nothing until a person resumes them: those held after a restore, and those silent after a wrong
-//! clock.
+//! Apps that fire nothing until they are resumed: those held after a restore, those silent after a wrong clock, and
+//! those that are paused.
 
 use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
 use tierce_proto::{App, Hold};
 
+use super::pause;
 use crate::{
     api::Api,
     attention::{headline, step},
@@ -13,13 +14,14 @@ use crate::{
 };
 
 pub fn needs_resuming(app: &App) -> bool {
-    app.hold.is_some() || app.silent_until.is_some()
+    app.hold.is_some() || app.silent_until.is_some() || app.pause.is_some()
 }
 
-/// `held`, `silent until TIME`, both or nothing.
+/// `held`, `silent until TIME`, `paused`, several of those or nothing.
 pub fn remark(app: &App) -> String {
     let silent = time::instant(app.silent_until).map(|until| format!("silent until {}", exact(until)));
-    app.hold.iter().map(|_| "held".into()).chain(silent).collect::<Vec<_>>().join(" and ")
+    let paused = app.pause.as_ref().map(|pause| format!("paused{}", pause::end(pause)));
+    app.hold.iter().map(|_| "held".into()).chain(silent).chain(paused).collect::<Vec<_>>().join(" and ")
 }
 
 /// One paragraph for each matter. A restore holds every app, so those with the same reason share theirs.
@@ -29,7 +31,7 @@ pub fn notices(api: &Api, apps: &[App]) -> Vec<Vec<Line>> {
         by_reason.entry(&hold.reason).or_default().push((app, hold));
     }
     let held = by_reason.iter().map(|(reason, apps)| held(api, reason, apps));
-    held.chain(apps.iter().filter_map(|app| silent(api, app))).collect()
+    held.chain(apps.iter().flat_map(|app| silent(api, app).into_iter().chain(pause::notice(api, app)))).collect()
 }
 
 fn held(api: &Api, reason: &str, apps: &[(&App, &Hold)]) -> Vec<Line> {

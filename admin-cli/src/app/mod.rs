@@ -1,6 +1,7 @@
 //! `tierce app`.
 
 pub mod hold;
+mod pause;
 mod resume;
 
 use std::slice;
@@ -18,11 +19,12 @@ use crate::{
 
 pub const NONE: &str = "No apps yet. An app appears with its first worker, callback, endpoint or ledger entry.";
 
-/// Look at apps, and resume those that are held
+/// Look at apps, and pause or resume them
 #[derive(Subcommand)]
 #[command(before_help = "
     tierce app list
     tierce app show shop
+    tierce app pause shop --until 30m
     tierce app resume --all")]
 pub enum Command {
     /// List apps, with their workers, tasks and runs counted
@@ -34,6 +36,7 @@ pub enum Command {
         /// The app's name
         app: String,
     },
+    Pause(pause::PauseApp),
     Resume(resume::Resume),
 }
 
@@ -50,6 +53,7 @@ impl Command {
                 let sections = || [vec![details(&app)], attention::notices(api, slice::from_ref(&app))].concat();
                 format.show(&app, || output::print(sections().join(&Line::default())))
             }
+            Self::Pause(pause) => pause.execute(api, format).await,
             Self::Resume(resume) => resume.execute(api, format).await,
         }
     }
@@ -76,6 +80,8 @@ fn details(app: &App) -> Vec<Line> {
     fields.add("owner", &app.owner);
     fields.add("held since", time::moment(app.hold.as_ref().and_then(|hold| hold.since)));
     fields.add("silent until", time::moment(app.silent_until));
+    fields.add("paused since", time::moment(app.pause.as_ref().and_then(|pause| pause.since)));
+    fields.add("paused until", time::moment(app.pause.as_ref().and_then(|pause| pause.until)));
     let labels = ["workers", "tasks", "paused tasks", "waiting runs", "running runs", "parked runs"];
     labels.into_iter().zip(counts(app)).for_each(|(label, count)| fields.add(label, count));
     fields.lines()

@@ -11,7 +11,7 @@ use crate::{
     output::{self, Format, count},
 };
 
-/// End the hold after a restore, or the silence after a clock that was ahead
+/// End a pause, the hold after a restore, or the silence after a clock that was ahead
 #[derive(Args)]
 #[command(before_help = "
     tierce app resume shop
@@ -24,7 +24,7 @@ pub struct Resume {
     /// The apps' names
     #[arg(value_name = "APP", value_parser = filled(), required_unless_present = "all", conflicts_with = "all")]
     apps: Vec<String>,
-    /// Every app that is held or silent
+    /// Every app that is paused, held or silent
     #[arg(long)]
     all: bool,
     /// Say what would be resumed, and change nothing
@@ -41,23 +41,21 @@ impl Resume {
             self.selected(api).await?.into_iter().partition(|app| app.error.is_empty());
         if self.all && apps.is_empty() {
             if unanswered.is_empty() {
-                output::say("No app is held or silent, so there was nothing to do.");
+                output::say("No app is paused, held or silent, so there was nothing to do.");
             }
         } else if self.all && !self.yes && !self.dry_run {
             let question = format!("Resume {}?", count(apps.len(), "app"));
-            if !output::confirm(super::table(&apps, false).lines(), &question) {
-                return Err(Error::Failed("nothing was changed, since the answer was not yes".into()));
-            }
+            output::confirm(super::table(&apps, false).lines(), &question)?;
         }
         for app in &mut apps {
             if !hold::needs_resuming(app) {
-                output::say(format!("{} is neither held nor silent, so there was nothing to do.", app.name));
+                output::say(format!("{} is not paused, held or silent, so there was nothing to do.", app.name));
             } else if self.dry_run {
                 output::say(format!("Would resume {}, which is {}.", app.name, hold::remark(app)));
             } else {
                 let request = ResumeAppRequest { name: app.name.clone() };
                 let resumed = api.insist(async || api.apps().resume_app(request.clone()).await).await?;
-                output::say(outcome(app));
+                output::say(outcome(api, app, &resumed));
                 *app = resumed;
             }
         }
@@ -90,10 +88,18 @@ impl Resume {
     }
 }
 
-/// What resuming did to an app that was as `before`.
-fn outcome(before: &App) -> String {
+/// Resuming an app that is both held and paused ends only the hold.
+fn outcome(api: &Api, before: &App, after: &App) -> String {
+    if after.pause.is_some() {
+        let again = api.command(["app", "resume", &after.name]);
+        return format!(
+            "Ended the hold of {}, which is still {}. To end that too: {again}",
+            after.name,
+            hold::remark(after)
+        );
+    }
     let mut text = format!("Resumed {}, which was {}. Its tasks fire from now on", before.name, hold::remark(before));
-    if before.hold.is_some() {
+    if before.hold.is_some() || before.pause.is_some() {
         text += ", and earlier slots are skipped";
         if before.waiting_runs > 0 {
             text += &format!("; {} may start", count(before.waiting_runs, "waiting run"));

@@ -4,9 +4,10 @@ use std::{env, path::Path};
 
 use crate::output::{Line, Tone, quote};
 
-const COMMANDS: [&str; 7] = [
+const COMMANDS: [&str; 8] = [
     "tierce status",
     "tierce task show shop/sync-stock",
+    "tierce task show shop/report",
     "tierce call shop/billing.settle 2027-03-01 42",
     "tierce task create shop/tick --call billing.settle --arg '{{slot}}' --every 3s",
     "tierce ledger list",
@@ -17,7 +18,8 @@ const COMMANDS: [&str; 7] = [
 pub fn lines(url: &str, data_dir: &Path) -> Vec<Line> {
     let mut lines = vec![
         Line::toned(Tone::Strong, "Tierce is running").plain(format!(" at {url}, with the sample app shop.")),
-        Line::from("Its ERP is flaky: order-7 gets through, and order-8 parks until you retry it."),
+        Line::from("shop/settlement runs in four shards, and shop/report then reads their results."),
+        Line::from("The shop's ERP is flaky: order-7 gets through, and order-8 parks until you retry it."),
         Line::toned(Tone::Quiet, "Ctrl-C stops it. Try these in another terminal:"),
         Line::default(),
     ];

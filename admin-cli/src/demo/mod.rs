@@ -143,9 +143,9 @@ fn connect(mut address: SocketAddr, data_dir: &Path, allows_cleartext: bool) -> 
 
 async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Result {
     shop::define_tasks(api).await?;
-    // So that there is something to see before the first slot.
-    for spec in shop::tasks() {
-        api.ask(api.tasks().trigger_task(TriggerTaskRequest { name: spec.name, slot: String::new() })).await?;
+    // So that there is something to see before the first slot. A follower gets its run from its parent's.
+    for spec in shop::tasks().into_iter().filter(|spec| spec.after.is_empty()) {
+        api.ask(api.tasks().trigger_task(TriggerTaskRequest { name: spec.name, ..Default::default() })).await?;
     }
     orders::call_back(client).await?;
     let banner = banner::lines(api.url(), data_dir);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use tierce_proto::{CreateTaskRequest, ListHandlersRequest, TaskSpec};
-use tierce_sdk::{Client, Context, Outcome, Worker, bean};
+use tierce_sdk::{Client, Context, Outcome, Shard, Worker, bean};
 use tokio::time::sleep;
 use tonic::Code;
 
@@ -12,6 +12,7 @@ use super::orders::Orders;
 use crate::{
     api::Api,
     error::{Error, Result},
+    output::count,
 };
 
 pub const APP: &str = "shop";
@@ -38,6 +39,25 @@ impl Billing {
     async fn settle_one(&self, day: Date, account: i64) -> Outcome<String> {
         sleep(WORK).await;
         Ok(format!("settled {day}, account {account}"))
+    }
+
+    /// Settles this shard's share of the accounts for one day, and returns their numbers.
+    #[handler]
+    async fn settle_shard(&self, cx: &Context, day: Date) -> Outcome<Vec<u64>> {
+        let Shard { index, total } = cx.shard();
+        let accounts: Vec<_> = (1..=ACCOUNTS).skip(index as usize).step_by(total as usize).collect();
+        for account in &accounts {
+            tracing::debug!("settling account {account} for {day}");
+            sleep(WORK / 3).await;
+        }
+        Ok(accounts)
+    }
+
+    /// Sums up the shards that it follows or reduces.
+    #[handler]
+    async fn report(&self, cx: &Context) -> Outcome<String> {
+        let shards: Vec<Vec<u64>> = cx.results().await?;
+        Ok(format!("{} accounts settled by {}", shards.concat().len(), count(shards.len(), "shard")))
     }
 }
 
@@ -86,7 +106,8 @@ async fn has_handlers(api: &Api) -> Result<bool> {
     Ok(handlers.iter().any(|handler| handler.app == APP && handler.workers > 0))
 }
 
-pub fn tasks() -> [TaskSpec; 3] {
+/// Each stands after those that it follows.
+pub fn tasks() -> [TaskSpec; 5] {
     let task = |name: &str, description: &str, call: &str, args: &[&str]| TaskSpec {
         name: format!("{APP}/{name}"),
         description: description.into(),
@@ -109,6 +130,15 @@ pub fn tasks() -> [TaskSpec; 3] {
             every: "15s".into(),
             tiers: "1s*2,3s,10s".into(),
             ..task("sync-stock", "Climbs its tiers, then succeeds.", "stock.sync", &[])
+        },
+        TaskSpec {
+            every: "20s".into(),
+            shards: 4,
+            ..task("settlement", "Splits the accounts among its shards.", "billing.settle_shard", &["{{slot-1d}}"])
+        },
+        TaskSpec {
+            after: vec![format!("{APP}/settlement")],
+            ..task("report", "Reads the results of the settlement's shards.", "billing.report", &[])
         },
     ]
 }

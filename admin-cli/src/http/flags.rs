@@ -6,6 +6,7 @@ use tierce_proto::HttpRequest;
 
 use crate::{
     error::{Error, Result},
+    flag::named,
     help::filled,
     input::Input,
 };
@@ -103,10 +104,6 @@ impl Clear {
     pub fn fields(&self) -> Vec<String> {
         named([("headers", self.no_headers), ("expect_text", self.no_expect), ("expect_json", self.no_expect)])
     }
-}
-
-fn named<const N: usize>(fields: [(&str, bool); N]) -> Vec<String> {
-    fields.into_iter().filter(|(_, given)| *given).map(|(field, _)| field.into()).collect()
 }
 
 fn name(kind: &str, path: &str) -> String {

@@ -40,6 +40,7 @@ macro_rules! messages {
 messages!(Status, App, ListAppsResponse, Worker, ListWorkersResponse, ListHandlersResponse);
 messages!(Task, ListTasksResponse, DeleteTaskResponse, Run, ListRunsResponse);
 messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry, ListEntriesResponse, Skips);
+messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsResponse, Calendar, ListCalendarsResponse);
 messages!(Token, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
 
 fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> {

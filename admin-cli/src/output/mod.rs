@@ -72,15 +72,18 @@ pub fn say(line: impl Into<Line>) {
     live::aside(|| _ = io::stderr().write_all(text.as_bytes()));
 }
 
-/// Shows `context`, and asks a question whose default is no. Where no person is at a terminal, the answer is yes.
-pub fn confirm(context: Vec<Line>, question: &str) -> bool {
+/// Shows `context`, asks a question, and fails unless the answer is yes. Where no person is at a terminal, it is.
+pub fn confirm(context: Vec<Line>, question: &str) -> Result {
     if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
-        return true;
+        return Ok(());
     }
     context.into_iter().for_each(say);
     _ = write!(io::stderr(), "{} [y/N] ", Line::from(question).render(false));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
-    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::Failed("nothing was changed, since the answer was not yes".into())),
+    }
 }
 
 pub fn has_colour(term: &Term) -> bool {
@@ -96,6 +99,12 @@ pub fn width() -> Option<usize> {
 pub fn quote(word: &str) -> Cow<'_, str> {
     // Only NUL cannot be quoted, and a `Line` spells it out.
     shlex::try_quote(word).unwrap_or(word.into())
+}
+
+/// The `named` items of a list that has `total`, and then how many are left out.
+pub fn some_of(named: &[String], total: u64) -> impl Iterator<Item = String> {
+    let rest = total.saturating_sub(named.len() as u64);
+    named.iter().cloned().chain((rest > 0).then(|| format!("and {rest} more")))
 }
 
 /// `1 run`, `2 runs`.

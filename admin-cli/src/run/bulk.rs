@@ -68,8 +68,8 @@ impl Selection {
             return Ok(());
         }
         let sample = || summary::table(&runs[..runs.len().min(SAMPLE)], Columns::All).lines();
-        if !self.yes && !output::confirm(sample(), &format!("{verb} {how_many}?")) {
-            return Err(Error::Failed("nothing was changed, since the answer was not yes".into()));
+        if !self.yes {
+            output::confirm(sample(), &format!("{verb} {how_many}?"))?;
         }
         action.on_each(api, format, &runs).await
     }

@@ -6,29 +6,39 @@ use jiff::{Timestamp, tz::TimeZone};
 use tierce_center::schedule::{Tiers, format_duration};
 use tierce_proto::{Attempt, Run, attempt, run::State};
 
-use super::summary;
+use super::{family, results, summary};
 use crate::{
     api::Api,
     http,
     output::{self, Fields, Line, Tone, count, time},
+    terms,
 };
 
 /// How many of the waits ahead are named.
 const WAITS_AHEAD: usize = 12;
 
 pub fn details(api: &Api, run: &Run, request_line: &str) -> Vec<Line> {
-    let mut sections = vec![fields(run, request_line), ladder(run)];
-    if run.state() == State::Parked {
-        let mut next = Fields::default();
-        next.add("to try again", api.command(["run", "retry", &run.id]));
-        if run.request.is_some() {
-            next.add("if its URL is wrong", api.command(["run", "retry", &run.id, "--to", "URL"]));
-        }
-        next.add("if it is dealt with", api.command(["run", "resolve", &run.id]));
-        sections.push(next.lines());
-    }
+    let mut sections = vec![fields(run, request_line), ladder(run), steps(api, run)];
     sections.retain(|section| !section.is_empty());
     sections.join(&Line::default())
+}
+
+/// The commands that a person may want next.
+fn steps(api: &Api, run: &Run) -> Vec<Line> {
+    let (mut steps, on_it) = (Fields::default(), |verb| api.command(["run", verb, &run.id]));
+    family::add_steps(&mut steps, api, run);
+    if run.state() == State::Parked {
+        steps.add("to try again", on_it("retry"));
+        if run.request.is_some() {
+            steps.add("if its URL is wrong", api.command(["run", "retry", &run.id, "--to", "URL"]));
+        }
+        steps.add("if it is dealt with", on_it("resolve"));
+    } else if summary::awaits_worker(run) {
+        steps.add("if that worker is dead", on_it("retry"));
+        steps.add("if the work was done", on_it("resolve"));
+        steps.add("to give it up", on_it("cancel"));
+    }
+    steps.lines()
 }
 
 /// What a callback sends, and where. It adds nothing for another run.
@@ -51,7 +61,9 @@ fn fields(run: &Run, request_line: &str) -> Vec<Line> {
     fields.add("state", summary::state(run));
     fields.add_lines("reason", summary::reason(run).lines());
     fields.add_lines("note", run.note.lines());
-    fields.add("progress", summary::progress(run).unwrap_or_default());
+    if run.children.is_none() {
+        fields.add("progress", summary::progress(run).unwrap_or_default());
+    }
     match run.task.as_str() {
         "" => fields.add("app", &run.app),
         task => fields.add("task", Line::from(task).quiet(format!("  revision {}", run.revision))),
@@ -61,17 +73,22 @@ fn fields(run: &Run, request_line: &str) -> Vec<Line> {
     add_request(&mut fields, run, request_line);
     let by = if run.created_by.is_empty() { "" } else { ", by " };
     fields.add("origin", format!("{}{by}{}", run.origin().as_str_name(), run.created_by));
+    family::add(&mut fields, run);
     fields.add("key", &run.key);
     fields.add(if run.task.is_empty() { "scheduled" } else { "slot" }, time::moment(run.scheduled_at));
     if run.skipped_slots > 1 {
         fields.add("through", time::moment(run.skipped_through).plain(format!("  {} slots", run.skipped_slots)));
     }
+    if run.state() == State::Waiting && run.attempts.is_empty() {
+        fields.add("must start by", time::moment(run.expires_at));
+    }
     fields.add("ended", time::moment(run.ended_at));
     fields.add("tiers", &run.tiers);
     fields.add("timeout", time::duration(run.timeout).map(format_duration).unwrap_or_default());
+    terms::add(&mut fields, &run.terms.clone().unwrap_or_default());
     fields.add_lines("result", run.result.lines());
     if run.result_cut {
-        fields.add("", Line::toned(Tone::Warning, "The result was over 256 KiB, and only its start is kept."));
+        fields.add("", Line::toned(Tone::Warning, results::CUT));
     }
     fields.lines()
 }
@@ -97,8 +114,12 @@ fn ladder(run: &Run) -> Vec<Line> {
         lines.push(rung);
         lines.extend(summary::cause(attempt).lines().map(Line::from).chain(reply(attempt)).map(rail));
         if attempt.lingering {
-            let what = if run.request.is_some() { "its request has not ended" } else { "its handler has not returned" };
-            lines.push(rail(Line::toned(Tone::Warning, format!("{what} yet"))));
+            let what = match attempt.state() {
+                attempt::State::Lost => "its worker may still be running it, and it goes on if that worker returns",
+                _ if run.request.is_some() => "its request has not ended yet",
+                _ => "its handler has not returned yet",
+            };
+            lines.push(rail(Line::toned(Tone::Warning, what)));
         }
         lines.extend(
             attempt.late_outcome.lines().map(|line| rail(Line::toned(Tone::Quiet, "reported late: ").plain(line))),
@@ -115,7 +136,7 @@ fn ladder(run: &Run) -> Vec<Line> {
         lines
             .push(rung.and(Tone::Warning, "due").plain(format!("  {}  ", time::brief(due))).quiet(time::from_now(due)));
     }
-    if !summary::has_ended(run) && !lines.is_empty() {
+    if !summary::has_ended(run) && run.children.is_none() && !lines.is_empty() {
         lines.extend(waits_ahead(run).map(step));
     }
     lines

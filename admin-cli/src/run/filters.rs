@@ -19,6 +19,9 @@ pub struct Filters {
     /// Only this task's
     #[arg(long, value_name = "APP/NAME", value_parser = filled())]
     task: Option<String>,
+    /// Only the children of this run, and the run that reduces them
+    #[arg(long, value_name = "ID", value_parser = filled())]
+    parent: Option<String>,
     /// Only those that go to this endpoint
     #[arg(long, value_name = "APP/NAME", value_parser = filled())]
     endpoint: Option<String>,
@@ -48,6 +51,7 @@ impl Filters {
         ListRunsRequest {
             app: self.app.unwrap_or_default(),
             task: self.task.unwrap_or_default(),
+            parent: self.parent.unwrap_or_default(),
             endpoint: self.endpoint.unwrap_or_default(),
             error: self.error.unwrap_or_default(),
             state: self.state.unwrap_or_default(),

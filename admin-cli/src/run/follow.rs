@@ -5,7 +5,7 @@ use std::{mem, pin::pin, time::Duration};
 use tierce_proto::{GetRunRequest, Run, attempt, run::State};
 use tokio::time::{sleep, timeout};
 
-use super::{details, news, request_line, summary};
+use super::{details, family, news, request_line, summary};
 use crate::{
     api::Api,
     error::{Error, Result},
@@ -92,7 +92,9 @@ pub fn verdict(api: &Api, run: &Run) -> Result {
         (error, reason) => format!("{error} ({reason})"),
     };
     let (cause, show) = (summary::sequel(run, &cause), api.command(["run", "show", &run.id]));
-    Err(Error::Failed(format!("the run {ending}{cause}\nSee it with: {show}")))
+    let children =
+        run.children.as_ref().map(|_| format!("\nAnd its children with: {}", family::list_children(api, run)));
+    Err(Error::Failed(format!("the run {ending}{cause}\nSee it with: {show}{}", children.unwrap_or_default())))
 }
 
 /// The run once it has changed from `run`, or as it is when the long poll ends.

@@ -3,9 +3,11 @@
 mod action;
 mod bulk;
 mod details;
+mod family;
 mod filters;
 mod follow;
 mod news;
+mod results;
 mod summary;
 mod watch;
 
@@ -16,6 +18,7 @@ use self::{action::Action, bulk::Selection, filters::Filters};
 pub use self::{
     filters::newest,
     follow::{verdict, wait},
+    results::print_result,
     summary::{Columns, table},
     watch::watch,
 };
@@ -40,6 +43,7 @@ pub enum Command {
         tierce run list --task shop/nightly
         tierce run list --app shop --state failed --since 2h
         tierce run list --endpoint shop/erp --state parked --error 503
+        tierce run list --parent ID --state failed
         tierce run list --since 2027-03-01 --until 2027-03-02 --limit 5000 --json")]
     List {
         /// At most this many
@@ -53,6 +57,17 @@ pub enum Command {
     Show {
         /// The run's id
         id: String,
+    },
+    /// List the results that a run may read: its children's, or those of the runs that it follows or reduces
+    #[command(before_help = "
+        tierce run results ID
+        tierce run results ID --task shop/settle --json")]
+    Results {
+        /// The run's id
+        id: String,
+        /// Of a run that follows several tasks, only this one's
+        #[arg(long, value_name = "APP/NAME", value_parser = filled())]
+        task: Option<String>,
     },
     /// Follow one run to its end, or the newest runs as they change
     #[command(before_help = "
@@ -142,6 +157,7 @@ impl Command {
                     Format::Json => format.show(&run, || Ok(())),
                 }
             }
+            Self::Results { id, task } => results::list(api, format, id, task.unwrap_or_default()).await,
             Self::Watch { id: Some(id), .. } => follow::narrate(api, format, &id).await,
             Self::Watch { id: None, limit, filters } => watch(api, format, filters.request(limit), &[]).await,
             Self::Retry { call, args, no_args, types, to, note, selection } => {

@@ -42,7 +42,8 @@ pub fn wait(before: &Run, run: &Run) -> Option<Line> {
 }
 
 pub fn progress(before: &Run, run: &Run) -> Option<Line> {
-    summary::progress(run).filter(|_| before.progress != run.progress).map(|progress| now().plain(progress))
+    let before = summary::progress(before);
+    summary::progress(run).filter(|now| before.as_ref() != Some(now)).map(|progress| now().plain(progress))
 }
 
 pub fn end(run: &Run) -> Option<Line> {

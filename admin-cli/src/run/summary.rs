@@ -1,7 +1,11 @@
 //! A run in one line.
 
-use tierce_proto::{Attempt, Run, run::State};
+use tierce_proto::{
+    Attempt, Run, attempt,
+    run::{Pending, State},
+};
 
+use super::family;
 use crate::{
     http,
     output::{Line, Table, Tone, count, time},
@@ -22,7 +26,10 @@ pub fn table(runs: &[Run], columns: Columns) -> Table {
     let mut table = Table::new(&columns.of(["ID", "TIME", "STATE", "RUN OF", "TRIES", "DETAIL"])).ending_in_remark();
     for run in runs {
         let time = time::instant(run.scheduled_at).map(time::brief).unwrap_or_default();
-        let tries = run.attempts.last().map_or(0, |attempt| attempt.number).to_string();
+        let tries = match run.attempts.last() {
+            None if run.children.is_some() => "-".into(),
+            last => last.map_or(0, |attempt| attempt.number).to_string(),
+        };
         table.row(columns.of([
             Line::from(&run.id),
             time.into(),
@@ -51,15 +58,25 @@ pub fn has_ended(run: &Run) -> bool {
     !matches!(run.state(), State::Waiting | State::Running)
 }
 
+/// Its worker is lost, and under `--on-lost hold` it waits for that worker or a person.
+pub fn awaits_worker(run: &Run) -> bool {
+    let is_held = |last: &Attempt| last.lingering && last.state() == attempt::State::Lost;
+    run.state() == State::Waiting && run.attempts.last().is_some_and(is_held)
+}
+
 pub fn state(run: &Run) -> Line {
-    let tone = match run.state() {
+    state_word(run.state())
+}
+
+pub fn state_word(state: State) -> Line {
+    let tone = match state {
         State::Succeeded => Tone::Good,
         State::Running => Tone::Active,
         State::Waiting => Tone::Warning,
         State::Failed | State::Parked => Tone::Bad,
         State::Cancelled | State::Skipped | State::Unspecified => Tone::Quiet,
     };
-    Line::toned(tone, run.state().as_str_name())
+    Line::toned(tone, state.as_str_name())
 }
 
 /// What to write after a run's state: `text`, without that word again, as in `cancelled by admin`.
@@ -71,16 +88,17 @@ pub fn sequel(run: &Run, text: &str) -> String {
     }
 }
 
-/// Its task, or else its endpoint and subject, or its app and method.
+/// Its task, or else its endpoint and subject, or its app and method. A child has its place after that.
 pub fn source(run: &Run) -> String {
-    match run.task.as_str() {
+    let source = match run.parent.as_ref().map_or(&run.task, |parent| &parent.task).as_str() {
         "" if run.request.is_some() => match &run.subject {
             Some(subject) => format!("{} {}", run.endpoint, subject.name),
             None => run.endpoint.clone(),
         },
         "" => format!("{}/{}", run.app, run.handler.split('(').next().unwrap_or_default()),
         task => task.into(),
-    }
+    };
+    source + &run.parent.as_ref().map(family::place).unwrap_or_default()
 }
 
 /// What a person would ask next: how far it is, what it returned, or why not.
@@ -95,7 +113,9 @@ pub fn detail(run: &Run) -> Line {
         State::Parked if !last.is_empty() => last,
         State::Failed if run.reason.is_empty() => last,
         State::Succeeded if run.reason.is_empty() && run.request.is_some() => last,
-        State::Succeeded if run.reason.is_empty() && run.result == "null" => String::new(),
+        State::Succeeded if run.reason.is_empty() && ["", "null"].contains(&run.result.as_str()) => {
+            run.children.as_ref().map(family::counts).unwrap_or_default()
+        }
         State::Succeeded if run.reason.is_empty() => run.result.clone(),
         State::Skipped if run.skipped_slots > 1 => format!("{}: {}", count(run.skipped_slots, "slot"), run.reason),
         _ => reason(run),
@@ -126,18 +146,24 @@ fn outcome(attempt: &Attempt) -> String {
 pub fn reason(run: &Run) -> String {
     let last = run.attempts.last();
     match next_attempt(run).filter(|_| !last.is_some_and(|last| last.lingering)) {
+        Some(due) if run.pending() == Pending::Jitter => format!("its jitter ends at {}", time::brief(due)),
         Some(due) => format!("attempt {} is due at {}", last.map_or(0, |last| last.number) + 1, time::brief(due)),
         None => run.reason.clone(),
     }
 }
 
-/// When a waiting run may start, if that is still ahead and no callback of its subject is.
+/// When a waiting run may start, if that is still ahead and it waits for no other run and no lost worker.
 pub fn next_attempt(run: &Run) -> Option<jiff::Timestamp> {
     let is_behind = run.subject.as_ref().is_some_and(|subject| subject.is_behind);
-    time::instant(run.due_at).filter(|&due| run.state() == State::Waiting && !is_behind && due > jiff::Timestamp::now())
+    let is_next =
+        run.state() == State::Waiting && !is_behind && run.pending() != Pending::Parents && !awaits_worker(run);
+    time::instant(run.due_at).filter(|&due| is_next && due > jiff::Timestamp::now())
 }
 
 pub fn progress(run: &Run) -> Option<String> {
+    if let Some(children) = &run.children {
+        return (run.state() == State::Running).then(|| family::progress(children));
+    }
     run.progress.map(|progress| match progress.total {
         0 => format!("{} done", progress.done),
         total => format!("{} of {total} done", progress.done),

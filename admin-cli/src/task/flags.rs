@@ -1,14 +1,35 @@
 //! A task's fields as flags, shared by `create` and `edit`. The center parses their text.
 
 use clap::Args;
-use tierce_proto::TaskSpec;
+use tierce_proto::{TaskSpec, Terms};
 
 use crate::{
     error::{Error, Result},
+    flag::{Clearable, Names, named, names},
     help::filled,
     http,
+    terms::RunTerms,
     types::Types,
 };
+
+/// `after` is not among them: a task with tiers that lost its schedule would start at once.
+pub const CLEARABLE: &[Clearable] = &[
+    ("on", "on"),
+    ("per", "per"),
+    ("start", "start"),
+    ("end", "end"),
+    ("jitter", "jitter"),
+    ("calendar", "calendars"),
+    ("route", "route"),
+    ("label", "labels"),
+    ("on-lost", "on_lost"),
+    ("shards", "shards"),
+    ("broadcast", "broadcast"),
+    ("reduce", "reduce"),
+    ("group", "group"),
+    ("priority", "priority"),
+    ("expire", "expire"),
+];
 
 #[derive(Args)]
 pub struct Flags {
@@ -52,12 +73,35 @@ pub struct Flags {
     /// Only when triggered
     #[arg(long, group = "schedule", help_heading = "Schedule")]
     manual: bool,
+    /// Once for each slot of these tasks, when they have all ended. Several go as words, or with commas
+    #[arg(long, value_name = "APP/NAME", num_args = 1.., value_parser = names)]
+    #[arg(group = "schedule", help_heading = "Schedule")]
+    after: Vec<Names>,
+    /// How those tasks must end: success, failure of at least one, or either [default: success]
+    #[arg(long, value_name = "OUTCOME", value_parser = filled(), help_heading = "Schedule")]
+    on: Option<String>,
+    /// Follow them once an hour or once a day, as tasks on different schedules need: hour or day
+    #[arg(long, value_name = "PERIOD", value_parser = filled(), help_heading = "Schedule")]
+    per: Option<String>,
     /// How to read --cron: unix, spring or quartz [default: inferred]
     #[arg(long, help_heading = "Schedule")]
     dialect: Option<String>,
     /// An IANA zone, such as Europe/Berlin [default: the center's]
     #[arg(long, help_heading = "Schedule")]
     zone: Option<String>,
+    /// No slot before this time; with --every, it is the first slot
+    #[arg(long, value_name = "TIME", value_parser = filled(), help_heading = "Schedule")]
+    start: Option<String>,
+    /// No slot after this time; a date alone means the end of that day
+    #[arg(long, value_name = "TIME", value_parser = filled(), help_heading = "Schedule")]
+    end: Option<String>,
+    /// Start up to this long after each slot, by an amount that the task's name fixes
+    #[arg(long, value_name = "DURATION", value_parser = filled(), help_heading = "Schedule")]
+    #[arg(allow_hyphen_values = true)]
+    jitter: Option<String>,
+    /// Skip the slots that this calendar of the app excludes. Repeat it for more
+    #[arg(long = "calendar", value_name = "NAME", value_parser = names, help_heading = "Schedule")]
+    calendars: Vec<Names>,
 
     /// The waits between attempts, such as '10s*3,1m'; or default, or none [default: none]
     #[arg(long, help_heading = "Policies")]
@@ -66,22 +110,30 @@ pub struct Flags {
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, help_heading = "Policies")]
     timeout: Option<String>,
     /// What a slot does while a run is active: skip, queue, replace or allow [default: skip; queue if an argument
-    /// names the slot]
+    /// names the slot, or with --after]
     #[arg(long, value_name = "POLICY", help_heading = "Policies")]
     overlap: Option<String>,
     /// Which slots run after a gap of over a minute: latest, all or none [default: latest; all if an argument names
     /// the slot]
     #[arg(long, value_name = "POLICY", help_heading = "Policies")]
     catch_up: Option<String>,
+    #[command(flatten)]
+    terms: RunTerms,
 }
 
 impl Flags {
     /// The spec, and the names of the fields in it that a flag gave.
     pub fn into_spec(self, name: String) -> Result<(TaskSpec, Vec<String>)> {
-        let others = [("args", !self.args.is_empty()), ("types", self.types.is_given()), ("manual", self.manual)];
-        let mut given: Vec<String> =
-            others.iter().filter(|(_, given)| *given).map(|&(field, _)| field.into()).collect();
+        let mut given = named([
+            ("args", !self.args.is_empty()),
+            ("types", self.types.is_given()),
+            ("manual", self.manual),
+            ("after", !self.after.is_empty()),
+            ("calendars", !self.calendars.is_empty()),
+        ]);
         given.extend(self.request.fields());
+        given.extend(self.terms.fields());
+        let Terms { route, labels, group, priority, expire, on_lost, shards, broadcast, reduce } = self.terms.read();
         let mut text =
             |field: &str, value: Option<String>| value.inspect(|_| given.push(field.into())).unwrap_or_default();
         let request = self.request.read(text("http", self.http))?;
@@ -111,6 +163,22 @@ impl Flags {
             timeout: text("timeout", self.timeout),
             overlap: text("overlap", self.overlap),
             catch_up: text("catch_up", self.catch_up),
+            after: self.after.concat(),
+            on: text("on", self.on),
+            per: text("per", self.per),
+            start: text("start", self.start),
+            end: text("end", self.end),
+            jitter: text("jitter", self.jitter),
+            calendars: self.calendars.concat(),
+            route,
+            labels,
+            group,
+            priority,
+            expire,
+            on_lost,
+            shards,
+            broadcast,
+            reduce,
         };
         Ok((spec, given))
     }
@@ -122,10 +190,21 @@ mod tests {
 
     use super::*;
 
-    fn fields(line: &str) -> Vec<String> {
+    fn read(line: &str) -> (TaskSpec, Vec<String>) {
         let command = Flags::augment_args(Command::new("edit").no_binary_name(true));
         let matches = command.try_get_matches_from(shlex::split(line).unwrap()).unwrap();
-        Flags::from_arg_matches(&matches).unwrap().into_spec("shop/a".into()).unwrap().1
+        Flags::from_arg_matches(&matches).unwrap().into_spec("shop/a".into()).unwrap()
+    }
+
+    fn fields(line: &str) -> Vec<String> {
+        read(line).1
+    }
+
+    #[test]
+    fn after_takes_several_tasks_however_they_are_listed() {
+        for line in ["a/x b/y", "a/x,b/y", "a/x, b/y", "'a/x , b/y,'", "a/x --after b/y"] {
+            assert_eq!(read(&format!("--after {line} --per day")).0.after, ["a/x", "b/y"], "{line}");
+        }
     }
 
     #[test]
@@ -133,6 +212,10 @@ mod tests {
         assert_eq!(fields("--catch-up all --arg -5 --every 1m"), ["args", "every", "catch_up"]);
         assert_eq!(fields("--description '' --manual --types date"), ["types", "manual", "description"]);
         assert_eq!(fields("--http erp --body '' --header A:1"), ["body", "headers", "http"]);
+        assert_eq!(
+            fields("--end 2030-01-01 --label a --calendar c --on-lost hold"),
+            ["calendars", "labels", "on_lost", "end"]
+        );
         assert!(fields("--force").is_empty());
     }
 }

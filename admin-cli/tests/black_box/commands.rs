@@ -84,6 +84,99 @@ fn the_commands_of_callbacks_and_the_ledger_print_the_apis_message_as_json() {
 }
 
 #[test]
+fn the_commands_of_limits_calendars_and_pauses_say_what_they_did_and_print_the_apis_message() {
+    let scene = Scene::new("");
+    scene.create("t --call a.b --cron '0 2 * * *' --force --paused");
+    scene.center.cli().script(r"printf 'day;name\r\n2020-01-02;Thursday\r\n' > days.csv").ok();
+
+    for (command, said, pointer, value) in [
+        ("limit set shop --task t --rate 5/s", "task t of shop: a rate of 5/s.", "/spec/rate", json!("5/s")),
+        ("limit set shop --task t --concurrency 2", "2 at once, and a rate of 5/s", "/spec/concurrency", json!(2)),
+        ("limit list", "", "/limits/0/spec/task", json!("t")),
+        ("limit delete shop --task t", "Deleted the limit on task t", "/spec/concurrency", json!(2)),
+        (
+            "calendar create shop/c --exclude @days.csv --window 01:00-03:00",
+            "Line 1",
+            "/spec/exclude",
+            json!(["2020-01-02"]),
+        ),
+        ("calendar edit shop/c --clear window", "excludes 2020-01-02.", "/spec/windows", json!([])),
+        ("task edit shop/t --calendar c --force", "", "/spec/calendars", json!(["c"])),
+        ("calendar show shop/c", "", "/tasks", json!(["shop/t"])),
+        ("task backfill shop/t --from 2020-01-01 --to 2020-01-03 --dry-run", "Nothing was", "/slots", json!(2)),
+        (
+            "task pause shop/t --until 2090-01-01",
+            "until 2090-01-01 00:00",
+            "/paused_until",
+            json!("2090-01-01T00:00:00Z"),
+        ),
+        ("app pause shop --until 1h", "tierce app resume shop", "/pause/paused_by", json!("admin")),
+        ("app resume shop", "Resumed shop, which was paused until", "/name", json!("shop")),
+    ] {
+        let output = scene.tierce(&format!("{command} --json"));
+        assert_eq!(output.json().pointer(pointer), Some(&value), "{output}");
+        assert!(output.stderr.contains(said), "{output}");
+    }
+}
+
+#[test]
+fn a_task_shows_each_term_that_it_was_given_and_an_edit_clears_each() {
+    let (scene, _worker) = Scene::staffed("");
+    scene.tierce("calendar create shop/rest --exclude sun").ok();
+    scene.create("t --call probe.echo --arg x --cron '0 2 * * *'");
+    let spec = || scene.tierce("task show shop/t --json").json()["spec"].take();
+    let plain = spec();
+    let flags = [
+        ("start", "2090-01-01"),
+        ("end", "2091-01-01"),
+        ("jitter", "7m"),
+        ("calendar", "rest"),
+        ("route", "sticky"),
+        ("label", "region=eu"),
+        ("on-lost", "hold"),
+        ("shards", "13"),
+        ("reduce", "probe.give_up"),
+        ("group", "acme"),
+        ("priority", "8m"),
+        ("expire", "9m"),
+    ];
+
+    let given: String = flags.map(|(flag, value)| format!(" --{flag} {value}")).concat();
+    let edit = scene.tierce(&format!("task edit shop/t{given}"));
+    assert!(edit.stderr.contains("No live worker of shop has probe.echo(string) and carries region=eu."), "{edit}");
+    scene.tierce("task show shop/t").shows(&flags.map(|(_, value)| value));
+
+    scene.tierce("task edit shop/t --label a --clear labels").fails(2, &["--label and --clear label"]);
+    scene.tierce(&format!("task edit shop/t --clear {}", flags.map(|(flag, _)| flag).join(","))).ok();
+    assert_eq!(spec(), plain);
+}
+
+#[test]
+fn a_backfill_says_how_many_slots_it_has_and_how_to_stop_it() {
+    let scene = Scene::new("");
+    scene.create("t --call a.b --cron '0 2 * * *' --zone Asia/Shanghai --force --paused");
+    let (backfill, stop) = ("task backfill shop/t --from 2020-01-01 --to 2020-12-31", "task backfill shop/t --stop");
+    let range = "366 slots, from 2020-01-01 02:00:00+08:00 to 2020-12-31 02:00:00+08:00";
+
+    scene.tierce(&format!("{backfill} --dry-run")).shows(&[range]);
+    scene.tierce("task show shop/t").shows(&["It has no runs."]);
+    scene.tierce(backfill).fails(0, &[range, "tierce run watch --task shop/t", stop]);
+    scene.tierce("task show shop/t").shows(&["under way, by admin", stop]);
+    scene.tierce(stop).fails(0, &["Stopped the backfill", "to 2020-12-31", "tierce run cancel --task shop/t"]);
+}
+
+#[test]
+fn a_sharded_call_prints_what_reduces_its_shards_or_else_their_results() {
+    let scene = Scene::new("");
+    let mut worker = scene.center.cli().spawn("sample-worker --label gpu,region=eu");
+    worker.until("it registered", |_| scene.tierce("worker list").stdout.contains("gpu,region=eu"));
+
+    let call = "call shop/billing.settle_shard 2027-03-01 --shards 6 --label gpu";
+    assert_eq!(scene.tierce(call).ok(), "[1,7]\n[2,8]\n[3,9]\n[4,10]\n[5,11]\n[6,12]");
+    assert_eq!(scene.tierce(&format!("{call} --reduce billing.report")).ok(), r#""12 accounts settled by 6 shards""#);
+}
+
+#[test]
 fn create_prints_the_next_three_slots_in_the_tasks_zone() {
     let (scene, _worker) = Scene::staffed("");
     let create = "task create shop/t --call probe.echo --arg x --cron '0 0 2 1 1 ? 2090-2099' --zone Asia/Shanghai";
@@ -97,6 +190,7 @@ fn call_prints_the_result_alone_or_exits_1_with_the_error() {
     let (scene, _worker) = Scene::staffed("");
     assert_eq!(scene.tierce("call shop/probe.flaky 0").ok(), "1");
     scene.tierce("call shop/probe.flaky 1").fails(1, &["invalid digit"]);
+    scene.tierce("call shop/probe.flaky 1 --shards 2").fails(1, &["tierce run list --parent", "--state failed"]);
     scene.tierce("call shop/probe.panic").fails(1, &["the till is empty"]);
 }
 
@@ -164,9 +258,9 @@ fn resume_says_what_it_did_to_each_app_and_a_wrong_name_or_a_dry_run_changes_not
     for (arguments, said) in [
         ("--all --dry-run", &["Would resume crm", "Would resume erp", "Would resume shop"][..]),
         ("shop shop", &["Resumed shop, which was held"]),
-        ("shop crm", &["shop is neither held nor silent", "Resumed crm"]),
+        ("shop crm", &["shop is not paused, held or silent", "Resumed crm"]),
         ("--all", &["Resumed erp"]),
-        ("--all", &["No app is held or silent"]),
+        ("--all", &["No app is paused, held or silent"]),
     ] {
         let output = scene.tierce(&format!("app resume {arguments}"));
         output.fails(0, said);

@@ -6,6 +6,7 @@ use tierce_rig::{Cli, Folder, Port, Process};
 use crate::support::TIERCE;
 
 const MANUAL: &str = include_str!("../../../docs/cli.md");
+const MIGRATING: &str = include_str!("../../../docs/migrating.md");
 const README: &str = include_str!("../../../README.md");
 
 struct Demo {
@@ -60,6 +61,27 @@ fn the_demo_shows_a_cron_task_an_overload_and_a_climb_of_tiers() {
 }
 
 #[test]
+fn the_demo_shows_a_sharded_settlement_and_then_a_report_of_its_shards_results() {
+    let mut demo = Demo::start();
+    demo.process.until_it_prints("shop/settlement runs in four shards, and shop/report");
+    let report = demo.until_run("--task shop/report --state succeeded", "trigger");
+    assert_eq!(report["result"], r#""12 accounts settled by 4 shards""#);
+    demo.process.until_it_prints("12 accounts settled by 4 shards");
+
+    let [report, settlement] =
+        [&report["id"], &report["following"]["parents"][0]["run_id"]].map(|id| id.as_str().unwrap());
+    for (command, texts) in [
+        ("task show shop/report".into(), &["after shop/settlement", "shop/settlement\n└─ shop/report"][..]),
+        (format!("run show {report}"), &["shop/settlement  succeeded", "tierce run results"]),
+        (format!("run show {settlement}"), &["4 shards", "4 succeeded  of 4", "tierce run list --parent"]),
+        (format!("run list --parent {settlement}"), &["shop/settlement[0]", "shop/settlement[3]"]),
+        (format!("run results {report}"), &["shop/settlement  0", "[1,5,9]", "[4,8,12]"]),
+    ] {
+        demo.cli.run(&command).shows(texts);
+    }
+}
+
+#[test]
 fn the_demo_shows_a_callback_that_climbs_one_that_parks_and_a_guard_that_turns_two_away() {
     let mut demo = Demo::start();
     for outcome in ["told the CRM", "duplicate", "outdated"] {
@@ -92,8 +114,17 @@ fn the_commands_that_the_demo_suggests_work_as_printed() {
 
 #[test]
 fn the_manuals_examples_work_in_order() {
+    run_examples(MANUAL);
+}
+
+#[test]
+fn the_examples_of_migrating_work_in_order() {
+    run_examples(MIGRATING);
+}
+
+fn run_examples(page: &str) {
     let demo = Demo::start();
-    let blocks: Vec<_> = MANUAL.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks: Vec<_> = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
         demo.cli.script(block).ok();
