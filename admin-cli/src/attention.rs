@@ -92,11 +92,19 @@ fn awaiting_workers(api: &Api, app: &App) -> Option<Vec<Line>> {
 }
 
 fn stranded(api: &Api, app: &App, work: &Stranded) -> Vec<Line> {
-    let mut lines = headline(Tone::Warning, &format!("{}: no live worker offers {}", app.name, work.handler));
+    let carries =
+        if work.labels.is_empty() { String::new() } else { format!(" and carries {}", work.labels.join(", ")) };
+    let mut lines = headline(Tone::Warning, &format!("{}: no live worker offers {}{carries}", app.name, work.handler));
     for (total, noun, named) in [(work.task_count, "task", &work.tasks), (work.run_count, "waiting run", &work.runs)] {
         if total > 0 {
             lines.extend(step(&format!("{}:", count(total, noun)), some_of(named, total)));
         }
+    }
+    if !work.labels.is_empty() {
+        let start = format!("Start one with TIERCE_WORKER_LABELS={}. See what workers carry:", work.labels.join(","));
+        lines.extend(step(&start, [api.command(["worker", "list", "--app", &app.name])]));
+        lines.extend(step("Or change a task's labels with `task edit`; runs that it has made keep theirs.", []));
+        return lines;
     }
     if app.workers == 0 {
         lines.extend(step(&format!("Start a worker of {}; it has none.", app.name), []));

@@ -34,7 +34,7 @@ pub fn read(name: &str, text: &str) -> Result<Vec<String>> {
 /// A name may come apart at its own commas, which does no harm.
 fn cells(line: &str) -> Vec<&str> {
     let cells = line.split('#').next().unwrap_or_default().split([',', '，', ';', '\t', '|']);
-    let is_padding = |character: char| character.is_whitespace() || "\"'[]".contains(character);
+    let is_padding = |character: char| character.is_whitespace() || "\"'`[]".contains(character);
     cells.map(|cell| cell.trim_matches(is_padding)).filter(|cell| !cell.is_empty()).collect()
 }
 

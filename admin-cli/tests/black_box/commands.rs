@@ -146,6 +146,11 @@ fn a_task_shows_each_term_that_it_was_given_and_an_edit_clears_each() {
     assert!(edit.stderr.contains("No live worker of shop has probe.echo(string) and carries region=eu."), "{edit}");
     scene.tierce("task show shop/t").shows(&flags.map(|(_, value)| value));
 
+    scene.tierce("task trigger shop/t").ok();
+    scene
+        .tierce("status")
+        .shows(&["offers probe.echo(string) and carries region=eu", "TIERCE_WORKER_LABELS=region=eu"]);
+
     scene.tierce("task edit shop/t --label a --clear labels").fails(2, &["--label and --clear label"]);
     scene.tierce(&format!("task edit shop/t --clear {}", flags.map(|(flag, _)| flag).join(","))).ok();
     assert_eq!(spec(), plain);
