@@ -5,8 +5,8 @@ use std::{error::Error as _, iter, time::Duration};
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
     access_client::AccessClient, apps_client::AppsClient, calendars_client::CalendarsClient,
-    callbacks_client::CallbacksClient, ledger_client::LedgerClient, limits_client::LimitsClient,
-    runs_client::RunsClient, tasks_client::TasksClient,
+    callbacks_client::CallbacksClient, definitions_client::DefinitionsClient, ledger_client::LedgerClient,
+    limits_client::LimitsClient, runs_client::RunsClient, tasks_client::TasksClient,
 };
 use tierce_sdk::{Connection, ConnectionBuilder};
 use tokio::time::{Instant, sleep, timeout};
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const DEADLINE: Duration = Duration::from_secs(15);
+/// For a call that may carry tens of thousands of definitions.
+const LONG_DEADLINE: Duration = Duration::from_secs(120);
 /// How long the center may hold a call that carries a cursor.
 const LONG_POLL: Duration = Duration::from_secs(20);
 /// How long a live view waits for a center that has gone away, and long work for one that is at a limit.
@@ -98,6 +100,10 @@ impl Api {
         CallbacksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
+    pub fn definitions(&self) -> DefinitionsClient<Connection> {
+        DefinitionsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
     pub fn health(&self) -> HealthClient<Connection> {
         HealthClient::new(self.connection.clone())
     }
@@ -130,10 +136,19 @@ impl Api {
     }
 
     /// Makes one call of many, and repeats it while the center turns it away for a limit, which changes nothing.
-    pub async fn in_bulk<T>(&self, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+    pub async fn in_bulk<T>(&self, call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        self.when_there_is_room(DEADLINE, call).await
+    }
+
+    /// As [`Self::in_bulk`], for one call that is much work.
+    pub async fn at_length<T>(&self, call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
+        self.when_there_is_room(LONG_DEADLINE, call).await
+    }
+
+    async fn when_there_is_room<T>(&self, deadline: Duration, mut call: impl AsyncFnMut() -> Answer<T>) -> Result<T> {
         let began = Instant::now();
         loop {
-            match self.ask(call()).await {
+            match self.within(deadline, call()).await {
                 Err(Error::Busy(_)) if began.elapsed() < PATIENCE => sleep(PAUSE).await,
                 outcome => return outcome,
             }

@@ -8,7 +8,7 @@ use tokio::runtime::Builder;
 
 use crate::{
     api::Api,
-    app, audit, calendar, callback, demo, endpoint,
+    app, audit, calendar, callback, definitions, demo, endpoint,
     error::{Error, Result},
     handler, help, ledger, limit,
     output::{self, Format},
@@ -89,6 +89,12 @@ enum Command {
     Limit(limit::Command),
     #[command(subcommand)]
     Calendar(calendar::Command),
+    Export(definitions::Export),
+    Diff(definitions::Diff),
+    Apply(definitions::Apply),
+    /// Print the JSON Schema of the files that `apply` reads, for editors
+    #[command(before_help = "tierce schema > tierce.schema.json")]
+    Schema,
     #[command(subcommand)]
     App(app::Command),
     #[command(subcommand)]
@@ -146,6 +152,10 @@ impl Cli {
             Command::Run(command) => command.execute(&api()?, format).await,
             Command::Limit(command) => command.execute(&api()?, format).await,
             Command::Calendar(command) => command.execute(&api()?, format).await,
+            Command::Export(export) => export.execute(&api()?, format).await,
+            Command::Diff(diff) => diff.execute(&api()?, format).await,
+            Command::Apply(apply) => apply.execute(&api()?, format).await,
+            Command::Schema => definitions::print_schema(),
             Command::App(command) => command.execute(&api()?, format).await,
             Command::Worker(command) => command.execute(&api()?, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,

@@ -19,8 +19,8 @@ pub enum Error {
     Busy(String),
     /// The token does not allow it, and will not allow another of its kind.
     Denied(String),
-    /// The ledger has answered other than `granted`, which is already printed. This is the exit code that says so.
-    NotGranted(u8),
+    /// The outcome is already printed, and has an exit code of its own.
+    Exit(u8),
     /// Ctrl-C ended a wait for work that goes on.
     Interrupted,
     /// Whoever read stdout has seen enough, which is no failure.
@@ -33,7 +33,7 @@ impl Error {
             Self::ClosedPipe => 0,
             Self::Failed(_) | Self::Away(_) | Self::Busy(_) | Self::Denied(_) => 1,
             Self::Input(_) => 2,
-            Self::NotGranted(code) => *code,
+            Self::Exit(code) => *code,
             Self::Interrupted => 130,
         })
     }

@@ -41,16 +41,18 @@ impl Input<'_> {
         Ok(bytes)
     }
 
-    /// UTF-8, or what its byte-order mark says. A blank file is refused, since it would count as no flag at all.
-    pub fn text(&self) -> Result<String> {
-        let (name, bytes) = (&self.name, self.bytes()?);
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (_, _, true) => Err(Error::Input(format!("{name} is not text; save it as UTF-8"))),
-            (text, ..) if text.trim().is_empty() => {
-                Err(Error::Input(format!("{name} is empty; fill it in, or leave the flag out")))
-            }
+    /// UTF-8, or what its byte-order mark says.
+    pub fn decoded(&self) -> Result<String> {
+        match encoding_rs::UTF_8.decode(&self.bytes()?) {
+            (_, _, true) => Err(Error::Input(format!("{} is not text; save it as UTF-8", self.name))),
             (text, ..) => Ok(text.into_owned()),
         }
+    }
+
+    /// As [`Self::decoded`], but a blank file is refused, since it would count as no flag at all.
+    pub fn text(&self) -> Result<String> {
+        let blank = || Error::Input(format!("{} is empty; fill it in, or leave the flag out", self.name));
+        Some(self.decoded()?).filter(|text| !text.trim().is_empty()).ok_or_else(blank)
     }
 }
 

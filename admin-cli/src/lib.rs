@@ -7,6 +7,7 @@ mod audit;
 mod calendar;
 mod callback;
 mod cli;
+mod definitions;
 mod demo;
 mod endpoint;
 mod error;

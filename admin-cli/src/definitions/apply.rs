@@ -20,8 +20,10 @@ const SHOWN_PROBLEMS: usize = 100;
 #[command(before_help = "
     tierce diff -f tasks.yaml
     tierce diff -f tasks/ --prune")]
-#[command(after_help = "It exits with 0 if nothing would change, 1 if something would, 2 if the files or the token are \
-    refused, and 75 if the center is away or busy.")]
+#[command(
+    after_help = "It exits with 0 if nothing would change, 1 if something would, 2 if the files or the token are \
+    refused, and 75 if the center is away or busy."
+)]
 pub struct Diff {
     #[command(flatten)]
     files: Files,

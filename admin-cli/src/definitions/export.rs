@@ -13,6 +13,10 @@ use crate::{
     output::{self, Bar, Format, Json, count},
 };
 
+const SIGNING_SECRETS: &str = "\
+    To carry over an endpoint's signing secret, give the endpoint `secret: ${NAME}`, and set NAME to what\n\
+    `tierce endpoint show APP/NAME --secret` prints on this center. Otherwise another center makes a new one.";
+
 /// Write tasks, endpoints, calendars and limits as YAML, for `apply`
 #[derive(Args)]
 #[command(before_help = "
@@ -44,7 +48,8 @@ impl Export {
         };
         let Some(path) = self.output.filter(|path| path.as_os_str() != "-") else { return output::print_text(&text) };
         let file = path.display();
-        fs::write(&path, text).map_err(|error| Error::Input(format!("cannot write {file}: {error}; check its path")))?;
+        fs::write(&path, text)
+            .map_err(|error| Error::Input(format!("cannot write {file}: {error}; check its path")))?;
         output::say(format!("Wrote {file}, with {} of {}.", count(set.tasks.len(), "task"), count(apps.len(), "app")));
         Ok(())
     }
@@ -76,14 +81,17 @@ async fn fetch(api: &Api, apps: &[String]) -> Result<DefinitionSet> {
 fn head(set: &DefinitionSet) -> String {
     let (used, mut lines) = (references::used(set), Vec::new());
     if !used.is_empty() {
-        lines.push("On another center, `tierce apply` needs each of these variables, or a file named by NAME_FILE:".into());
-        lines.extend(used.iter().map(|(reference, at)| {
-            format!("  {reference}  in `{}` of {} {}", at.key, at.kind.as_str_name(), at.name)
-        }));
+        lines.push(
+            "On another center, `tierce apply` needs each of these variables, or a file named by NAME_FILE:".into(),
+        );
+        lines.extend(
+            used.iter().map(|(reference, at)| {
+                format!("  {reference}  in `{}` of {} {}", at.key, at.kind.as_str_name(), at.name)
+            }),
+        );
     }
     if !set.endpoints.is_empty() {
-        lines.push("An endpoint without `secret` gets a new signing secret there. To carry one over, give it".into());
-        lines.push("`secret: ${NAME}`, and set NAME to what `tierce endpoint show APP/NAME --secret` prints here.".into());
+        lines.push(SIGNING_SECRETS.into());
     }
     if lines.is_empty() { String::new() } else { comment(&lines.join("\n")) + "\n" }
 }

@@ -29,11 +29,14 @@ pub fn read(paths: &[PathBuf]) -> Result<Source> {
 /// In the order of their names. Hidden ones are other programs', such as those of CI and of editors.
 fn search(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let is_yaml = |path: &Path| path.extension().is_some_and(|it| ["yaml", "yml"].iter().any(|end| it.eq_ignore_ascii_case(end)));
+    let is_yaml =
+        |path: &Path| path.extension().is_some_and(|it| ["yaml", "yml"].iter().any(|end| it.eq_ignore_ascii_case(end)));
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         // To go on without a part would have `--prune` delete what that defines.
-        let entry = entry.map_err(|error| Error::Input(format!("cannot search {}: {error}; mend or remove that", folder.display())))?;
+        let entry = entry.map_err(|error| {
+            Error::Input(format!("cannot search {}: {error}; mend or remove that", folder.display()))
+        })?;
         if entry.file_type().is_file() && is_yaml(entry.path()) {
             files.push(entry.into_path());
         }

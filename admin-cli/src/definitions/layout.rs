@@ -40,7 +40,8 @@ pub enum Form {
 impl List {
     fn of(field: FieldDescriptor) -> Self {
         let item = field.kind().as_message().expect("a set has only lists of messages").clone();
-        let kind = DefinitionKind::from_str_name(field.name().trim_end_matches('s')).expect("a list is named for its kind");
+        let kind =
+            DefinitionKind::from_str_name(field.name().trim_end_matches('s')).expect("a list is named for its kind");
         let keys = |own: FieldDescriptor| match own.kind() {
             Kind::Message(spec) => spec.fields().map(|field| Key::of(field, Some(own.clone()))).collect(),
             _ => vec![Key::of(own, None)],
@@ -68,7 +69,8 @@ impl Key {
 
     /// `None` if it is not set.
     pub fn get(&self, item: &DynamicMessage) -> Option<Value> {
-        let own = |holder: &DynamicMessage| holder.has_field(&self.field).then(|| holder.get_field(&self.field).into_owned());
+        let own =
+            |holder: &DynamicMessage| holder.has_field(&self.field).then(|| holder.get_field(&self.field).into_owned());
         match &self.spec {
             Some(spec) => own(item.get_field(spec).as_message()?),
             None => own(item),

@@ -56,7 +56,10 @@ impl Source {
         let lists = match document.value {
             Value::Map(lists) => lists,
             _ if document.is_null() => return,
-            _ => return faults.push(document.fault("a file holds lists under keys; start it with one such as `tasks:`")),
+            _ => {
+                return faults
+                    .push(document.fault("a file holds lists under keys; start it with one such as `tasks:`"));
+            }
         };
         for (key, items) in lists.into_iter().filter(|(key, _)| !key.text.starts_with(OWN_PREFIX)) {
             let Some(list) = LISTS.iter().find(|list| list.field.name() == key.text) else {
@@ -74,7 +77,8 @@ impl Source {
     fn add_item(&mut self, file: &Rc<str>, list: &List, node: &Node, faults: &mut Vec<Fault>) {
         let what = format!("an item of `{}`", list.field.name());
         let Value::Map(entries) = &node.value else {
-            return faults.push(node.fault(format!("{what} is a map; start it with `- {}: `", list.keys[0].field.name())));
+            return faults
+                .push(node.fault(format!("{what} is a map; start it with `- {}: `", list.keys[0].field.name())));
         };
         let mut item = DynamicMessage::new(list.item.clone());
         for (name, node) in entries {
@@ -82,7 +86,9 @@ impl Source {
                 Some((key, Ok(Some(value)))) => key.set(&mut item, value),
                 Some((_, Ok(None))) => {}
                 Some((_, Err(fault))) => faults.push(fault),
-                None => faults.push(unknown(name, &what, &Vec::from_iter(list.keys.iter().map(|key| key.field.name())))),
+                None => {
+                    faults.push(unknown(name, &what, &Vec::from_iter(list.keys.iter().map(|key| key.field.name()))))
+                }
             }
         }
         self.set.get_field_mut(&list.field).as_list_mut().expect("it is a list").push(Field::Message(item));

@@ -30,7 +30,11 @@ pub fn used(set: &DefinitionSet) -> BTreeMap<&str, Use<'_>> {
     let mut texts = Vec::new();
     for (index, endpoint) in set.endpoints.iter().enumerate() {
         let Some(spec) = &endpoint.spec else { continue };
-        let own = spec.headers.iter().map(|header| ("headers", header)).chain([("url", &spec.url), ("secret", &endpoint.secret)]);
+        let own = spec
+            .headers
+            .iter()
+            .map(|header| ("headers", header))
+            .chain([("url", &spec.url), ("secret", &endpoint.secret)]);
         texts.extend(own.map(|(key, text)| (DefinitionKind::Endpoint, index, &spec.name, key, text)));
     }
     for (index, task) in set.tasks.iter().enumerate() {
@@ -65,7 +69,9 @@ pub fn values(set: &DefinitionSet, source: &mut Source) -> HashMap<String, Strin
 fn value(name: &str) -> Result<Option<String>, String> {
     let of_file = format!("{name}_FILE");
     if of_file.to_ascii_uppercase().starts_with(RESERVED) {
-        return Err(format!("the variables that start with {RESERVED} are Tierce's own, and never sent; use another name"));
+        return Err(format!(
+            "the variables that start with {RESERVED} are Tierce's own, and never sent; use another name"
+        ));
     }
     // CI leaves a secret empty where it withholds it.
     let [text, path] = [name, &of_file].map(|name| env::var_os(name).filter(|value| !value.is_empty()));
@@ -77,7 +83,9 @@ fn value(name: &str) -> Result<Option<String>, String> {
             // The path is not shown, as it may be the secret itself in the wrong variable.
             let (name, advice) = (format!("the file that {of_file} names"), "put the secret alone in it");
             match (Input { path: Path::new(&path), name, limit: limits::HEADER_BYTES, advice }).decoded() {
-                Ok(text) if text.trim().is_empty() => return Err(format!("the file that {of_file} names is empty; {advice}")),
+                Ok(text) if text.trim().is_empty() => {
+                    return Err(format!("the file that {of_file} names is empty; {advice}"));
+                }
                 Ok(text) => text,
                 Err(Error::Input(cause)) => return Err(cause),
                 Err(other) => unreachable!("a file that cannot be read is wrong input, not {other:?}"),

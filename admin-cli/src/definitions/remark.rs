@@ -5,6 +5,7 @@ use tierce_proto::Remark;
 use super::{
     layout::{LISTS, List},
     read::{Origin, Source},
+    yaml::{Node, Value},
 };
 
 /// The center's words for keys, where those are not the keys' names.
@@ -38,23 +39,31 @@ impl Origin {
         format!("{}:{}", self.file, entry.map_or(self.line, |(key, _)| key.line))
     }
 
-    /// The key that the message starts with, or else whose value it quotes, or else the first that it names.
+    /// The key that the message starts with; or else whose value it quotes, that it names, or whose value it quotes in part.
     fn key_at_fault(&self, message: &str) -> Option<&str> {
-        let keys = || self.entries.iter().map(|(key, _)| &*key.text);
-        let named = |word: &str| keys().find(|key| means(word, key));
-        let holding = |quote: &str| {
-            let mut entries = self.entries.iter().filter(|(key, _)| !["name", "app"].contains(&&*key.text));
-            let entry = entries.find(|(_, node)| node.items().iter().any(|item| item.scalar() == Some(quote)));
-            entry.map(|(key, _)| &*key.text)
+        let named = |word: &str| self.entries.iter().map(|(key, _)| &*key.text).find(|key| means(word, key));
+        let quoted = |test: fn(&str, &str) -> bool| {
+            let values = self.entries.iter().filter(|(key, _)| !["name", "app"].contains(&&*key.text));
+            let mut quotes = message.split('`').skip(1).step_by(2);
+            let found = quotes.find_map(|quote| values.clone().find(|(_, node)| has(node, &|text| test(text, quote))));
+            found.map(|(key, _)| &*key.text)
         };
-        let prose = message.split('`').step_by(2);
-        let words = prose.flat_map(|prose| prose.split(|c| !is_in_a_word(c))).filter(|word| !word.is_empty());
-        let mut words = words.filter(|word| !EVERYDAY_WORDS.contains(word));
-        let mut quotes = message.split('`').skip(1).step_by(2);
+        let words = message.split('`').step_by(2).flat_map(|prose| prose.split(|c| !is_in_a_word(c)));
         named(message.split([' ', ':']).next()?)
-            .filter(|&key| key != "app" && key != "task")
-            .or_else(|| quotes.find_map(holding))
-            .or_else(|| words.find_map(named))
+            .filter(|&key| key != "app")
+            .or_else(|| {
+                quoted(|text, quote| text == quote || quote.split_once('/').is_some_and(|(_, name)| text == name))
+            })
+            .or_else(|| words.filter(|word| !EVERYDAY_WORDS.contains(word)).find_map(named))
+            .or_else(|| quoted(|text, quote| text.contains(quote)))
+    }
+}
+
+fn has(node: &Node, test: &dyn Fn(&str) -> bool) -> bool {
+    match &node.value {
+        Value::Scalar { text, .. } => test(text),
+        Value::List(items) => items.iter().any(|item| has(item, test)),
+        Value::Map(entries) => entries.iter().any(|(key, node)| test(&key.text) || has(node, test)),
     }
 }
 

@@ -56,7 +56,11 @@ fn a_value_means_what_its_key_takes() {
         ("headers: {A: 1, B: x}", "/spec/headers", json!(["A: 1", "B: x"])),
         ("headers:\n- A: Bearer ${T}\n- 'B: x'", "/spec/headers", json!(["A: Bearer ${T}", "B: x"])),
         ("args: x", "/spec/args", json!([r#""x""#])),
-        ("args: [no, 2027-03-01, 22:00, '7', !!str 7]", "/spec/args", json!([r#""no""#, r#""2027-03-01""#, r#""22:00""#, r#""7""#, r#""7""#])),
+        (
+            "args: [no, 2027-03-01, 22:00, '7', !!str 7]",
+            "/spec/args",
+            json!([r#""no""#, r#""2027-03-01""#, r#""22:00""#, r#""7""#, r#""7""#]),
+        ),
         ("args: [1e3, 1.0, True, ~, 'null']", "/spec/args", json!(["1e3", "1.0", "true", "null", r#""null""#])),
         ("args: {z: [1], a: {$exact: '{{slot:%Y}}'}}", "/spec/args", json!([r#"{"z":[1],"a":{{slot:%Y}}}"#])),
     ] {
@@ -98,7 +102,10 @@ fn a_mistake_has_its_line_and_its_mending() {
         ("apps: []\n---\napps: [shop]".into(), "f:3: an item of `apps` is a map", "`- name: `"),
     ] {
         let problems = source(&text).problems;
-        assert!(matches!(&problems[..], [one] if one.starts_with(problem) && one.contains(advice)), "{text}\n{problems:?}");
+        assert!(
+            matches!(&problems[..], [one] if one.starts_with(problem) && one.contains(advice)),
+            "{text}\n{problems:?}"
+        );
     }
 }
 
@@ -155,7 +162,10 @@ fn a_remark_is_placed_at_its_key_and_names_keys_for_flags() {
     for (message, described) in [
         ("`Mars` is not a zone", "f:6: task shop/a: `Mars` is not a zone"),
         ("every: `1` has no unit", "f:8: task shop/a: every: `1` has no unit"),
-        ("app `shop` has no handler `a.b`; use --force", "f:3: task shop/a: app `shop` has no handler `a.b`; use --force"),
+        (
+            "app `shop` has no handler `a.b`; use --force",
+            "f:3: task shop/a: app `shop` has no handler `a.b`; use --force",
+        ),
         ("not --cron and --every; keep one", "f:5: task shop/a: not `cron` and `every`; keep one"),
         ("leave out --on-lost, --label", "f:7: task shop/a: leave out `on_lost`, `labels`"),
         ("see `tierce x --cron` at once", "f:2: task shop/a: see `tierce x --cron` at once"),
@@ -172,8 +182,16 @@ const PIECES: &[&str] = &[
     "\u{ffff}", "结算", "😀", ":", ": ", " #", "#", "-", "- ", "?", ",", "[", "]", "{", "}", "&", "*", "!", "|", ">", "'", "\"",
     "\\", "%", "@", "`",
 ];
-const NUMBERS: [&str; 8] =
-    ["0", "-0", "1.0", "1.50", "1E+3", "-9223372036854775808", "18446744073709551615", "123456789012345678901234567890"];
+const NUMBERS: [&str; 8] = [
+    "0",
+    "-0",
+    "1.0",
+    "1.50",
+    "1E+3",
+    "-9223372036854775808",
+    "18446744073709551615",
+    "123456789012345678901234567890",
+];
 /// Stored texts that no natural value stands for.
 const ODD: [&str; 5] = ["{{slot:%Y}}", r#""\u00e9\/""#, r#""\ud83d\ude00""#, r#"{"a":1,"a":2}"#, r#"{"$exact":"1"}"#];
 
@@ -184,7 +202,8 @@ fn any_text(rng: &mut Rng) -> String {
 
 fn any_json(rng: &mut Rng, depth: u8) -> String {
     let string = |rng: &mut Rng| json!(any_text(rng)).to_string();
-    let several = |rng: &mut Rng, one: &dyn Fn(&mut Rng) -> String| Vec::from_iter((0..rng.u8(0..5)).map(|_| one(rng))).join(",");
+    let several =
+        |rng: &mut Rng, one: &dyn Fn(&mut Rng) -> String| Vec::from_iter((0..rng.u8(0..5)).map(|_| one(rng))).join(",");
     match rng.u8(..if depth == 0 { 12 } else { 20 }) {
         0 => rng.choice(ODD).unwrap().into(),
         1 => rng.choice(["true", "false", "null"]).unwrap().into(),

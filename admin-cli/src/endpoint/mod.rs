@@ -105,6 +105,9 @@ pub enum Command {
         #[command(flatten)]
         secret: SecretFile,
     },
+    /// Remove an endpoint that no task uses and no callback waits for
+    #[command(before_help = "tierce endpoint delete shop/erp")]
+    Delete(Name),
 }
 
 #[derive(Args)]
@@ -163,6 +166,11 @@ impl Command {
                     "Rotated. Give the receiver the new secret; earlier ones stop signing when the grace ends.",
                 );
                 format.show(&secret, || output::print_text(&secret.secret))
+            }
+            Self::Delete(Name { name }) => {
+                let endpoint = api.ask(callbacks.delete_endpoint(EndpointRequest { name })).await?;
+                output::say(format!("Deleted {}.", view::name(&endpoint)));
+                format.show(&endpoint, || Ok(()))
             }
         }
     }

@@ -61,7 +61,7 @@ impl Prepare {
             output::say(Line::toned(Tone::Warning, warning));
         }
         // A closed pipe exits with 0, which must not stand in for another decision.
-        if code == 0 { printed } else { Err(Error::NotGranted(code)) }
+        if code == 0 { printed } else { Err(Error::Exit(code)) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
+use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde_json::{
     Serializer,
     ser::{CompactFormatter, Formatter, PrettyFormatter},
@@ -19,6 +19,10 @@ static POOL: LazyLock<DescriptorPool> =
 pub trait Json: prost::Message + Sized {
     /// The message's full name.
     const NAME: &str;
+
+    fn descriptor() -> MessageDescriptor {
+        POOL.get_message_by_name(Self::NAME).expect("a type has its message's name")
+    }
 
     fn json(&self) -> Result<String> {
         serialize(self, PrettyFormatter::new())
@@ -41,11 +45,12 @@ messages!(Status, App, ListAppsResponse, Worker, ListWorkersResponse, ListHandle
 messages!(Task, ListTasksResponse, DeleteTaskResponse, Run, ListRunsResponse);
 messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry, ListEntriesResponse, Skips);
 messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsResponse, Calendar, ListCalendarsResponse);
+messages!(DefinitionSet, Plan, ListRevisionsResponse, RevisionChanges);
 messages!(Token, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
 
 fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> {
     let failed = |error: &dyn std::error::Error| Error::Failed(format!("cannot write {} as JSON: {error}", M::NAME));
-    let mut dynamic = DynamicMessage::new(POOL.get_message_by_name(M::NAME).expect("a type has its message's name"));
+    let mut dynamic = DynamicMessage::new(M::descriptor());
     dynamic.transcode_from(message).map_err(|error| failed(&error))?;
     let mut bytes = Vec::new();
     let mut serializer = Serializer::with_formatter(&mut bytes, formatter);

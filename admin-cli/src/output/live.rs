@@ -1,8 +1,11 @@
 //! Output that is redrawn in place on a terminal.
 
-use std::sync::{
-    LazyLock,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
 use console::Term;
@@ -29,15 +32,30 @@ impl Bar {
         Self(BARS.add(ProgressBar::no_length().with_finish(ProgressFinish::AndClear)))
     }
 
+    /// For work whose steps say nothing of their own progress. It shows the one that is under way, from 1, and ticks.
+    pub fn step(step: u64, steps: u64, doing: &str) -> Self {
+        let Self(bar) = Self::new();
+        bar.set_style(style("{bar:30} {prefix} {msg} {spinner} {elapsed}"));
+        let bar = bar.with_prefix(format!("{step}/{steps}")).with_message(doing.to_owned());
+        bar.set_length(steps);
+        bar.set_position(step - 1);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Self(bar)
+    }
+
     /// A `total` of 0 is unknown.
     pub fn set(&self, done: u64, total: u64) {
         let template = if total == 0 { "{human_pos} done" } else { "{bar:30} {human_pos} of {human_len}" };
-        self.0.set_style(ProgressStyle::with_template(template).expect("both are valid").progress_chars("━╸ "));
+        self.0.set_style(style(template));
         self.0.update(|state| {
             state.set_len(total);
             state.set_pos(done);
         });
     }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("each is valid").progress_chars("━╸ ")
 }
 
 /// The last lines of the terminal on stdout. What stands above them stays, to be read and copied.

@@ -2,6 +2,7 @@
 
 mod backfill;
 mod flags;
+mod revisions;
 mod show;
 mod tree;
 mod view;
@@ -79,6 +80,8 @@ pub enum Command {
         /// Remove what these flags had set, as in --clear label,end
         #[arg(long = "clear", value_name = "FLAG", value_delimiter = ',', value_parser = flag::one_of(CLEARABLE))]
         cleared: Vec<Clearable>,
+        #[command(flatten)]
+        basis: revisions::Basis,
         /// Remove every argument
         #[arg(long, conflicts_with = "args", help_heading = "Target")]
         no_args: bool,
@@ -133,6 +136,8 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = filled(), allow_hyphen_values = true)]
         at: Option<String>,
     },
+    #[command(flatten)]
+    Revisions(revisions::Command),
     /// Remove a task and cancel its waiting runs; its history stays
     #[command(before_help = "tierce task delete shop/nightly")]
     Delete(Name),
@@ -156,7 +161,7 @@ impl Command {
                 let task = api.ask(tasks.create_task(request)).await?;
                 announce(api, format, "Created", &task).await
             }
-            Self::Edit { name, no_args, flags, clear, cleared } => {
+            Self::Edit { name, no_args, flags, clear, cleared, basis } => {
                 let force = flags.force;
                 let (spec, given) = flags.into_spec(name)?;
                 let mut fields = flag::with_cleared(given, &cleared)?;
@@ -166,7 +171,8 @@ impl Command {
                     let text = "name what to change, as in --every 5m; `tierce task edit --help` lists the flags";
                     return Err(Error::Input(text.into()));
                 }
-                let request = EditTaskRequest { spec: Some(spec), fields, force, ..Default::default() };
+                let if_revision = basis.revision();
+                let request = EditTaskRequest { spec: Some(spec), fields, force, if_revision, ..Default::default() };
                 let task = api.ask(tasks.edit_task(request)).await?;
                 announce(api, format, &format!("Revision {} of", task.revision), &task).await
             }
@@ -198,6 +204,7 @@ impl Command {
                 }
                 Ok(())
             }
+            Self::Revisions(command) => command.execute(api, format).await,
             Self::Delete(Name { name }) => {
                 let deleted = api.ask(tasks.delete_task(TaskRequest { name: name.clone() })).await?;
                 output::say(match deleted.cancelled_runs {

@@ -89,7 +89,8 @@ impl Command {
                 format.show(&changes, || output::print(changes.fields.iter().flat_map(field_lines)))
             }
             Self::Rollback { name: Name { name }, to, basis, force } => {
-                let request = RollBackTaskRequest { name, to: to.unwrap_or_default(), if_revision: basis.revision(), force };
+                let request =
+                    RollBackTaskRequest { name, to: to.unwrap_or_default(), if_revision: basis.revision(), force };
                 let task = api.ask(api.tasks().roll_back_task(request)).await?;
                 announce(api, format, &format!("Revision {} of", task.revision), &task).await
             }
@@ -98,7 +99,8 @@ impl Command {
 }
 
 async fn list(api: &Api, format: Format, name: String, limit: u32) -> Result {
-    let (mut all, mut request) = (ListRevisionsResponse::default(), ListRevisionsRequest { name, ..Default::default() });
+    let (mut all, mut request) =
+        (ListRevisionsResponse::default(), ListRevisionsRequest { name, ..Default::default() });
     loop {
         request.limit = PAGE_LIMIT.min(limit - all.revisions.len() as u32);
         let page = api.in_bulk(async || api.tasks().list_revisions(request.clone()).await).await?;

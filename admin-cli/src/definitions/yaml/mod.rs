@@ -16,7 +16,10 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Value {
     /// Only a plain one, which has no quotes, can be other than text. One that was left out is plain and empty.
-    Scalar { text: String, is_plain: bool },
+    Scalar {
+        text: String,
+        is_plain: bool,
+    },
     List(Vec<Node>),
     /// In the file's order, with no key twice.
     Map(Vec<(Key, Node)>),

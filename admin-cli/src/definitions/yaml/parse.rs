@@ -92,7 +92,9 @@ fn measure(node: &Node) -> (usize, usize) {
     match &node.value {
         Value::Scalar { text, .. } => (own.0 + text.len(), 0),
         Value::List(items) => items.iter().map(measure).fold(own, add),
-        Value::Map(entries) => entries.iter().flat_map(|(key, node)| [(key.text.len(), 0), measure(node)]).fold(own, add),
+        Value::Map(entries) => {
+            entries.iter().flat_map(|(key, node)| [(key.text.len(), 0), measure(node)]).fold(own, add)
+        }
     }
 }
 
@@ -104,7 +106,12 @@ fn entries(nodes: Vec<Node>) -> Result<Vec<(Key, Node)>, Fault> {
         let Value::Scalar { text, is_plain } = key.value else { return Err(key.fault(BRACES)) };
         let key = Key { line: key.line, text };
         if is_plain && key.text.contains(':') && node.scalar() == Some("") && node.is_null() {
-            return Err(key.fault("a key's colon needs a space after it; add one"));
+            let is_a_placeholder = key.text.contains(":%");
+            return Err(key.fault(if is_a_placeholder {
+                BRACES
+            } else {
+                "a key's colon needs a space after it; add one"
+            }));
         }
         if let Some(first) = lines.insert(key.text.clone(), key.line) {
             return Err(key.fault(format!("the key {} is on line {first} too; keep one", quoted(&key.text))));
@@ -119,7 +126,9 @@ fn entries(nodes: Vec<Node>) -> Result<Vec<(Key, Node)>, Fault> {
         let (mut known, mut merged) = (lines.into_keys().collect::<HashSet<_>>(), Vec::new());
         for source in sources.items() {
             let Value::Map(more) = &source.value else {
-                return Err(source.fault("`<<` brings in the keys of a map; give it an alias of one, as in `<<: *name`"));
+                return Err(
+                    source.fault("`<<` brings in the keys of a map; give it an alias of one, as in `<<: *name`")
+                );
             };
             merged.extend(more.iter().filter(|(key, _)| known.insert(key.text.clone())).cloned());
         }

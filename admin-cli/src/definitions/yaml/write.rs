@@ -36,13 +36,13 @@ fn block(out: &mut String, node: &Node, indent: usize, is_after_dash: bool) {
             }
             return;
         }
-        Value::Scalar { text, is_plain: false } => return _ = writeln!(out, " {}", quoted(text)),
+        Value::Scalar { text, is_plain: false } => return *out += &format!(" {}\n", quoted(text)),
         Value::Scalar { .. } => Vec::new(),
         Value::List(items) => items.iter().map(|node| ("-".to_owned(), node)).collect(),
         Value::Map(entries) => entries.iter().map(|(key, node)| (quoted(&key.text) + ":", node)).collect(),
     };
     if children.is_empty() {
-        return _ = writeln!(out, " {}", flow(node));
+        return *out += &format!(" {}\n", flow(node));
     }
     out.push(if is_after_dash { ' ' } else { '\n' });
     for (index, (lead, child)) in children.into_iter().enumerate() {
@@ -105,5 +105,6 @@ fn suits_a_block(text: &str) -> bool {
 }
 
 fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
