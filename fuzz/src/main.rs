@@ -7,7 +7,9 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use tierce_fuzz::{
     model::Signature,
-    schedule::{Cron, Dialect, Schedule, SlotTemplate, Tiers, Zone, format_duration, parse_duration, parse_time},
+    schedule::{
+        Calendar, Cron, Dialect, Rate, Schedule, SlotTemplate, Tiers, Zone, format_duration, parse_duration, parse_time,
+    },
 };
 
 /// They change their clocks by half an hour, two hours or a whole day, at midnight, or backwards in summer.
@@ -40,6 +42,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         b'r' => reads_back(text, str::parse::<Tiers>, Tiers::to_string),
         b'd' => reads_back(text, parse_duration, |&duration| format_duration(duration)),
         b't' => reads_back(text, |text| parse_time(text, &zone), Timestamp::to_string),
+        b'l' => reads_back(text, str::parse::<Rate>, Rate::to_string),
+        b'k' => calendar(text, &zone, at),
         b'h' => signature(text),
         b'p' => template(text, &zone, at),
         _ => {}
@@ -70,6 +74,17 @@ fn cron(text: &str, dialect: Option<Dialect>, zone: Zone, after: Timestamp) {
         last = slot;
     }
     assert_eq!(schedule.nth_last(after, last, 3), schedule.next_after(after));
+}
+
+/// What it excludes, includes and has for windows, with `|` between them.
+fn calendar(text: &str, zone: &Zone, at: Timestamp) {
+    let mut parts = text.split('|').map(String::from);
+    let [exclude, include, windows] = &mut [(); 3].map(|()| Vec::from_iter(parts.next()));
+    let Some(calendar) = accepted(Calendar::parse(exclude, include, windows)) else { return };
+    // Parsing tidies the lists, and the center stores those.
+    let stored = Calendar::parse(exclude, include, windows).unwrap();
+    assert_eq!(stored.excludes(at, zone), calendar.excludes(at, zone));
+    assert!(calendar.next_change(at, zone).is_none_or(|change| change > at));
 }
 
 fn signature(text: &str) {

@@ -111,7 +111,7 @@ async fn a_parked_run_waits_for_a_person() {
     world.wait("5s").await;
     assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap().parked_runs, 2);
 
-    let resolve = |id: &String| pb::ResolveRunRequest { id: id.clone(), note: "paid by hand".into(), failed: false };
+    let resolve = |id: &String| pb::ResolveRunRequest { note: "paid by hand".into(), ..resolve(id) };
     assert_eq!(world.ask(resolve(&resolved)).await.unwrap().reason, "resolved by tester: paid by hand");
     assert!(world.ask(resolve(&resolved)).await.unwrap_err().ends_with("only a parked or waiting run can be resolved"));
     world

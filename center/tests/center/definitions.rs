@@ -102,6 +102,15 @@ async fn a_retired_overload_does_not_tie_with_its_successor() {
 }
 
 #[tokio::test]
+async fn a_triggers_other_arguments_must_fit_the_tasks_own_overload() {
+    let mut world = World::new().await;
+    deploy(&mut world, &[&[INT32], &[STRING]]).await;
+    world.ask(manual("t", "b.m", &["5"])).await.unwrap();
+    let other = pb::TriggerTaskRequest { args: vec!["abc".into()], replace_args: true, ..trigger("t") };
+    assert_says(&world.ask(other).await.unwrap_err(), "does not fit `b.m(int32)`");
+}
+
+#[tokio::test]
 async fn a_forced_task_and_its_runs_get_their_overload_when_it_is_deployed() {
     let mut world = World::new().await;
     world.ask(pb::CreateTaskRequest { force: true, ..manual("t", "b.m", &["{{slot-1d}}"]) }).await.unwrap();

@@ -104,6 +104,13 @@ async fn an_app_full_of_waiting_runs_refuses_new_work_alone() {
 }
 
 #[tokio::test]
+async fn shards_count_as_waiting_runs() {
+    let mut world = world(|most| most.waiting_runs = 4).await;
+    assert_over(world.ask(submit([work("shards=5")])).await, "4 waiting runs");
+    world.give("shards=3").await;
+}
+
+#[tokio::test]
 async fn a_full_app_fires_idle_tasks_and_records_the_slots_that_it_cannot_queue() {
     let mut world = world(|most| most.waiting_runs = 1).await;
     world.submit_one(later("")).await;

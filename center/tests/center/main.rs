@@ -1,18 +1,32 @@
 //! The real engine and store, driven on virtual time.
 
+mod apply;
 mod attempts;
+mod backfill;
+mod broadcast;
+mod calendars;
 mod callbacks;
 mod catch_up;
 mod cluster;
 mod cron_cases;
 mod definitions;
+mod fan_out;
+mod following;
+mod hold;
 mod ledger;
 mod limits;
 mod limits_manual;
 mod overlap;
+mod pauses;
+mod periods;
 mod rejected_data;
 mod restore;
+mod routing;
+mod shards;
 mod simulation;
 mod store_suite;
 mod subjects;
+mod throttling;
+mod trees;
+mod urgency;
 mod world;

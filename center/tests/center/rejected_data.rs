@@ -37,7 +37,7 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
     let names: Vec<_> = (0..40).map(|i| format!("{}/t{}", ["shop", "bank"][i % 2], i / 2)).collect();
     let replies = join_all(names.iter().map(async |name| {
         let spec = pb::TaskSpec { name: name.clone(), ..spec("", "manual=yes") };
-        let request = pb::CreateTaskRequest { spec: Some(spec), force: true, paused: false };
+        let request = pb::CreateTaskRequest { spec: Some(spec), force: true, ..Default::default() };
         node.ask_or_create(&name[..4].parse().unwrap(), &Caller::new("tester"), request).await
     }));
     let refused: Vec<_> =

@@ -1,5 +1,7 @@
 //! One suite, on SQLite, PostgreSQL and MariaDB.
 
+mod records;
+
 use std::time::Duration;
 
 use tierce_center::{
@@ -10,6 +12,7 @@ use tierce_proto as pb;
 use tierce_rig::Database;
 
 use crate::world::*;
+use records::limits_calendars_chunks_and_side_lanes_read_back;
 
 macro_rules! on_each_database {
     ($($test:ident),+) => {
@@ -41,6 +44,7 @@ on_each_database!(
     pruning_takes_only_what_ended_long_ago,
     ledger_keys_are_bytes_and_only_settled_entries_are_pruned,
     callbacks_keep_their_bytes_endpoint_and_subject,
+    limits_calendars_chunks_and_side_lanes_read_back,
     a_corrupt_row_stops_nothing_else,
     a_broken_constraint_is_told_from_a_failure
 );
@@ -69,9 +73,9 @@ async fn everything_reads_back_after_a_restart(mut world: World, url: Option<&st
     assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap(), pb::App { epoch: 2, ..app });
     assert_eq!(world.runs().await, runs);
     let (first, more) = world.store.list_tasks(&[], None, 1).await.unwrap();
-    assert_eq!((first[0].describe(START), more), (created, true));
+    assert_eq!((first[0].describe(START, &Default::default()), more), (created, true));
     let (second, more) = world.store.list_tasks(&[], Some(&first[0].name), 1).await.unwrap();
-    assert_eq!((second[0].name.as_str(), second[0].paused, more), ("shop/t", true, false));
+    assert_eq!((second[0].name.as_str(), second[0].is_paused(), more), ("shop/t", true, false));
     assert_eq!(world.ask(create("gone", "manual=yes")).await.unwrap().revision, 2);
 }
 
@@ -143,24 +147,13 @@ async fn keys_are_bytes_and_outlast_history(mut world: World, _: Option<&str>) {
     assert_eq!((&first.runs[6].id, duplicates(first.clone())), (&first.runs[0].id, 1));
 
     world.away("167h").await;
-    prune(&mut world, "1h").await;
+    world.prune("1h").await;
     assert_eq!(world.runs().await, []);
     assert_eq!(duplicates(world.ask(keyed()).await.unwrap()), 7);
     world.away("1h").await;
     assert_eq!(duplicates(world.ask(keyed()).await.unwrap()), 1);
     world.away("168h").await;
-    assert!(prune(&mut world, "1h").await);
-}
-
-/// Says whether it found expired keys.
-async fn prune(world: &mut World, retention: &str) -> bool {
-    let now = world.now_on(0).wall;
-    let cutoff = instant::before(now, tierce_center::schedule::parse_duration(retention).unwrap());
-    let mut after = Some(RunId::MIN);
-    while let Some(id) = after {
-        after = world.store.prune_history(id, cutoff).await.unwrap();
-    }
-    world.store.prune_keys(now).await.unwrap()
+    assert!(world.prune("1h").await);
 }
 
 async fn pruning_takes_only_what_ended_long_ago(mut world: World, _: Option<&str>) {
@@ -170,7 +163,7 @@ async fn pruning_takes_only_what_ended_long_ago(mut world: World, _: Option<&str
         .await
         .unwrap();
     world.away("2h").await;
-    prune(&mut world, "1h").await;
+    world.prune("1h").await;
     let left: Vec<_> = world.runs().await.iter().map(story).collect();
     assert_eq!(left, ["parked: failed", "succeeded: failed succeeded", "waiting: failed"]);
 }
@@ -190,7 +183,7 @@ async fn a_corrupt_row_stops_nothing_else(mut world: World, url: Option<&str>) {
     assert_eq!((world.slots("good").await.as_str(), world.slots("bad").await.as_str()), ("2:succeeded", ""));
     assert_eq!(story(&world.run(&good_run).await), "succeeded: succeeded");
     assert_eq!(world.ask(pb::GetAppRequest::default()).await.unwrap().broken_tasks, ["shop/bad"]);
-    let shown = world.store.task(&task("bad")).await.unwrap().unwrap().describe(START);
+    let shown = world.store.task(&task("bad")).await.unwrap().unwrap().describe(START, &Default::default());
     assert!(shown.error.starts_with("its stored definition cannot be used"));
     assert!(world.store.run(bad_run.parse().unwrap()).await.unwrap().unwrap().reason.contains("cannot be read"));
 

@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use tierce_center::model::{AttemptState, Origin, State, instant};
 use tierce_proto::{self as pb, outcome::Kind};
 
-use super::history::{History, TASKS};
+use super::{
+    family_checks,
+    history::{History, TASKS},
+    rule_checks,
+};
 use crate::world::{Entry, START};
 
 pub fn all(history: &History) {
@@ -15,6 +19,8 @@ pub fn all(history: &History) {
     only_a_lost_worker_runs_beside_another_attempt(history);
     a_subjects_changes_arrive_in_order_and_the_newest_is_tried(history);
     every_run_ends(history);
+    rule_checks::all(history);
+    family_checks::all(history);
 }
 
 fn every_slot_has_one_run_or_one_skip(history: &History) {
@@ -44,7 +50,8 @@ fn what_was_acknowledged_survives(history: &History) {
     for run in history.runs.iter().filter(|run| !run.key.is_empty()) {
         assert!(keys.insert(&run.key), "key {} has two runs", run.key);
     }
-    for id in &history.cancelled {
+    // The retry of a parent takes up its cancelled children.
+    for id in history.cancelled.iter().filter(|id| runs[id.as_str()].parent.is_none()) {
         assert!(runs[&**id].state() == State::Cancelled, "promise 2: run {id} did not stay cancelled");
     }
 }
@@ -66,10 +73,10 @@ fn each_attempt_is_entered_at_most_once_and_shows_its_true_outcome(history: &His
             let kind = entered.get(&(&*run.id, attempt.number)).map(|entry| entry.kind);
             let is_true = match attempt.state() {
                 AttemptState::Succeeded => kind == Some(Kind::Succeeded) && run.attempts.last() == Some(attempt),
-                AttemptState::Failed => kind == Some(Kind::Failed),
+                AttemptState::Failed => matches!(kind, Some(Kind::Failed | Kind::Permanent)),
                 AttemptState::Snoozed => kind == Some(Kind::Snoozed),
                 AttemptState::TimedOut => kind == Some(Kind::TimedOut),
-                AttemptState::Cancelled => run.state() == State::Cancelled,
+                AttemptState::Cancelled => run.state() == State::Cancelled || run.parent.is_some(),
                 AttemptState::Lost => history.harmed.contains(&attempt.worker),
                 AttemptState::Running | AttemptState::Unspecified => false,
             };
@@ -135,18 +142,18 @@ fn every_run_ends(history: &History) {
     for run in &history.runs {
         let is_live = matches!(run.state(), State::Waiting | State::Running)
             || run.attempts.iter().any(|attempt| attempt.lingering);
-        assert!(!is_live && !run.reason.contains("deleted"), "promise 4: {run:?} never ended");
+        assert!(!is_live && !run.reason.contains("was deleted"), "promise 4: {run:?} never ended");
     }
     let parked = history.runs.iter().filter(|run| run.state() == State::Parked).count() as u64;
     assert_eq!((history.app.waiting_runs, history.app.running_runs, history.app.parked_runs), (0, 0, parked));
     assert!(history.world.entries().count() > 20, "so little ran that the checks mean nothing");
 }
 
-fn by_id(history: &History) -> BTreeMap<&str, &pb::Run> {
+pub fn by_id(history: &History) -> BTreeMap<&str, &pb::Run> {
     history.runs.iter().map(|run| (&*run.id, run)).collect()
 }
 
-fn entries(history: &History) -> impl Iterator<Item = (&str, &Entry)> {
+pub fn entries(history: &History) -> impl Iterator<Item = (&str, &Entry)> {
     history.world.workers.iter().flat_map(|worker| worker.journal.iter().map(|entry| (&*worker.id, entry)))
 }
 

@@ -10,10 +10,11 @@ use tierce_center::{
 };
 use tierce_proto as pb;
 
+use super::rules::{self, Asked};
 use crate::world::*;
 
-/// Each task's name, the seconds between its slots if that is fixed, and its definition.
-pub const TASKS: [(&str, Option<i64>, &str); 8] = [
+/// Each task's name, the seconds between its slots if that is fixed, and its definition. Parents come first.
+pub const TASKS: [(&str, Option<i64>, &str); 14] = [
     ("quick", Some(1), "cron=* * * * * * | script=100ms ok"),
     ("slow", Some(2), "every=2s | script=5s ok"),
     ("queued", Some(5), "every=5s | overlap=queue | catch_up=none | tiers=1s*3 | script=1s fail; 1s ok"),
@@ -22,6 +23,12 @@ pub const TASKS: [(&str, Option<i64>, &str); 8] = [
     ("hourly", Some(3600), "every=1h | catch_up=all"),
     ("long", Some(30), "every=30s | tiers=1s | script=50s ok"),
     ("delayed", None, "delay=2s | script=1s ok"),
+    ("windowed", Some(10), "every=10s | calendars=breaks | jitter=15s | script=1s ok #breaks"),
+    ("held", Some(15), "every=15s | on_lost=hold | route=random | tiers=1s | script=58s ok #held"),
+    ("left", Some(10), "cron=*/10 * * * * * | shards=2 | script=1s ok / 2s flaky"),
+    ("right", Some(10), "cron=*/10 * * * * * | tiers=1s | script=1s ok fan=2 chunk=1 reduce > 0s ok / 1s flaky"),
+    ("joined", Some(10), "after=left,right | script=1s ok"),
+    ("last", Some(10), "after=joined,left | script=0s ok #follows"),
 ];
 const SCRIPTS: [&str; 6] = ["0s ok", "3s ok", "20s ok", "1s fail; 0s ok", "0s snooze; 2s ok", "500ms fail"];
 const REPLIES: [&str; 4] = ["0s 200", "2s 200", "0s 503; 1s 200", "1s 503"];
@@ -40,6 +47,9 @@ pub struct History {
     pub harmed: BTreeSet<String>,
     pub deleted_at: Timestamp,
     pub app: pb::App,
+    /// In every third seed no clock steps or is ahead, so the times that the center stores can be compared.
+    pub has_true_clocks: bool,
+    pub asked: Asked,
     submits: Vec<(String, Receiver<pb::SubmitRequest>)>,
     cancels: Vec<Receiver<pb::CancelRunRequest>>,
 }
@@ -47,14 +57,28 @@ pub struct History {
 impl History {
     pub async fn play(seed: u64) -> Self {
         let mut world = World::on(None, seed).await;
-        world.add_worker("b:1", 4).await;
+        world.add_labelled_worker("b:1", 4, &["gpu"]).await;
+        rules::define(&mut world).await;
         for (name, _, fields) in TASKS {
             world.ask(create(name, fields)).await.unwrap();
         }
         world.crash();
         (world.fault_rate, world.network.fault_rate) = (0.02, 0.04);
-        let (runs, submitted, cancelled, harmed, app, submits, cancels) = Default::default();
-        let mut history = Self { world, runs, submitted, cancelled, harmed, deleted_at: START, app, submits, cancels };
+        let (runs, submitted, cancelled, harmed, app, asked, submits, cancels) = Default::default();
+        let (deleted_at, has_true_clocks) = (START, seed % 3 == 1);
+        let mut history = Self {
+            world,
+            runs,
+            submitted,
+            cancelled,
+            harmed,
+            deleted_at,
+            app,
+            has_true_clocks,
+            asked,
+            submits,
+            cancels,
+        };
         for _ in 0..STEPS {
             history.step().await;
         }
@@ -64,6 +88,7 @@ impl History {
 
     async fn step(&mut self) {
         let world = &mut self.world;
+        self.asked.step(world).await;
         let name = TASKS[world.random.usize(..TASKS.len())].0;
         match world.random.u8(..100) {
             0..30 => {
@@ -84,7 +109,7 @@ impl History {
                 world.send(edit(name, &description));
             }
             56..66 => self.harm_a_worker(),
-            66..70 => self.step_the_clock(),
+            66..70 if !self.has_true_clocks => self.step_the_clock(),
             70..72 => {
                 world.crash();
                 let away = Duration::from_secs(world.random.u64(..100));
@@ -107,7 +132,7 @@ impl History {
         let world = &mut self.world;
         for (address, skew) in NODES {
             if world.nodes.iter().all(|node| node.roster.me.node.address != address) && world.random.u8(..3) == 0 {
-                world.start_node(address, Duration::from_secs(skew)).await;
+                world.start_node(address, Duration::from_secs(if self.has_true_clocks { 0 } else { skew })).await;
             }
         }
         let time = Duration::from_millis(world.random.u64(..1500));
@@ -140,7 +165,8 @@ impl History {
         };
         self.harmed.extend(is_harmed.then(|| worker.id.clone()));
         if let Some(address) = successor {
-            world.start_worker(&address, 6);
+            let labels = worker.labels.clone();
+            world.start_worker(&address, 10).labels = labels;
         }
     }
 
@@ -166,26 +192,32 @@ impl History {
         (world.fault_rate, world.network.fault_rate) = (0.0, 0.0);
         world.clock_origin = instant::before(world.latest, world.elapsed);
         world.restart().await;
-        world.add_worker("d:1", 100).await;
-        for (name, ..) in TASKS {
-            world.ask(pause(name)).await.unwrap();
-        }
-        for _ in 0..100 {
-            world.wait("1m").await;
+        world.add_labelled_worker("d:1", 100, &["gpu"]).await;
+        for round in 0..100 {
+            world.wait(if round == 0 { "0s" } else { "1m" }).await;
+            // A follower hears of its parents' paused slots when their pause ends.
+            for (name, _, fields) in TASKS {
+                world.ask(resume(name)).await.unwrap();
+                if !fields.contains("after=") {
+                    world.ask(pause(name)).await.unwrap();
+                }
+            }
+            rules::release_the_dead(world).await;
             let parked = world.list(RunFilter { state: Some(State::Parked), ..Default::default() }, 100).await;
-            for run in parked.into_iter().filter(|run| run.subject.is_some()) {
-                world.ask(pb::ResolveRunRequest { id: run.id, note: String::new(), failed: true }).await.unwrap();
+            for run in parked.into_iter().filter(|run| run.subject.is_some() || run.task == "shop/right") {
+                world.ask(pb::ResolveRunRequest { failed: true, ..resolve(&run.id) }).await.unwrap();
             }
             self.app = world.ask(pb::GetAppRequest::default()).await.unwrap();
-            if self.app.waiting_runs + self.app.running_runs == 0 {
+            if self.app.waiting_runs + self.app.running_runs == 0 && self.app.pause.is_none() {
                 break;
             }
         }
         self.deleted_at = world.now_on(0).wall;
-        for (name, ..) in TASKS {
+        for (name, ..) in TASKS.iter().rev() {
             world.ask(delete(name)).await.unwrap();
         }
         self.runs = world.runs().await;
+        self.asked.collect_answers();
         for (key, reply) in &mut self.submits {
             self.submitted.extend(reply.try_recv().ok().map(|reply| (key.clone(), reply.unwrap().runs.remove(0).id)));
         }

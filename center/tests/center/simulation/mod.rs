@@ -1,9 +1,12 @@
-//! Seeded histories of faults, held against promises 1 to 4.
+//! Seeded histories of faults, held against promises 1 to 4 and the rules on where and when a run goes.
 //!
 //! `TIERCE_SEEDS=17` repeats one, and `TIERCE_SEEDS=0..500` tries more.
 
 mod checks;
+mod family_checks;
 mod history;
+mod rule_checks;
+mod rules;
 
 use std::{ops::Range, panic::AssertUnwindSafe};
 
@@ -20,10 +23,17 @@ fn seeds() -> Range<u64> {
 
 #[tokio::test]
 async fn the_promises_hold_through_lost_nodes_lost_messages_dying_workers_and_clock_steps() {
+    let mut unseen = rules::MARKS.to_vec();
     for seed in seeds() {
-        let checked = AssertUnwindSafe(async { checks::all(&History::play(seed).await) }).catch_unwind().await;
+        let play = async {
+            let history = History::play(seed).await;
+            checks::all(&history);
+            unseen.retain(|mark| !history.world.entries().any(|entry| entry.step.has(mark)));
+        };
+        let checked = AssertUnwindSafe(play).catch_unwind().await;
         assert!(checked.is_ok(), "seed {seed} failed; repeat it with TIERCE_SEEDS={seed}");
     }
+    assert!(unseen.is_empty() || seeds().count() < 5, "nothing ran with {unseen:?}, so their checks mean nothing");
 }
 
 #[tokio::test]

@@ -3,7 +3,10 @@
 mod network;
 mod node;
 mod receiver;
+mod requests;
+mod script;
 mod shorthand;
+mod stories;
 mod worker;
 
 use std::time::Duration;
@@ -19,9 +22,12 @@ use tierce_center::{
     node::{Receiver, Source, Turn, job},
     store::{self, Location, Store},
 };
+use tierce_proto as pb;
 
 pub use network::Network;
+pub use requests::*;
 pub use shorthand::*;
+pub use stories::*;
 pub use worker::{Entry, Worker};
 
 /// A Monday, half a second after midnight.
@@ -46,6 +52,8 @@ pub struct World {
     pub receiver: receiver::Receiver,
     /// The chance that a node dies or freezes in a turn that writes, before or after its commit.
     pub fault_rate: f64,
+    /// The center restarts after each command and during each wait, which takes no time and so should not show.
+    pub is_restless: bool,
     pub loads: usize,
     pub stale_commits: usize,
     nodes_started: usize,
@@ -75,6 +83,7 @@ impl World {
             workers: Vec::new(),
             receiver: Default::default(),
             fault_rate: 0.0,
+            is_restless: false,
             loads: 0,
             stale_commits: 0,
             nodes_started: 0,
@@ -115,6 +124,12 @@ impl World {
     }
 
     pub async fn ask<C: Audited>(&mut self, command: C) -> Result<C::Reply, String> {
+        let reply = self.ask_once(command).await;
+        self.restart_if_restless().await;
+        reply
+    }
+
+    async fn ask_once<C: Audited>(&mut self, command: C) -> Result<C::Reply, String> {
         let reply = self.send(command);
         self.pass(Duration::ZERO).await;
         reply.await.expect("the center is up").map_err(|error| error.to_string())
@@ -147,6 +162,18 @@ impl World {
 
     pub async fn turn(&mut self) {
         self.turn_on(0).await;
+    }
+
+    /// Takes turn after turn in one instant, and stops as soon as a run's row passes `is_reached`.
+    pub async fn turn_until(&mut self, id: &str, is_reached: impl Fn(&pb::Run) -> bool) {
+        for _ in 0..100 {
+            self.deliver();
+            self.turn().await;
+            if self.store.run(id.parse().unwrap()).await.unwrap().is_some_and(|run| is_reached(&run)) {
+                return;
+            }
+        }
+        panic!("run {id} never got there");
     }
 
     /// Has an engine that no longer owns the app take a turn with `command`, and returns how its commit went.

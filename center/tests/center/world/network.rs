@@ -1,4 +1,4 @@
-//! Carries calls, answers and reports, and loses, delays and repeats them.
+//! Carries calls, answers, reports, chunks and the post, and loses, delays and repeats them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,8 +6,8 @@ use std::{
 };
 
 use tierce_center::{
-    engine::{Answer, Call, Failure, Response},
-    model::Caller,
+    engine::{Answer, Call, Failure, Posted, Response},
+    model::{AppName, Caller},
     node::{Receiver, job},
 };
 use tierce_proto as pb;
@@ -19,6 +19,8 @@ const CALL_DEADLINE: Duration = Duration::from_secs(5);
 pub struct Network {
     /// The chance that a message is lost, and also that a copy of it arrives much later.
     pub fault_rate: f64,
+    /// No letter arrives.
+    pub loses_post: bool,
     random: fastrand::Rng,
     /// By arrival, then by order of sending.
     messages: BTreeMap<(Duration, u64), Message>,
@@ -28,6 +30,16 @@ pub struct Network {
     arrived: BTreeSet<u64>,
     reports: Vec<(usize, pb::ReportRequest, Receiver<pb::ReportRequest>)>,
     registrations: Vec<(usize, Receiver<pb::RegisterRequest>)>,
+    chunks: Vec<(usize, pb::StageRequest, Receiver<pb::StageRequest>)>,
+    posts: Vec<(Sender, Receiver<pb::Post>)>,
+}
+
+/// The engine that waits to hear whether its post was read.
+#[derive(Clone)]
+struct Sender {
+    call: u64,
+    epoch: u64,
+    to: AppName,
 }
 
 #[derive(Clone)]
@@ -36,13 +48,17 @@ enum Message {
     Deadline(u64, Call),
     Report(usize, pb::ReportRequest),
     Register(usize),
+    Stage(usize, pb::StageRequest),
+    Post(Sender, pb::Post),
+    PostDeadline(Sender),
 }
 
 impl Network {
     pub fn new(seed: u64) -> Self {
-        let (messages, open_calls, arrived, reports, registrations) = Default::default();
+        let (messages, open_calls, arrived, reports, registrations, chunks, posts) = Default::default();
         Self {
             fault_rate: 0.0,
+            loses_post: false,
             random: fastrand::Rng::with_seed(!seed),
             messages,
             sent: 0,
@@ -50,6 +66,8 @@ impl Network {
             arrived,
             reports,
             registrations,
+            chunks,
+            posts,
         }
     }
 
@@ -58,6 +76,15 @@ impl Network {
         self.open_calls.insert(id);
         self.arrive_at(now + CALL_DEADLINE, Message::Deadline(id, call.clone()));
         self.post(now, Message::Call(id, call));
+    }
+
+    pub fn mail(&mut self, now: Duration, epoch: u64, to: AppName, post: pb::Post) {
+        let sender = Sender { call: self.sent, epoch, to };
+        self.open_calls.insert(sender.call);
+        self.arrive_at(now + CALL_DEADLINE, Message::PostDeadline(sender.clone()));
+        if !self.loses_post {
+            self.post(now, Message::Post(sender, post));
+        }
     }
 
     pub fn next_delivery(&self) -> Option<Duration> {
@@ -101,6 +128,7 @@ impl World {
             }
         }
         for (i, worker) in self.workers.iter_mut().enumerate() {
+            worker.stage(now).into_iter().for_each(|chunk| self.network.post(now, Message::Stage(i, chunk)));
             match worker.act(now) {
                 Some(_) if !worker.is_registered => self.network.post(now, Message::Register(i)),
                 Some(report) => self.network.post(now, Message::Report(i, report)),
@@ -121,6 +149,16 @@ impl World {
                     self.network.registrations.push((i, reply));
                 }
                 Message::Register(_) => {}
+                Message::Stage(i, chunk) => {
+                    let reply = self.send(chunk.clone());
+                    self.network.chunks.push((i, chunk, reply));
+                }
+                Message::Post(sender, post) => {
+                    assert_eq!(sender.to, self.app);
+                    let reply = self.send(post);
+                    self.network.posts.push((sender, reply));
+                }
+                Message::PostDeadline(sender) => self.tell(sender, false),
             }
         }
     }
@@ -155,12 +193,34 @@ impl World {
         }
     }
 
+    fn tell(&mut self, Sender { call, epoch, to }: Sender, is_read: bool) {
+        if self.network.close(call)
+            && let Some(node) = self.node_at(epoch)
+        {
+            node.jobs.push(job(Caller::new("tierce"), Posted { to, epoch, is_read }.into()).0);
+        }
+    }
+
     fn take_replies(&mut self) {
         use tokio::sync::oneshot::error::TryRecvError::Empty;
         for (i, report, mut reply) in std::mem::take(&mut self.network.reports) {
             match reply.try_recv() {
                 Ok(response) if !self.network.fails() => self.workers[i].acknowledged(&report, response.unwrap()),
                 Err(Empty) => self.network.reports.push((i, report, reply)),
+                _ => {}
+            }
+        }
+        for (i, chunk, mut reply) in std::mem::take(&mut self.network.chunks) {
+            match reply.try_recv() {
+                Ok(response) if !self.network.fails() => self.workers[i].staged(self.elapsed, &chunk, response.is_ok()),
+                Err(Empty) => self.network.chunks.push((i, chunk, reply)),
+                _ => {}
+            }
+        }
+        for (sender, mut reply) in std::mem::take(&mut self.network.posts) {
+            match reply.try_recv() {
+                Ok(response) if !self.network.fails() => self.tell(sender, response.is_ok()),
+                Err(Empty) => self.network.posts.push((sender, reply)),
                 _ => {}
             }
         }

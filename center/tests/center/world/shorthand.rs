@@ -2,61 +2,19 @@
 
 use std::time::Duration;
 
-use sea_orm::{ConnectionTrait, Database};
+use jiff::Timestamp;
+use sea_orm::{ConnectionTrait, Database, DatabaseConnection, Statement};
 use tierce_center::{
-    model::{State, instant},
+    model::{RunId, State, instant},
     schedule::parse_duration,
     store::{Member, RunFilter},
 };
 use tierce_proto as pb;
 
-use super::{Entry, START, Worker, World};
+use super::{Worker, World, create, time, work};
 
-/// A task of `job.run`, from `field=value` pairs with `|` between them.
-pub fn spec(name: &str, fields: &str) -> pb::TaskSpec {
-    let mut spec = pb::TaskSpec {
-        name: format!("shop/{name}"),
-        call: "job.run".into(),
-        args: vec!["0s ok".into()],
-        ..Default::default()
-    };
-    for (field, value) in fields.split('|').filter_map(|pair| pair.trim().split_once('=')) {
-        let value = value.to_owned();
-        match field {
-            "script" => spec.args = vec![value],
-            "manual" => spec.manual = true,
-            "call" => spec.call = value,
-            "cron" => spec.cron = value,
-            "dialect" => spec.dialect = value,
-            "zone" => spec.zone = value,
-            "every" => spec.every = value,
-            "delay" => spec.delay = value,
-            "at" => spec.at = value,
-            "tiers" => spec.tiers = value,
-            "timeout" => spec.timeout = value,
-            "overlap" => spec.overlap = value,
-            "catch_up" => spec.catch_up = value,
-            "description" => spec.description = value,
-            _ => panic!("no field {field}"),
-        }
-    }
-    spec
-}
-
-pub fn create(name: &str, fields: &str) -> pb::CreateTaskRequest {
-    pb::CreateTaskRequest { spec: Some(spec(name, fields)), ..Default::default() }
-}
-
-pub fn edit(name: &str, fields: &str) -> pb::EditTaskRequest {
-    let named = fields
-        .split('|')
-        .filter_map(|pair| pair.trim().split_once('='))
-        .map(|(field, _)| if field == "script" { "args" } else { field }.to_owned());
-    pb::EditTaskRequest { spec: Some(spec(name, fields)), fields: named.collect(), force: false }
-}
-
-pub fn pause(name: &str) -> pb::PauseTask {
-    pb::PauseTask { name: task(name).to_string() }
+pub fn pause(name: &str) -> pb::PauseTaskRequest {
+    pb::PauseTaskRequest { name: task(name).to_string(), until: String::new() }
 }
 
 pub fn resume(name: &str) -> pb::ResumeTask {
@@ -73,7 +31,12 @@ pub fn member(id: &str) -> Member {
 }
 
 pub fn trigger(name: &str) -> pb::TriggerTaskRequest {
-    pb::TriggerTaskRequest { name: format!("shop/{name}"), slot: String::new() }
+    pb::TriggerTaskRequest { name: format!("shop/{name}"), ..Default::default() }
+}
+
+/// For the slot at this second since the start.
+pub fn trigger_slot(name: &str, second: i64) -> pb::TriggerTaskRequest {
+    pb::TriggerTaskRequest { slot: time(second), ..trigger(name) }
 }
 
 pub fn task(name: &str) -> tierce_center::model::TaskName {
@@ -116,24 +79,44 @@ pub fn retry(id: &str) -> pb::RetryRunRequest {
     pb::RetryRunRequest { id: id.into(), ..Default::default() }
 }
 
-/// A run's state, then its attempts': `succeeded: failed succeeded`.
-pub fn story(run: &pb::Run) -> String {
-    let attempts: Vec<_> = run.attempts.iter().map(|attempt| attempt.state().as_str_name()).collect();
-    format!("{}: {}", run.state().as_str_name(), attempts.join(" ")).trim_end().to_owned()
+pub fn resolve(id: &str) -> pb::ResolveRunRequest {
+    pb::ResolveRunRequest { id: id.into(), ..Default::default() }
+}
+
+/// Plays a test twice: on a center that stays up, and on one that restarts after each command and during each wait.
+pub async fn both_ways(test: impl AsyncFn(&mut World)) {
+    for is_restless in [false, true] {
+        println!("restless: {is_restless}");
+        Box::pin(test(&mut World { is_restless, ..World::new().await })).await;
+    }
 }
 
 impl World {
-    pub fn start_worker(&mut self, address: &str, capacity: usize) {
-        self.workers.push(Worker::new(format!("w{}", self.workers.len()), address, capacity));
+    pub fn start_worker(&mut self, address: &str, capacity: usize) -> &mut Worker {
+        self.workers.push_mut(Worker::new(format!("w{}", self.workers.len()), address, capacity))
     }
 
     pub async fn add_worker(&mut self, address: &str, capacity: usize) {
-        self.start_worker(address, capacity);
+        self.add_labelled_worker(address, capacity, &[]).await;
+    }
+
+    pub async fn add_labelled_worker(&mut self, address: &str, capacity: usize, labels: &[&'static str]) {
+        self.start_worker(address, capacity).labels = labels.into();
         self.pass(Duration::ZERO).await;
     }
 
     pub async fn wait(&mut self, time: &str) {
-        self.pass(parse_duration(time).unwrap()).await;
+        let (time, parts) = (parse_duration(time).unwrap(), if self.is_restless { 2 } else { 1 });
+        for _ in 0..parts {
+            self.pass(time / parts).await;
+            self.restart_if_restless().await;
+        }
+    }
+
+    pub(super) async fn restart_if_restless(&mut self) {
+        if self.is_restless {
+            Box::pin(self.away("0s")).await;
+        }
     }
 
     /// Keeps the center down for `time`, in which nothing else happens either.
@@ -142,6 +125,31 @@ impl World {
         self.elapsed += parse_duration(time).unwrap();
         self.restart().await;
         self.pass(Duration::ZERO).await;
+    }
+
+    /// Keeps the center down until half a second after `time`.
+    pub async fn away_until(&mut self, time: &str) {
+        let gap = instant::between(self.now_on(0).wall, time.parse::<Timestamp>().unwrap());
+        self.away(&format!("{}ms", gap.as_millis() + 500)).await;
+    }
+
+    /// Creates tasks, each from its name and fields.
+    pub async fn define(&mut self, tasks: &[(&str, &str)]) {
+        for (name, fields) in tasks {
+            self.ask_once(create(name, fields)).await.unwrap();
+        }
+        self.restart_if_restless().await;
+    }
+
+    /// Submits a run with these fields.
+    pub async fn give(&mut self, fields: &str) -> String {
+        self.submit_one(work(fields)).await
+    }
+
+    /// Submits one batch, with a run for each item.
+    pub async fn give_all(&mut self, all: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+        let batch = submit(all.into_iter().map(|fields| work(fields.as_ref())));
+        self.ask(batch).await.unwrap().runs.into_iter().map(|run| run.id).collect()
     }
 
     pub async fn submit_one(&mut self, submission: pb::Submission) -> String {
@@ -158,7 +166,7 @@ impl World {
     }
 
     pub async fn run(&mut self, id: &str) -> pb::Run {
-        self.ask(pb::ExplainRuns { ids: vec![id.into()] }).await.unwrap().runs.remove(0)
+        self.ask_once(pb::ExplainRuns { ids: vec![id.into()] }).await.unwrap().runs.remove(0)
     }
 
     /// Every stored run that passes `filter`, oldest first, read `page_size` at a time.
@@ -179,35 +187,35 @@ impl World {
         self.list(RunFilter::default(), 1000).await
     }
 
-    /// What became of a task's slots, each as its second since the start: `1:succeeded 2..4:skipped`.
-    pub async fn slots(&self, name: &str) -> String {
-        let second = |at| instant::from_proto(at).unwrap().as_second() - START.as_second();
-        let describe = |run: &pb::Run| match run.skipped_slots {
-            0 | 1 => format!("{}:{}", second(run.scheduled_at), run.state().as_str_name()),
-            _ => format!("{}..{}:skipped", second(run.scheduled_at), second(run.skipped_through)),
-        };
-        let runs = self
-            .list(RunFilter { app: Some(self.app.clone()), task: Some(task(name)), ..Default::default() }, 1000)
-            .await;
-        runs.iter().map(describe).collect::<Vec<_>>().join(" ")
-    }
-
     pub async fn count(&self, state: State) -> usize {
         self.list(RunFilter { state: Some(state), ..Default::default() }, 1000).await.len()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.workers.iter().flat_map(|worker| &worker.journal)
+    /// Deletes the history that is older than `retention`, and says whether it found expired keys.
+    pub async fn prune(&mut self, retention: &str) -> bool {
+        let now = self.now_on(0).wall;
+        let cutoff = instant::before(now, parse_duration(retention).unwrap());
+        let (mut after, kept) = (Some(RunId::MIN), self.store.kept_runs().await.unwrap());
+        while let Some(id) = after {
+            after = self.store.prune_history(id, cutoff, &kept).await.unwrap();
+        }
+        self.store.prune_keys(now).await.unwrap()
     }
 
-    /// The whole seconds since the start at which handlers were entered.
-    pub fn entered_at(&self) -> Vec<u64> {
-        self.entries().map(|entry| instant::after(START, entry.began).as_second().abs_diff(START.as_second())).collect()
+    /// How many rows `tierce_records` has.
+    pub async fn records(&self, url: Option<&str>) -> i64 {
+        let db = self.connect(url).await;
+        let count = Statement::from_string(db.get_database_backend(), "SELECT count(*) FROM tierce_records");
+        db.query_one_raw(count).await.unwrap().unwrap().try_get_by_index(0).unwrap()
     }
 
     /// Changes the database behind the center's back.
     pub async fn tamper(&self, url: Option<&str>, sql: &str) {
+        self.connect(url).await.execute_unprepared(sql).await.unwrap();
+    }
+
+    async fn connect(&self, url: Option<&str>) -> DatabaseConnection {
         let sqlite = format!("sqlite:{}", self.folder.path().join("tierce.db").display());
-        Database::connect(url.unwrap_or(&sqlite)).await.unwrap().execute_unprepared(sql).await.unwrap();
+        Database::connect(url.unwrap_or(&sqlite)).await.unwrap()
     }
 }

@@ -1,17 +1,16 @@
-//! A worker as `dispatcher.proto` describes it, with one handler, `job.run(string)`, whose argument is a script.
-//!
-//! A script has a step for each attempt, and repeats its last: `2s fail; 1s ok`. A step ends in `ok`, `fail`,
-//! `permanent` or `snooze`, and with `stubborn` it ignores timeouts and cancellation.
+//! A worker as `dispatcher.proto` describes it. Its handlers are `job.run(string)`, whose argument is a script, and
+//! `job.sum()`, whose script is the worker's own.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use jiff::Timestamp;
 use tierce_center::{
     engine::{Failure, Request, Response},
     model::instant,
-    schedule::parse_duration,
 };
 use tierce_proto::{self as pb, dispatch_response::Answer, outcome::Kind};
+
+use super::script::Step;
 
 const HEARTBEAT: Duration = Duration::from_secs(3);
 const RESEND: Duration = Duration::from_millis(500);
@@ -20,6 +19,8 @@ pub struct Worker {
     pub id: String,
     pub address: String,
     pub capacity: usize,
+    pub labels: Vec<&'static str>,
+    pub sum_script: &'static str,
     pub is_alive: bool,
     pub is_registered: bool,
     pub is_draining: bool,
@@ -41,8 +42,19 @@ pub struct Entry {
     pub began: Duration,
     pub ends: Duration,
     pub kind: Kind,
-    is_stubborn: bool,
+    pub shard: Option<(u32, u32)>,
+    pub step: Step,
+    /// The handler cannot return before the center has stored these.
+    unstaged: VecDeque<pb::StageRequest>,
+    stage_at: Duration,
     has_returned: bool,
+}
+
+impl Entry {
+    fn stop(&mut self, now: Duration, kind: Kind) {
+        (self.ends, self.kind) = (now, kind);
+        self.unstaged.clear();
+    }
 }
 
 impl Worker {
@@ -53,6 +65,8 @@ impl Worker {
             id,
             address,
             capacity,
+            labels: Vec::new(),
+            sum_script: "1s ok returns=42",
             is_alive,
             is_registered,
             is_draining,
@@ -68,18 +82,20 @@ impl Worker {
     pub fn registration(&self) -> pb::RegisterRequest {
         let script =
             pb::Parameter { name: "script".into(), r#type: "string".into(), schema: r#"{"type":"string"}"#.into() };
+        let handler = |method: &str, parameters| pb::Handler {
+            bean: "job".into(),
+            method: method.into(),
+            parameters,
+            doc: String::new(),
+        };
         pb::RegisterRequest {
             app: "shop".into(),
             worker_id: self.id.clone(),
             address: self.address.clone(),
             secret: "secret".into(),
             capacity: self.capacity as u32,
-            handlers: vec![pb::Handler {
-                bean: "job".into(),
-                method: "run".into(),
-                parameters: vec![script],
-                doc: String::new(),
-            }],
+            handlers: vec![handler("run", vec![script]), handler("sum", Vec::new())],
+            labels: self.labels.iter().map(|&label| label.into()).collect(),
             epoch: self.highest.0,
             sequence: self.highest.1,
             ..Default::default()
@@ -96,8 +112,33 @@ impl Worker {
     }
 
     pub fn next_event(&self) -> Option<Duration> {
-        let next = self.running().map(|entry| entry.ends).fold(self.report_at, Duration::min);
+        let next = self.running().map(|entry| if entry.unstaged.is_empty() { entry.ends } else { entry.stage_at });
+        let next = next.fold(self.report_at, Duration::min);
         self.is_alive.then_some(next.max(self.frozen_until))
+    }
+
+    /// The chunks that are due to be sent, or sent again.
+    pub fn stage(&mut self, now: Duration) -> Vec<pb::StageRequest> {
+        let (mut chunks, is_awake) = (Vec::new(), self.is_awake(now));
+        for &i in &self.held {
+            let entry = &mut self.journal[i];
+            if let Some(chunk) = entry.unstaged.front().filter(|_| is_awake && entry.stage_at <= now) {
+                chunks.push(chunk.clone());
+                entry.stage_at = now + RESEND;
+            }
+        }
+        chunks
+    }
+
+    /// A refusal fails the handler.
+    pub fn staged(&mut self, now: Duration, chunk: &pb::StageRequest, is_stored: bool) {
+        let entry = self.journal.iter_mut().rfind(|entry| entry.unstaged.front() == Some(chunk));
+        let Some(entry) = entry.filter(|_| self.is_alive) else { return };
+        entry.unstaged.pop_front();
+        (entry.ends, entry.stage_at) = (entry.ends.max(now), now);
+        if !is_stored {
+            entry.stop(now, Kind::Failed);
+        }
     }
 
     /// Lets handlers return, and gives the report that is due, if one is.
@@ -106,8 +147,9 @@ impl Worker {
             return None;
         }
         for &i in &self.held {
-            if !self.journal[i].has_returned && self.journal[i].ends <= now {
-                (self.journal[i].has_returned, self.report_at) = (true, now);
+            let entry = &mut self.journal[i];
+            if !entry.has_returned && entry.ends <= now && entry.unstaged.is_empty() {
+                (entry.has_returned, self.report_at) = (true, now);
             }
         }
         if now < self.report_at {
@@ -148,8 +190,8 @@ impl Worker {
         for &i in &self.held {
             let entry = &mut self.journal[i];
             let is_cancelled = dispatch.cancel.iter().any(|it| (&it.run_id, it.attempt) == (&entry.run, entry.attempt));
-            if is_cancelled && !entry.has_returned && !entry.is_stubborn {
-                (entry.ends, entry.kind) = (now, Kind::Cancelled);
+            if is_cancelled && !entry.has_returned && !entry.step.has("stubborn") {
+                entry.stop(now, Kind::Cancelled);
             }
         }
         dispatch.forget.iter().for_each(|it| self.forget(&it.run_id, it.attempt));
@@ -163,20 +205,12 @@ impl Worker {
         if self.running().count() >= self.capacity {
             return Answer::Busy;
         }
-        let script: String = serde_json::from_str(&invocation.args[0]).unwrap();
-        let step = script.split(';').take(invocation.attempt as usize).last().unwrap();
-        let words: Vec<_> = step.split_whitespace().collect();
-        let kinds = [
-            ("ok", Kind::Succeeded),
-            ("fail", Kind::Failed),
-            ("permanent", Kind::Permanent),
-            ("snooze", Kind::Snoozed),
-        ];
-        let (mut takes, mut kind) =
-            (parse_duration(words[0]).unwrap(), kinds.iter().find(|(word, _)| *word == words[1]).unwrap().1);
-        let is_stubborn = words.contains(&"stubborn");
+        let script = invocation.args.first().map(|script| serde_json::from_str::<String>(script).unwrap());
+        let step = Step::of(script.as_deref().unwrap_or(self.sum_script), &invocation);
+        let (mut takes, mut kind, unstaged) =
+            (step.takes(), step.kind(&invocation), step.chunks(&self.id, &invocation));
         if let Some(timeout) = instant::duration_from_proto(invocation.timeout).filter(|&timeout| timeout < takes) {
-            (takes, kind) = (if is_stubborn { takes } else { timeout }, Kind::TimedOut);
+            (takes, kind) = (if step.has("stubborn") { takes } else { timeout }, Kind::TimedOut);
         }
         let (run, attempt, slot) =
             (invocation.run_id, invocation.attempt, instant::from_proto(invocation.scheduled_at).unwrap());
@@ -188,7 +222,10 @@ impl Worker {
             began: now,
             ends: now + takes,
             kind,
-            is_stubborn,
+            shard: invocation.shard.map(|shard| (shard.index, shard.total)),
+            step,
+            unstaged,
+            stage_at: now,
             has_returned: false,
         });
         Answer::Accepted
@@ -208,6 +245,7 @@ impl Worker {
             run_id: entry.run.clone(),
             attempt: entry.attempt,
             kind: entry.kind.into(),
+            result: entry.step.number("returns").map(|result| result.to_string()).unwrap_or_default(),
             duration: instant::duration_to_proto(entry.ends - entry.began),
             snooze: instant::duration_to_proto(Duration::from_secs(2)),
             ..Default::default()
