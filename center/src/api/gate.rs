@@ -5,32 +5,32 @@ use std::sync::Arc;
 use axum::{
     body::{Body, HttpBody},
     extract::{Request, State},
-    http::{StatusCode, header},
+    http::header,
     middleware::Next,
-    response::{IntoResponse, Response},
+    response::Response,
 };
 use http_body_util::BodyExt;
-use tonic::{Code, Status};
+use tonic::Status;
 
 use super::{
-    Api, Visitor, intake,
+    Api, Visitor, intake, json,
     rules::{Rule, rule},
 };
-use crate::model::{Role, Token, hash_token, limits};
+use crate::model::{Role, Token, contract, hash_token, limits};
 
 pub async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
     let is_grpc = request
         .headers()
         .get(header::CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
-    match admit(&api, request, next).await {
+    match admit(&api, request, next, is_grpc).await {
         Ok(response) => response,
         Err(status) if is_grpc => status.into_http(),
-        Err(status) => in_plain_http(&status),
+        Err(status) => json::failure(&status),
     }
 }
 
-async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, Status> {
+async fn admit(api: &Api, mut request: Request, next: Next, is_grpc: bool) -> Result<Response, Status> {
     let visitor =
         request.extensions_mut().remove::<Arc<Visitor>>().ok_or(Status::internal("no connection is known"))?;
     let rule = rule(request.uri().path());
@@ -59,7 +59,11 @@ async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, 
         Some(Rule::Roles(roles)) => check_role(&token, roles, request.uri().path())?,
         _ => return Err(Status::unimplemented(format!("version {} has no such call", env!("CARGO_PKG_VERSION")))),
     }
-    let (mut request, share) = intake::read(request, api.quotas.begin(&token)?).await?;
+    let as_json = if is_grpc { None } else { contract::method(request.uri().path()) };
+    if as_json.is_some() {
+        json::disguise(&mut request)?;
+    }
+    let (mut request, share) = intake::read(request, api.quotas.begin(&token)?, as_json.as_ref()).await?;
     // The body may have been slow to come. `status` has to work when the database does not, and changes nothing.
     if !request.uri().path().ends_with("/GetStatus") {
         api.node.check_tokens().await?;
@@ -67,12 +71,19 @@ async fn admit(api: &Api, mut request: Request, next: Next) -> Result<Response, 
     api.check_alive(&token)?;
     request.extensions_mut().insert(token);
     let is_small = request.body().size_hint().lower() <= limits::SMALL_REQUEST_BYTES as u64;
-    let answer = async { holding(next.run(request).await, (share, visit)) };
+    let answer = async {
+        let response = next.run(request).await;
+        let response = match as_json {
+            Some(rpc) => Box::pin(json::from_grpc(&rpc, response)).await?,
+            None => response,
+        };
+        Ok(holding(response, (share, visit)))
+    };
     if is_small {
-        return Ok(answer.await);
+        return answer.await;
     }
     // A command stays in memory though its caller hangs up, so its share must too.
-    tokio::spawn(answer).await.map_err(|_| Status::internal("the request's task failed"))
+    tokio::spawn(answer).await.map_err(|_| Status::internal("the request's task failed"))?
 }
 
 /// Keeps `held` until the answer has been taken, which a caller may be slow to do.
@@ -111,17 +122,3 @@ fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {
     Err(Status::permission_denied(format!("token `{name}` has the role {role}, and {rpc} needs {needed}")))
 }
 
-fn in_plain_http(status: &Status) -> Response {
-    let cause = status.message().to_owned();
-    let code = match status.code() {
-        Code::Unauthenticated => {
-            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], cause).into_response();
-        }
-        Code::PermissionDenied => StatusCode::FORBIDDEN,
-        Code::Unimplemented => StatusCode::NOT_FOUND,
-        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
-        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::BAD_REQUEST,
-    };
-    (code, cause).into_response()
-}

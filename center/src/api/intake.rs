@@ -1,36 +1,39 @@
 //! Reads a request's one message, and refuses one that is too large, too slow or too full before it is decoded.
 
-use std::sync::LazyLock;
-
 use axum::{
     body::{Body, BodyDataStream},
     extract::Request,
 };
 use futures_util::TryStreamExt;
 use prost::encoding::{WireType, decode_key, decode_varint};
-use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
+use prost_reflect::{Kind, MessageDescriptor, MethodDescriptor};
 use tonic::Status;
 
-use super::quotas::Share;
-use crate::model::limits::{self, REQUEST_TIME};
+use super::{json, quotas::Share};
+use crate::model::{
+    contract,
+    limits::{self, REQUEST_TIME},
+};
 
 /// gRPC puts a flag and the length before a message.
-const PREFIX: usize = 5;
+pub const PREFIX: usize = 5;
 
-static POOL: LazyLock<DescriptorPool> =
-    LazyLock::new(|| DescriptorPool::decode(tierce_proto::DESCRIPTOR).expect("the build made this descriptor"));
-
-pub async fn read(request: Request, mut share: Share) -> Result<(Request, Share), Status> {
+/// With `as_json`, the body is that RPC's request in JSON.
+pub async fn read(request: Request, mut share: Share, as_json: Option<&MethodDescriptor>) -> Result<(Request, Share), Status> {
     let (head, body) = request.into_parts();
     if head.uri.path().rsplit('/').next().is_some_and(|rpc| rpc.starts_with("List")) {
         share.grow(limits::LIST_BYTES)?;
     }
-    let bytes = tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share)).await;
+    let bytes = tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share, as_json.is_none())).await;
     let bytes = bytes.map_err(|_| {
         Status::deadline_exceeded(format!(
             "the request took over the limit of {REQUEST_TIME:?} to arrive; nothing was changed"
         ))
     })??;
+    let bytes = match as_json {
+        Some(rpc) => json::to_grpc(rpc, &bytes)?,
+        None => bytes,
+    };
     // An item takes two bytes at least.
     if bytes.len() > 2 * limits::REQUEST_ITEMS
         && input_of(head.uri.path()).is_some_and(|input| count_items(&input, &bytes[PREFIX..]) > limits::REQUEST_ITEMS)
@@ -43,12 +46,14 @@ pub async fn read(request: Request, mut share: Share) -> Result<(Request, Share)
     Ok((Request::from_parts(head, Body::from(bytes)), share))
 }
 
-async fn read_message(mut body: BodyDataStream, share: &mut Share) -> Result<Vec<u8>, Status> {
+async fn read_message(mut body: BodyDataStream, share: &mut Share, is_framed: bool) -> Result<Vec<u8>, Status> {
     let (mut bytes, mut length) = (Vec::new(), None);
     while let Some(chunk) = body.try_next().await.map_err(|_| Status::cancelled("the request was cut off"))? {
         share.grow(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
-        if let (None, Some([_, declared @ ..])) = (length, bytes.first_chunk::<PREFIX>()) {
+        if !is_framed {
+            limits::check_size("the request so far", bytes.len(), limits::REQUEST_BYTES, "split it")?;
+        } else if let (None, Some([_, declared @ ..])) = (length, bytes.first_chunk::<PREFIX>()) {
             let declared = u32::from_be_bytes(*declared) as usize;
             limits::check_size("the request", declared, limits::REQUEST_BYTES, "split it")?;
             length = Some(PREFIX + declared);
@@ -61,8 +66,7 @@ async fn read_message(mut body: BodyDataStream, share: &mut Share) -> Result<Vec
 }
 
 fn input_of(path: &str) -> Option<MessageDescriptor> {
-    let (service, method) = path.strip_prefix('/')?.split_once('/')?;
-    Some(POOL.get_service_by_name(service)?.methods().find(|one| one.name() == method)?.input())
+    contract::method(path).map(|rpc| rpc.input())
 }
 
 /// Counts the items of a message's lists, at any depth. It stops at what is malformed, where the decoder will too.

@@ -7,6 +7,7 @@ mod callbacks;
 mod definitions;
 mod gate;
 mod intake;
+mod json;
 mod ledger;
 mod lineage;
 mod long_poll;

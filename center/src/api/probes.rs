@@ -12,22 +12,17 @@ use tonic_health::pb::{
 };
 
 use super::{Api, Reply};
+use crate::model::contract::CONTRACT;
 
 /// Probes give up soon, and a database that is this slow is as good as away.
 const READY_WITHIN: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// In bytes, since anyone may ask.
 const LONGEST_QUESTION: usize = 1024;
-const SERVICES: [&str; 8] = [
-    "",
-    "tierce.v1.Access",
-    "tierce.v1.Apps",
-    "tierce.v1.Callbacks",
-    "tierce.v1.Ledger",
-    "tierce.v1.Runs",
-    "tierce.v1.Tasks",
-    "tierce.v1.Workers",
-];
+/// The empty name stands for the whole node.
+fn is_service(name: &str) -> bool {
+    name.is_empty() || CONTRACT.get_service_by_name(name).is_some_and(|service| service.name() != "TaskDispatcher")
+}
 
 pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
     let reflection = || {
@@ -81,14 +76,14 @@ impl Health for Probe {
     type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
 
     async fn check(&self, request: Request<HealthCheckRequest>) -> Reply<HealthCheckResponse> {
-        if !SERVICES.contains(&request.get_ref().service.as_str()) {
+        if !is_service(&request.get_ref().service) {
             return Err(Status::not_found("the center has no such service"));
         }
         Ok(Response::new(HealthCheckResponse { status: self.status().await.into() }))
     }
 
     async fn watch(&self, request: Request<HealthCheckRequest>) -> Reply<Self::WatchStream> {
-        let is_known = SERVICES.contains(&request.get_ref().service.as_str());
+        let is_known = is_service(&request.get_ref().service);
         let changes = stream::unfold((self.clone(), None), move |(probe, last)| async move {
             loop {
                 let status = if is_known { probe.status().await } else { ServingStatus::ServiceUnknown };

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Refusal, json::check_nesting, limits, schema::Schema};
+use super::{Refusal, json::{check_nesting, compact}, limits, schema::Schema};
 use crate::schedule::{SlotTemplate, Zone};
 
 /// How arguments were written.
@@ -37,6 +37,7 @@ impl Schema {
             Reading::Typed => with_or_without_quotes(text, is_json(text), |json| self.check(json)),
             Reading::Template => {
                 let fit = self.fit_template(&SlotTemplate::parse(text).map_err(|invalid| invalid.0)?)?;
+                // So that spacing makes no new revision.
                 Ok(if is_json(&fit.json) { Fit { json: compact(&fit.json), ..fit } } else { fit })
             }
         }
@@ -79,17 +80,6 @@ fn with_or_without_quotes(
         }
         Err(as_string) => Err(as_string),
     }
-}
-
-/// Drops the spaces between tokens, so that they make no new revision. Parsing it would change its numbers.
-fn compact(json: &str) -> String {
-    let (mut is_in_string, mut is_escaped) = (false, false);
-    let is_kept = |c: &char| {
-        is_in_string ^= *c == '"' && !is_escaped;
-        is_escaped = *c == '\\' && !is_escaped;
-        is_in_string || !c.is_ascii_whitespace()
-    };
-    json.chars().filter(is_kept).collect()
 }
 
 fn is_json(text: &str) -> bool {

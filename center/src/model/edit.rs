@@ -1,14 +1,11 @@
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
 
 use prost::Message;
-use prost_reflect::{DescriptorPool, DynamicMessage, FieldDescriptor, MessageDescriptor, Value};
+use prost_reflect::{DynamicMessage, FieldDescriptor, MessageDescriptor, Value};
 use tierce_proto::FieldChange;
 
-use super::Refusal;
+use super::{Refusal, contract::CONTRACT};
 use crate::schedule::quoted;
-
-static CONTRACT: LazyLock<DescriptorPool> =
-    LazyLock::new(|| DescriptorPool::decode(tierce_proto::DESCRIPTOR).expect("the build made this descriptor"));
 
 /// `old` with the named `fields` taken from `new`. `kind` is their message's name in the contract.
 pub fn with_fields<M: Message + Default>(kind: &str, old: &M, new: &M, fields: &[String]) -> Result<M, Refusal> {

@@ -5,25 +5,45 @@ pub fn check_nesting(text: &str) -> Result<(), String> {
     if !text.trim_start().starts_with(['[', '{']) {
         return Ok(());
     }
-    let (mut depth, mut in_string, mut bytes) = (0usize, false, text.bytes());
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) if depth == limits::NESTING => {
+    let mut depth = 0usize;
+    for (_, c) in outside_strings(text) {
+        match c {
+            '[' | '{' if depth == limits::NESTING => {
                 return Err(format!("its nesting is over the limit of {depth} levels; flatten it"));
             }
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            '[' | '{' => depth += 1,
+            ']' | '}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
     Ok(())
 }
 
+/// Drops the spaces between tokens. Parsing it and writing it again would change its numbers.
+pub fn compact(json: &str) -> String {
+    let spaces = outside_strings(json).filter(|(_, c)| c.is_ascii_whitespace()).map(|(at, _)| at);
+    let mut from = 0;
+    spaces.chain([json.len()]).map(|to| &json[std::mem::replace(&mut from, to + 1)..to]).collect()
+}
+
+/// The bytes of a JSON text that are in none of its strings, each with its place.
+pub fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    text.bytes().map(char::from).enumerate().filter(move |&(_, c)| {
+        is_in_string ^= c == '"' && !is_escaped;
+        is_escaped = is_in_string && c == '\\' && !is_escaped;
+        !is_in_string
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_spaces_outside_strings_are_dropped() {
+        assert_eq!(compact(" {\"é \\\" \\\\\" : [1.0,\n 18446744073709551616] } "), r#"{"é \" \\":[1.0,18446744073709551616]}"#);
+    }
 
     #[test]
     fn only_brackets_outside_strings_nest() {
