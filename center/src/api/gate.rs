@@ -121,4 +121,3 @@ fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {
     let needed = needed.rsplit_once(", ").map(|(most, last)| format!("{most} or {last}")).unwrap_or(needed);
     Err(Status::permission_denied(format!("token `{name}` has the role {role}, and {rpc} needs {needed}")))
 }
-

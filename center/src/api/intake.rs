@@ -19,12 +19,17 @@ use crate::model::{
 pub const PREFIX: usize = 5;
 
 /// With `as_json`, the body is that RPC's request in JSON.
-pub async fn read(request: Request, mut share: Share, as_json: Option<&MethodDescriptor>) -> Result<(Request, Share), Status> {
+pub async fn read(
+    request: Request,
+    mut share: Share,
+    as_json: Option<&MethodDescriptor>,
+) -> Result<(Request, Share), Status> {
     let (head, body) = request.into_parts();
     if head.uri.path().rsplit('/').next().is_some_and(|rpc| rpc.starts_with("List")) {
         share.grow(limits::LIST_BYTES)?;
     }
-    let bytes = tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share, as_json.is_none())).await;
+    let bytes =
+        tokio::time::timeout(REQUEST_TIME, read_message(body.into_data_stream(), &mut share, as_json.is_none())).await;
     let bytes = bytes.map_err(|_| {
         Status::deadline_exceeded(format!(
             "the request took over the limit of {REQUEST_TIME:?} to arrive; nothing was changed"

@@ -10,7 +10,9 @@ use tokio::time::{sleep, timeout};
 use tonic::Status;
 
 use super::{Api, Reply};
-use crate::model::{StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors};
+use crate::model::{
+    Refusal, StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors,
+};
 
 /// How long an answer waits for other apps to learn who follows them. They do in the end, whether or not it waits.
 const SETTLING: Duration = Duration::from_secs(5);
@@ -65,13 +67,27 @@ impl Api {
     }
 
     /// Passes `reply` on once the parents' apps know of the change, so that whatever the caller does next finds it.
-    pub(super) async fn settle<T>(&self, token: &Token, lineage: Lineage, reply: Reply<T>) -> Reply<T> {
+    pub(super) async fn settle<T>(&self, token: &Token, lineage: &Lineage, reply: Reply<T>) -> Reply<T> {
         let reply = reply.map_err(|status| match hide_unreachable(token, status.message()) {
             same if same == status.message() => status,
             message => Status::new(status.code(), message),
         })?;
         self.await_followers(&lineage.changed).await;
         Ok(reply)
+    }
+
+    /// Two apps decide apart, so one may have deleted a parent, or closed a cycle, while the other took it. Of two
+    /// such changes the later sees the earlier here.
+    pub(super) async fn check_not_overtaken(&self, task: &pb::Task) -> Result<(), Status> {
+        let (name, parents) =
+            (TaskName::of(&task.spec)?, task.spec.as_ref().map(parents_of).transpose()?.unwrap_or_default());
+        let (above, _) = self.walk(parents.clone(), limits::ANCESTORS, |_| true, Direction::Up).await?;
+        let fault = match parents.iter().find(|parent| !above.contains_key(*parent)) {
+            Some(parent) => format!("`{parent}` was deleted at the same moment"),
+            None if above.contains_key(&name) => "another change at the same moment closed a cycle with it".into(),
+            None => return Ok(()),
+        };
+        Err(Refusal::Conflict(format!("the change to `{name}` was taken back: {fault}; look, and try again")).into())
     }
 
     /// Waits until each parent's app knows whether the task beside it follows it.

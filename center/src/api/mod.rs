@@ -4,6 +4,7 @@ mod access;
 mod apps;
 mod calendars;
 mod callbacks;
+mod define;
 mod definitions;
 mod gate;
 mod intake;

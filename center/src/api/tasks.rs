@@ -5,7 +5,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, optional, page_size, scope::open};
 use crate::{
-    model::{Calendars, StoredTask, TaskName, Token, edited_spec},
+    model::{Calendars, StoredTask, TaskName, Token},
     node,
 };
 
@@ -67,7 +67,7 @@ impl Tasks for Api {
         let old = self.stored_task(&token, &name).await?.map(|stored| stored.spec);
         let lineage = self.lineage(&token, &name, old.as_ref(), None).await?;
         let deleted = self.ask(&token, &name.app(), pb::DeleteTask { name: request.name }).await;
-        self.settle(&token, lineage, deleted).await
+        self.settle(&token, &lineage, deleted).await
     }
 
     async fn trigger_task(&self, request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
@@ -90,27 +90,6 @@ impl Tasks for Api {
 }
 
 impl Api {
-    pub(super) async fn create(&self, token: &Token, mut request: pb::CreateTaskRequest) -> Reply<pb::Task> {
-        let name = TaskName::of(&request.spec)?;
-        let mut lineage = self.lineage(token, &name, None, request.spec.as_ref()).await?;
-        request.ancestors = std::mem::take(&mut lineage.ancestors);
-        let created = match request.force || request.spec.as_ref().is_some_and(|spec| !spec.http.is_empty()) {
-            true => self.ask_or_create(token, &name.app(), request).await,
-            false => self.ask(token, &name.app(), request).await,
-        };
-        self.settle(token, lineage, created).await
-    }
-
-    pub(super) async fn edit(&self, token: &Token, mut request: pb::EditTaskRequest) -> Reply<pb::Task> {
-        let name = TaskName::of(&request.spec)?;
-        let old = self.stored_task(token, &name).await?.map(|stored| stored.spec);
-        let new = old.as_ref().zip(request.spec.as_ref()).map(|(old, new)| edited_spec(old, new, &request.fields));
-        let mut lineage = self.lineage(token, &name, old.as_ref(), new.transpose()?.as_ref()).await?;
-        request.ancestors = std::mem::take(&mut lineage.ancestors);
-        let edited = self.ask(token, &name.app(), request).await;
-        self.settle(token, lineage, edited).await
-    }
-
     async fn ask_of_task<C: node::Request>(&self, request: Request<C>, name: fn(&C) -> &String) -> Reply<C::Reply> {
         let (token, command) = open(request)?;
         self.ask(&token, &name(&command).parse::<TaskName>()?.app(), command).await

@@ -11,7 +11,7 @@ impl Engine {
         {
             self.turn.alarms_rung += 1;
             match run.expires_at.filter(|_| run.pending != Pending::Jitter) {
-                Some(at) => self.skip_run(run.id, format!("it expired: it had not started by {at:.0}")),
+                Some(at) => self.skip_run(run.id, format!("it expired at {at:.0}, before it could start")),
                 None => self.release(run.id),
             }
         }

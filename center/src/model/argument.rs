@@ -3,7 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Refusal, json::{check_nesting, compact}, limits, schema::Schema};
+use super::{
+    Refusal,
+    json::{check_nesting, compact},
+    limits,
+    schema::Schema,
+};
 use crate::schedule::{SlotTemplate, Zone};
 
 /// How arguments were written.

@@ -11,6 +11,10 @@ macro_rules! policy {
             $($variant),+
         }
 
+        impl $name {
+            pub const WORDS: &[&str] = &[$($word),+];
+        }
+
         impl FromStr for $name {
             type Err = Refusal;
 
@@ -18,7 +22,7 @@ macro_rules! policy {
                 match text.trim().to_ascii_lowercase().replace(['_', ' '], "-").as_str() {
                     $($word => Ok(Self::$variant),)+
                     _ => Err(Refusal::Invalid(format!(
-                        "{} is not {}; use one of {}", quoted(text), $what, [$($word),+].join(", ")
+                        "{} is not {}; use one of {}", quoted(text), $what, Self::WORDS.join(", ")
                     ))),
                 }
             }

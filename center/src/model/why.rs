@@ -10,6 +10,8 @@ use crate::schedule::{Zone, format_duration};
 
 /// A run that starts later than this after its slot is said to have.
 const WORTH_MENTIONING: Duration = Duration::from_secs(5);
+/// A slot up to this long before the time that was asked about is taken for the one that was meant.
+const NEARBY: Duration = Duration::from_hours(12);
 const ERROR_CHARS: usize = 200;
 
 /// All that is known of a task around the time that was asked about.
@@ -92,7 +94,9 @@ impl Facts<'_> {
             (Timing::Delay(_), _, Some(pause)) if (slot..self.asked.1).contains(&pause.since) => {
                 format!("the task has been paused since {}; its last slot, at {at},", self.time(pause.since))
             }
-            _ if slot < self.asked.0 => format!("the task had no slot then; the latest before, at {at},"),
+            _ if slot < self.asked.0 && instant::between(slot, self.asked.1) > NEARBY => {
+                format!("the task had no slot then; the latest before, at {at},")
+            }
             _ => format!("the slot at {at}"),
         }
     }
@@ -116,9 +120,12 @@ impl Facts<'_> {
             State::Failed => format!("failed at {ended}: {error} (run {id})"),
             State::Parked if run.children.is_some() => format!("is parked, as {reason} (run {id})"),
             State::Parked => format!("is parked after attempt {attempts}: {error}; retry or resolve run {id}"),
-            State::Cancelled => format!("was cancelled at {ended}: {reason} (run {id})"),
+            State::Cancelled => format!("was cancelled at {ended} ({reason}; run {id})"),
             State::Skipped => format!("was skipped: {reason} (run {id})"),
             State::Running => format!("has been running since {} (run {id})", at(began)),
+            State::Waiting if attempts > 0 && !error.is_empty() => {
+                format!("is waiting after attempt {attempts} ({error}): {reason} (run {id})")
+            }
             State::Waiting | State::Unspecified => format!("is waiting: {reason} (run {id})"),
         }
     }
