@@ -18,7 +18,6 @@ mod demo;
 mod deploy_manual;
 mod deploys;
 mod handlers;
-mod json;
 mod ledger;
 mod limits;
 mod runs;

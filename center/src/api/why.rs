@@ -9,7 +9,7 @@ use tonic::Status;
 use super::Api;
 use crate::{
     model::{
-        Origin, Refusal, RunId, StoredTask, Task, TaskName, Timing, Token, following, instant,
+        Origin, Refusal, RunId, StoredTask, Task, TaskName, Timing, Token, following, instant, limits,
         why::{Answer, Facts},
     },
     schedule::{Zone, parse_end, parse_past, parse_time},
@@ -18,6 +18,7 @@ use crate::{
 
 /// How many tasks above a follower are asked why they did not run.
 const PARENTS_ASKED: usize = 8;
+const DAY: Duration = Duration::from_hours(24);
 const PAGE: usize = 50;
 /// How many of a task's triggered and backfilled runs are passed in one look for a scheduled one.
 const RUNS_PASSED: usize = 10_000;
@@ -77,8 +78,28 @@ impl Api {
             parent,
         };
         let answer = facts.answer();
-        let run = run.filter(|_| answer.has_run);
-        Ok((answer, run))
+        let run = run.clone().filter(|_| answer.has_run);
+        let slots = answer.slot.map_or((asked.0.max(instant::before(asked.1, DAY)), asked.1), |slot| (slot, slot));
+        Ok(
+            match self
+                .later_run(token, name, slots)
+                .await?
+                .filter(|later| run.as_ref().is_none_or(|run| later.id > run.id))
+            {
+                Some(later) => (facts.with_later_run(answer, &later), Some(later)),
+                None => (answer, run),
+            },
+        )
+    }
+
+    /// The newest backfill or trigger for one of `slots`, if it is among the task's latest runs.
+    async fn later_run(&self, token: &Token, task: &TaskName, slots: Asked) -> Result<Option<pb::Run>, Status> {
+        let is_for_it =
+            |run: &pb::Run| instant::from_proto(run.scheduled_at).is_some_and(|at| (slots.0..=slots.1).contains(&at));
+        let (runs, _) = self.node.store().list_runs(&runs_of(task, None), limits::PAGE_ITEMS as usize).await?;
+        let mut later = runs.into_iter().find(|run| run.origin() != Origin::Schedule && is_for_it(run));
+        self.explain(token, later.as_mut_slice()).await;
+        Ok(later)
     }
 
     /// The run to speak of. A follower's has a key, if its slot is known.

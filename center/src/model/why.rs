@@ -40,6 +40,17 @@ pub struct Answer {
 }
 
 impl Facts<'_> {
+    /// `later` is a run that a person has since had made for the slot.
+    pub fn with_later_run(&self, answer: Answer, later: &pb::Run) -> Answer {
+        let (slot, how) = (instant::from_proto(later.scheduled_at), later.origin().as_str_name());
+        let at = slot.map(|slot| self.time(slot)).unwrap_or_default();
+        Answer {
+            slot,
+            has_run: true,
+            clause: format!("{}; then a {how} for {at} {}", answer.clause, self.outcome(later)),
+        }
+    }
+
     pub fn answer(&self) -> Answer {
         let task = match self.stored.map(|stored| (stored, &stored.task)) {
             Some((stored, Ok(task))) => Some((stored, task)),
