@@ -8,7 +8,7 @@ use tierce_rig::{Database, Receiver, quote};
 use tierce_sdk::{Callback, Submission};
 
 use crate::support::{Scene, URI, again_on, on, probe, slots};
-use crate::{callbacks, ledger, runs, sdk, tasks};
+use crate::{callbacks, flows, ledger, runs, sdk, tasks};
 
 fn check_main_path(flags: &str, kind: &str) {
     let (mut scene, _worker) = Scene::staffed(flags);
@@ -132,6 +132,7 @@ fn big_and_look_alike_values_survive_a_restart() {
 /// Between them these write, change, list and delete every kind of row.
 const RECORDS: &[fn()] = &[
     big_and_look_alike_values_survive_a_restart,
+    flows::a_flow_under_every_kind_of_rule_goes_on_through_a_kill_at_each_stage,
     runs::lists_are_newest_first_and_their_filters_combine,
     runs::history_is_pruned_by_age_but_parked_runs_and_keys_stay,
     tasks::an_edit_changes_only_what_it_names,

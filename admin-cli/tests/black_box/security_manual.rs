@@ -13,18 +13,65 @@ use crate::support::{Scene, TIERCE};
 const PAGE: &str = include_str!("../../../docs/security.md");
 
 /// How each row of the table starts, and commands that do what it says. The role is judged before the input.
-const DEEDS: [(&str, &[&str]); 7] = [
-    ("read apps", &["status", "worker list", "task list", "run list", "endpoint list", "ledger skip list shop"]),
-    ("read the audit log", &["audit"]),
+const DEEDS: [(&str, &[&str]); 8] = [
+    (
+        "read apps",
+        &[
+            "status",
+            "worker list",
+            "task list",
+            "run list",
+            "run results ID",
+            "limit list",
+            "calendar list",
+            "endpoint list",
+            "ledger skip list shop",
+            "task why shop/t",
+            "task revisions shop/t",
+        ],
+    ),
+    ("read the audit log", &["audit", "diff -f f.yaml"]),
     (
         "submit",
-        &["submit shop/a.b", "task trigger shop/t", "run cancel ID", "callback send shop e", "ledger fail shop T"],
+        &[
+            "submit shop/a.b",
+            "task trigger shop/t --arg 1",
+            "run cancel ID",
+            "callback send shop e",
+            "ledger fail shop T",
+        ],
     ),
     ("run workers", &["sample-worker"]),
-    ("define", &["task create shop/t --call a.b --manual", "endpoint pause shop/e", "endpoint show shop/e --secret"]),
+    (
+        "define",
+        &[
+            "task create shop/t --call a.b --manual",
+            "endpoint pause shop/e",
+            "endpoint show shop/e --secret",
+            "endpoint delete shop/e",
+            "export --app shop",
+            "apply -f f.yaml",
+            "task rollback shop/t",
+        ],
+    ),
+    (
+        "set limits",
+        &[
+            "limit set shop --rate 1/s",
+            "calendar create shop/c --exclude sun",
+            "task backfill shop/held --from 2024-01-01 --yes",
+        ],
+    ),
     (
         "retry",
-        &["run retry ID", "run resolve ID", "ledger release shop u k", "ledger skip add shop u", "app resume shop"],
+        &[
+            "run retry ID",
+            "run resolve ID",
+            "ledger release shop u k",
+            "ledger skip add shop u",
+            "app pause shop",
+            "app resume shop",
+        ],
     ),
     ("create", &["token create x --role viewer", "token list", "token revoke x"]),
 ];
@@ -33,6 +80,7 @@ const DEEDS: [(&str, &[&str]); 7] = [
 fn the_table_of_roles_says_what_a_center_allows() {
     let mut scene = Scene::new("");
     scene.tierce("task create shop/held --call a.b --manual --force").ok();
+    fs::write(scene.center.data_dir().with_file_name("f.yaml"), "apps: {name: shop}").unwrap();
     // `app resume` asks only for an app that is held, so the roles that may end the hold come last.
     scene.center.set_flags("--restored");
     scene.center.restart();

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use tierce_proto::run::State;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{EditTaskRequest, TaskRequest, TaskSpec};
+use tierce_proto::{EditTaskRequest, PauseTaskRequest, TaskRequest, TaskSpec};
 use tierce_rig::until;
 use tokio::time::{Duration, sleep};
 
@@ -77,11 +77,14 @@ fn a_pause_edit_or_delete_at_the_moment_of_firing_holds_once_acknowledged() {
         sleep(Duration::from_millis(2 * index)).await;
         let (mut tasks, name) = (tasks.clone(), format!("shop/t{index}"));
         match change {
-            "pause" => tasks.pause_task(TaskRequest { name }).await.map(drop),
+            "pause" => tasks.pause_task(PauseTaskRequest { name, ..Default::default() }).await.map(drop),
             "delete" => tasks.delete_task(TaskRequest { name }).await.map(drop),
             _ => {
                 let spec = Some(TaskSpec { name, args: vec!["new".into()], ..TaskSpec::default() });
-                tasks.edit_task(EditTaskRequest { spec, fields: vec!["args".into()], force: false }).await.map(drop)
+                tasks
+                    .edit_task(EditTaskRequest { spec, fields: vec!["args".into()], ..Default::default() })
+                    .await
+                    .map(drop)
             }
         }
         .unwrap();

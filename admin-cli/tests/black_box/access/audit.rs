@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tierce_rig::{Database, Receiver, installed, until};
+use tonic::Code;
 
 use super::LONG_LEASE;
 use super::table::rows;
@@ -12,7 +13,8 @@ use super::things::{Things, registration};
 use crate::support::{Caller, Front, Scene, node, texts};
 
 /// What the table's requests leave, oldest first: the action, the app and the target. `RUN` is a run of the things.
-const RECORDED: [&str; 19] = [
+const RECORDED: [&str; 30] = [
+    "app.pause shop shop",
     "app.resume shop shop",
     "run.cancel shop RUN1",
     "run.resolve shop RUN2",
@@ -20,16 +22,26 @@ const RECORDED: [&str; 19] = [
     "task.create shop shop/a-new",
     "task.create shop shop/a-newer",
     "task.edit shop shop/a",
+    "task.edit shop shop/a",
     "task.pause shop shop/a",
     "task.resume shop shop/a",
     "task.trigger shop shop/a",
+    "task.trigger shop shop/a-call",
+    "task.backfill shop shop/a",
     "task.delete shop shop/a",
+    "limit.set shop shop",
+    "limit.delete shop shop",
+    "calendar.create shop shop/a-new",
+    "calendar.edit shop shop/a",
+    "calendar.delete shop shop/a",
     "endpoint.create shop shop/a-new",
     "endpoint.edit shop shop/a",
     "endpoint.pause shop shop/a",
     "endpoint.resume shop shop/a",
     "endpoint.reveal shop shop/a",
     "endpoint.rotate shop shop/a",
+    "endpoint.delete shop shop/a-new",
+    "calendar.create shop shop/a-newest",
     "ledger.release shop a",
     "ledger.skip shop shop",
 ];
@@ -46,7 +58,7 @@ fn check_every_action<C: Front>(scene: &Scene<C>) {
     let (admin, ada, receiver) = (scene.admin(), scene.caller("ada", "admin", &[]), Receiver::willing());
     let things = Things::make(&admin, "shop", "a", &receiver.url("/"));
 
-    for row in rows(&things).into_iter().filter(|row| !row.roles.is_empty()) {
+    for row in rows(&things).into_iter().filter(|row| !row.roles.is_empty() && row.insider() == Code::Ok) {
         ada.ok(row.rpc, row.request);
     }
 
@@ -57,8 +69,9 @@ fn check_every_action<C: Front>(scene: &Scene<C>) {
     let lines = |filter| Vec::from_iter(entries(&admin, filter).as_array().unwrap().iter().rev().map(line));
     assert_eq!(lines(json!({"caller": "ada", "app": "shop"})), RECORDED);
     assert_eq!(lines(json!({"caller": "ada", "action": "token"})), ["token.create  a-new", "token.revoke  a-new"]);
-    for (action, detail) in [("task.edit", "revision 2: timeout"), ("run.resolve", "as succeeded: done by hand")] {
-        assert_eq!(texts(&entries(&admin, json!({"action": action})), "/detail"), [detail]);
+    let edits = ["revision 3: rolled back to revision 1", "revision 2: timeout"];
+    for (action, details) in [("task.edit", &edits[..]), ("run.resolve", &["as succeeded: done by hand"])] {
+        assert_eq!(texts(&entries(&admin, json!({"action": action})), "/detail"), details);
     }
 
     let before = entries(&admin, json!({}));
@@ -66,6 +79,10 @@ fn check_every_action<C: Front>(scene: &Scene<C>) {
         ("Tasks/CreateTask", new_task("shop/a-new")),
         ("Tasks/EditTask", json!({"spec": {"name": "shop/a-new", "timeout": "soon"}, "fields": ["timeout"]})),
         ("Tasks/TriggerTask", json!({"name": "shop/a"})),
+        ("Tasks/BackfillTask", json!({"name": "shop/a-new", "from": "2024-01-01"})),
+        ("Limits/SetLimit", json!({"spec": {"app": "shop", "rate": "fast"}})),
+        ("Calendars/DeleteCalendar", json!({"name": "shop/a"})),
+        ("Apps/PauseApp", json!({"name": "shop", "until": "soon"})),
         ("Runs/ResolveRun", json!({"id": things.runs[1], "note": "too late"})),
         ("Callbacks/GetSecret", json!({"name": "shop/none"})),
         ("Access/CreateToken", json!({"name": "ada", "role": "viewer"})),

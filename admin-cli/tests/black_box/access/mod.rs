@@ -5,6 +5,7 @@ mod audit;
 mod connections;
 mod database_tls;
 mod entry;
+mod following;
 mod revoking;
 mod secrets;
 mod table;

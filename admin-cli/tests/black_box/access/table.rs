@@ -1,7 +1,7 @@
 //! What each RPC should do for whom. It is written from the roles' descriptions, and shares nothing with the center.
 
 use serde_json::{Value, json};
-use tonic::Code::{self, NotFound, PermissionDenied, Unauthenticated};
+use tonic::Code::{self, FailedPrecondition, NotFound, PermissionDenied, Unauthenticated};
 
 use super::things::{Things, prepare, registration};
 
@@ -25,7 +25,7 @@ const NO_TOKEN: &[&str] = &[];
 const OWN: Code = Code::Ok;
 const DENIED: Code = PermissionDenied;
 
-/// In this order, each request succeeds for a role that may make it.
+/// In this order, each request gets its [`Row::insider`] for a role that may make it.
 #[rustfmt::skip]
 pub fn rows(things: &Things) -> Vec<Row> {
     let Things { app, name, full_name, url, runs, tickets, secret } = things;
@@ -34,10 +34,12 @@ pub fn rows(things: &Things) -> Vec<Row> {
     let ticket = |index: usize| json!({"app": app, "ticket": tickets[index]});
     let entry = json!({"app": app, "uri": name, "key": "3"});
     let steps = json!([{"prepare": prepare(app, name, "step")}, {"complete": ticket(4)}, {"fail": ticket(1)}, {"abandon": ticket(2)}]);
+    let defined = json!({"definitions": {"calendars": [{"name": format!("{app}/{new}est"), "exclude": ["sat"]}]}});
     let rows = [
         ("Apps/GetStatus", ALL, OWN, all.clone()),
         ("Apps/ListApps", ALL, OWN, all.clone()),
         ("Apps/GetApp", ALL, DENIED, json!({"name": app})),
+        ("Apps/PauseApp", OPERATORS, DENIED, json!({"name": app})),
         ("Apps/ResumeApp", OPERATORS, DENIED, json!({"name": app})),
         ("Apps/ListWorkers", ALL, OWN, all.clone()),
         ("Apps/ListWorkers", ALL, DENIED, of_app.clone()),
@@ -45,11 +47,13 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Apps/ListHandlers", ALL, DENIED, json!({"app": app, "call": call})),
 
         ("Workers/Pull", WORKERS, DENIED, json!({"app": app, "worker_id": name, "secret": secret})),
+        ("Workers/Stage", WORKERS, DENIED, json!({"app": app, "worker_id": name, "run_id": runs[0], "attempt": 1, "children": [{"call": call}]})),
         ("Workers/Report", WORKERS, DENIED, json!({"app": app, "worker_id": name, "draining": true})),
         ("Workers/Register", WORKERS, DENIED, registration(app, &new, secret)),
 
         ("Runs/Submit", WRITERS, DENIED, json!({"app": app, "runs": [{"call": call, "delay": "1h"}]})),
         ("Runs/GetRun", ALL, NotFound, json!({"id": runs[0]})),
+        ("Runs/ListResults", ALL, NotFound, json!({"id": runs[0]})),
         ("Runs/ListRuns", ALL, OWN, all.clone()),
         ("Runs/ListRuns", ALL, OWN, json!({"state": "waiting"})),
         ("Runs/ListRuns", ALL, DENIED, of_app.clone()),
@@ -61,15 +65,35 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Runs/RetryRun", OPERATORS, NotFound, json!({"id": runs[0]})),
 
         ("Tasks/GetTask", ALL, DENIED, named.clone()),
+        ("Tasks/GetTaskTree", ALL, DENIED, named.clone()),
+        ("Tasks/ExplainSlot", ALL, DENIED, named.clone()),
         ("Tasks/ListTasks", ALL, OWN, all.clone()),
         ("Tasks/ListTasks", ALL, DENIED, of_app.clone()),
         ("Tasks/CreateTask", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}"), "call": call, "manual": true}})),
         ("Tasks/CreateTask", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}er"), "call": "a.b", "manual": true}, "force": true})),
         ("Tasks/EditTask", OPERATORS, DENIED, json!({"spec": {"name": full_name, "timeout": "7s"}, "fields": ["timeout"]})),
+        ("Tasks/ListRevisions", ALL, DENIED, named.clone()),
+        ("Tasks/CompareRevisions", ALL, DENIED, json!({"name": full_name, "from": 1})),
+        ("Tasks/RollBackTask", OPERATORS, DENIED, named.clone()),
         ("Tasks/PauseTask", OPERATORS, DENIED, named.clone()),
         ("Tasks/ResumeTask", OPERATORS, DENIED, named.clone()),
         ("Tasks/TriggerTask", WRITERS, DENIED, named.clone()),
+        ("Tasks/TriggerTask", WRITERS, DENIED, json!({"name": format!("{full_name}-call"), "replace_args": true, "labels": ["gpu"]})),
+        ("Tasks/BackfillTask", OPERATORS, DENIED, json!({"name": full_name, "from": "2024-01-01", "dry_run": true})),
+        ("Tasks/BackfillTask", OPERATORS, DENIED, json!({"name": full_name, "from": "2024-01-01"})),
         ("Tasks/DeleteTask", OPERATORS, DENIED, named.clone()),
+
+        ("Limits/ListLimits", ALL, OWN, all.clone()),
+        ("Limits/ListLimits", ALL, DENIED, of_app.clone()),
+        ("Limits/SetLimit", OPERATORS, DENIED, json!({"spec": {"app": app, "group": name, "rate": "7/s"}})),
+        ("Limits/DeleteLimit", OPERATORS, DENIED, json!({"spec": {"app": app, "group": name}})),
+
+        ("Calendars/GetCalendar", ALL, DENIED, named.clone()),
+        ("Calendars/ListCalendars", ALL, OWN, all.clone()),
+        ("Calendars/ListCalendars", ALL, DENIED, of_app.clone()),
+        ("Calendars/CreateCalendar", OPERATORS, DENIED, json!({"spec": {"name": format!("{app}/{new}"), "exclude": ["sat"]}})),
+        ("Calendars/EditCalendar", OPERATORS, DENIED, json!({"spec": {"name": full_name, "exclude": ["sat"]}, "fields": ["exclude"]})),
+        ("Calendars/DeleteCalendar", OPERATORS, DENIED, named.clone()),
 
         ("Callbacks/Send", WRITERS, DENIED, json!({"app": app, "callbacks": [{"request": {"to": name}, "delay": "1h"}]})),
         ("Callbacks/GetEndpoint", ALL, DENIED, named.clone()),
@@ -81,6 +105,11 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Callbacks/ResumeEndpoint", OPERATORS, DENIED, named.clone()),
         ("Callbacks/GetSecret", OPERATORS, DENIED, named.clone()),
         ("Callbacks/RotateSecret", OPERATORS, DENIED, named.clone()),
+        ("Callbacks/DeleteEndpoint", OPERATORS, DENIED, json!({"name": format!("{app}/{new}")})),
+
+        ("Definitions/Export", OPERATORS, DENIED, of_app.clone()),
+        ("Definitions/Diff", PEOPLE, DENIED, defined.clone()),
+        ("Definitions/Apply", OPERATORS, DENIED, defined),
 
         ("Ledger/Prepare", WRITERS, DENIED, prepare(app, name, "new")),
         ("Ledger/Complete", WRITERS, DENIED, ticket(0)),
@@ -110,10 +139,15 @@ pub fn rows(things: &Things) -> Vec<Row> {
 }
 
 impl Row {
+    /// What a token that may make the request gets. The things' worker has no attempt under which to stage children.
+    pub fn insider(&self) -> Code {
+        if self.rpc == "Workers/Stage" { FailedPrecondition } else { Code::Ok }
+    }
+
     /// What a token of this role gets, if the request's app is among its own or not.
     pub fn expected(&self, role: &str, is_own_app: bool) -> Code {
         match (self.roles.contains(&role), is_own_app) {
-            (true, true) => Code::Ok,
+            (true, true) => self.insider(),
             (true, false) => self.outsider,
             (false, _) if self.roles.is_empty() => Unauthenticated,
             (false, _) => PermissionDenied,

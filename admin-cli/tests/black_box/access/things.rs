@@ -9,9 +9,10 @@ pub const MARK: &str = "payroll";
 
 pub struct Things {
     pub app: &'static str,
-    /// Of the task, the endpoint, the worker, the idempotency key and the ledger's URI, with no app before it.
+    /// Of the task, the endpoint, the calendar, the worker, the limited group, the idempotency key and the ledger's
+    /// URI, with no app before it.
     pub name: String,
-    /// `APP/NAME`.
+    /// `APP/NAME`. That task sends a request, and `APP/NAME-call` calls the worker.
     pub full_name: String,
     /// Where the endpoint leads.
     pub url: String,
@@ -27,7 +28,11 @@ impl Things {
     pub fn make(admin: &Caller, app: &'static str, name: &str, url: &str) -> Self {
         let (full_name, secret) = (format!("{app}/{name}"), format!("secret-of-{name}"));
         admin.ok("Workers/Register", registration(app, name, &secret));
-        admin.ok("Tasks/CreateTask", json!({"spec": {"name": full_name, "http": url, "manual": true}}));
+        admin.ok("Tasks/CreateTask", json!({"spec": {"name": full_name, "http": url, "cron": "0 0 29 2 *"}}));
+        let calling = json!({"name": format!("{full_name}-call"), "call": format!("{name}.run"), "manual": true});
+        admin.ok("Tasks/CreateTask", json!({"spec": calling}));
+        admin.ok("Calendars/CreateCalendar", json!({"spec": {"name": full_name, "exclude": ["sun"]}}));
+        admin.ok("Limits/SetLimit", json!({"spec": {"app": app, "group": name, "concurrency": 1}}));
         admin.ok("Callbacks/CreateEndpoint", json!({"spec": {"name": full_name, "url": url}}));
         admin.ok("Ledger/EditSkips", json!({"app": app, "add": [format!("{name}-skipped")]}));
         let runs = [name, "", ""].map(|key| {
@@ -55,6 +60,8 @@ impl Things {
     pub fn state(&self, admin: &Caller) -> String {
         let lists = [
             "Tasks/ListTasks",
+            "Calendars/ListCalendars",
+            "Limits/ListLimits",
             "Runs/ListRuns",
             "Callbacks/ListEndpoints",
             "Ledger/ListEntries",

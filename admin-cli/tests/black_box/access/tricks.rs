@@ -37,11 +37,17 @@ pub fn check_tricks<C: Front>(scene: &Scene<C>, shop: &Things, mail: &Things, re
     check_cursors(&admin, &operator, shop);
     check_tickets(&app, shop);
     check_targets(&operator, shop, mail);
+    check_rules(&operator, shop, mail);
 
     let report = |id: &str| json!({"app": "mail", "worker_id": id, "outcomes": outcomes, "progress": progress});
     let dialled = json!({"app": "mail", "worker_id": "twin", "secret": "s", "capacity": 1, "address": worker.address});
+    let children = [json!({"call": format!("{}.run", mail.name)})];
+    let stage =
+        |id: &str| json!({"app": "mail", "worker_id": id, "run_id": running, "attempt": 1, "children": children});
     let tricks = [
         ("Runs/CancelRun", NotFound, json!({"id": running})),
+        ("Workers/Stage", FailedPrecondition, stage(&mail.name)),
+        ("Workers/Stage", FailedPrecondition, stage(&worker.id)),
         ("Workers/Report", OK, report(&mail.name)),
         ("Workers/Report", OK, report(&worker.id)),
         ("Workers/Register", FailedPrecondition, dialled),
@@ -67,6 +73,9 @@ fn check_near_misses(admin: &Caller, sly: &Caller, shop: &Things) {
             ("Tasks/GetTask", NotFound, json!({"name": format!("{app}/{near}")})),
             ("Tasks/PauseTask", NotFound, json!({"name": format!("{app}/{near}")})),
             ("Callbacks/GetEndpoint", NotFound, json!({"name": format!("{app}/{near}")})),
+            ("Tasks/GetTaskTree", NotFound, json!({"name": format!("{app}/{near}")})),
+            ("Tasks/ExplainSlot", NotFound, json!({"name": format!("{app}/{near}")})),
+            ("Calendars/GetCalendar", NotFound, json!({"name": format!("{app}/{near}")})),
             ("Runs/Submit", NotFound, json!({"app": app, "runs": [{"call": format!("{near}.run")}]})),
         ]
     };
@@ -142,4 +151,32 @@ fn check_targets(sly: &Caller, shop: &Things, mail: &Things) {
     ];
     let [with_the_same_key, ..] = try_all(sly, shop, tricks);
     assert!(with_the_same_key.contains(r#""duplicate":false"#), "{with_the_same_key}");
+}
+
+fn check_rules(sly: &Caller, shop: &Things, mail: &Things) {
+    let after = |name: &str| json!({"spec": {"name": "mail/t", "http": mail.name, "after": [name]}});
+    let on_calendar =
+        |name: &str| json!({"spec": {"name": "mail/t", "http": mail.name, "every": "1h", "calendars": [name]}});
+    let edit = json!({"spec": {"name": mail.full_name, "after": [shop.full_name]}, "fields": ["after"]});
+    let mut vouched = after(&shop.full_name);
+    vouched["ancestors"] = json!([{"spec": {"name": shop.full_name, "call": "a.b", "manual": true}}]);
+    let both_apps = json!({"definitions": {"apps": [{"name": "mail"}, {"name": "shop"}]}, "prune": true});
+    let limit = |scope: &str, name: &str| json!({"spec": {"app": "mail", scope: name, "concurrency": 1}});
+    let tricks = [
+        ("Tasks/CreateTask", PermissionDenied, after(&shop.full_name)),
+        ("Tasks/CreateTask", PermissionDenied, after(&format!("{} ", shop.full_name))),
+        ("Tasks/CreateTask", PermissionDenied, after("shop/none")),
+        ("Tasks/CreateTask", PermissionDenied, after("shoe/none")),
+        ("Tasks/CreateTask", PermissionDenied, vouched),
+        ("Tasks/EditTask", PermissionDenied, edit),
+        ("Definitions/Diff", PermissionDenied, json!({"definitions": {"tasks": [after(&shop.full_name)]}})),
+        ("Definitions/Apply", PermissionDenied, json!({"definitions": {"tasks": [after(&shop.full_name)]}})),
+        ("Definitions/Apply", PermissionDenied, both_apps),
+        ("Tasks/CreateTask", InvalidArgument, on_calendar(&shop.full_name)),
+        ("Tasks/CreateTask", NotFound, on_calendar(&shop.name)),
+        ("Limits/SetLimit", InvalidArgument, limit("task", &shop.full_name)),
+        ("Limits/SetLimit", NotFound, limit("task", &shop.name)),
+        ("Limits/SetLimit", InvalidArgument, limit("endpoint", &shop.full_name)),
+    ];
+    try_all(sly, shop, tricks);
 }

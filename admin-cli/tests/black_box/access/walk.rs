@@ -146,8 +146,11 @@ pub fn a_token_for_two_apps_of_three_lists_those_two_on_every_page() {
         ("Apps/ListApps", "apps", "/name"),
         ("Apps/ListWorkers", "workers", "/app"),
         ("Apps/ListHandlers", "handlers", "/app"),
+        ("Limits/ListLimits", "limits", "/spec/app"),
+        ("Calendars/ListCalendars", "calendars", "/spec/name"),
     ] {
-        let mut apps = texts(&viewer.ok(rpc, json!({}))[list], pointer);
+        let names = texts(&viewer.ok(rpc, json!({}))[list], pointer);
+        let mut apps = Vec::from_iter(names.iter().filter_map(|name| name.split('/').next()));
         apps.dedup();
         assert_eq!(apps, ["bank", "shop"], "{rpc}");
     }

@@ -1,6 +1,7 @@
 //! Several nodes on one database, and what befalls them, their database and their clocks.
 
 mod clocks;
+mod following;
 mod forwarding;
 mod load;
 mod outages;

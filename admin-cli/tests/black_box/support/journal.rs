@@ -4,10 +4,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use tierce_rig::wait_for;
 use tierce_sdk::Context;
+use tokio::time::sleep;
+
+/// How often a handler looks at its gate.
+pub const POLL: Duration = Duration::from_millis(10);
 
 /// One file that all the workers of a test append to, so its lines are in the order that things happened.
 pub struct Journal {
@@ -58,6 +62,13 @@ impl Journal {
         self.folder.join(gate).exists() || self.folder.join(format!("{gate}.{attempt}")).exists()
     }
 
+    /// Waits for the gate to open, or for the attempt to be cancelled.
+    pub async fn pass(&self, cx: &Context, gate: &str) {
+        while !self.is_open(gate, cx.attempt()) && !cx.is_cancelled() {
+            sleep(POLL).await;
+        }
+    }
+
     pub fn lines(&self) -> Vec<Line> {
         let bytes = fs::read(self.folder.join("journal")).unwrap();
         // A line with no newline is still being written.
@@ -75,6 +86,11 @@ impl Journal {
         wait_for(&format!("{count} entries into handlers"), || Some(self.entries()).filter(|all| all.len() >= count))
     }
 
+    /// The entries that have this note.
+    pub fn noted(&self, note: &str) -> Vec<Line> {
+        self.entries().into_iter().filter(|line| line.note == note).collect()
+    }
+
     #[track_caller]
     pub fn until_exit(&self, run: &str, attempt: u32) -> Line {
         let is_it = |line: &Line| !line.entry && line.run == run && line.attempt == attempt;
@@ -83,7 +99,11 @@ impl Journal {
 
     /// The most handlers that were ever active at once.
     pub fn most_active(&self) -> i32 {
-        let active = self.lines().into_iter().scan(0, |active, line| {
+        self.most_active_of(|_| true)
+    }
+
+    pub fn most_active_of(&self, counts: impl Fn(&Line) -> bool) -> i32 {
+        let active = self.lines().into_iter().filter(counts).scan(0, |active, line| {
             *active += if line.entry { 1 } else { -1 };
             Some(*active)
         });

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+mod flow;
 mod journal;
 mod nodes;
 pub mod probe;

@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tierce_rig::Cli;
 use tierce_sdk::{Client, Context, Failure, Guarded, Handler, Outcome, Worker, bean};
-use tokio::time::sleep;
 
-use super::journal::Journal;
+use super::flow::Flow;
+use super::journal::{Journal, POLL};
 use super::{TIERCE, URI};
 
 /// The variable that makes the test binary a worker, and names the folder of its journal.
@@ -29,8 +29,6 @@ pub const FLOOD: &str = "🔥\"'\\\0é→";
 
 /// The lease under which `probe.guarded` makes its call.
 pub const TICKET_LEASE: Duration = Duration::from_secs(3);
-
-const POLL: Duration = Duration::from_millis(10);
 
 pub fn command(cli: &Cli, journal: &Path) -> Command {
     let mut command = cli.command(env::current_exe().unwrap());
@@ -59,6 +57,7 @@ async fn work(journal: &Path) -> Result<(), tierce_sdk::Error> {
     };
     let mut worker = Worker::new(env::var(APP).unwrap_or("shop".into()))
         .bean(Probe(Journal::at(journal)))
+        .bean(Flow(Journal::at(journal)))
         .bean(Pick)
         .handler(report);
     if let Ok(capacity) = env::var(CAPACITY) {
@@ -116,9 +115,7 @@ impl Probe {
     async fn hold(&self, cx: &Context, gate: String) -> Outcome<u32> {
         let _visit = self.0.visit(cx, &gate);
         cx.progress(3, 7);
-        while !self.0.is_open(&gate, cx.attempt()) && !cx.is_cancelled() {
-            sleep(POLL).await;
-        }
+        self.0.pass(cx, &gate).await;
         Ok(cx.attempt())
     }
 

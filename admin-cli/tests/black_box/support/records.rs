@@ -92,16 +92,22 @@ impl<C: Front> Scene<C> {
 
     /// Every run, oldest first.
     pub fn runs(&self) -> Vec<Run> {
-        self.list(String::new())
+        self.list(ListRunsRequest::default())
     }
 
-    /// The runs of `shop/TASK`, oldest first.
+    /// The runs of a task, oldest first. A name with no app is of `shop`.
     pub fn runs_of(&self, task: &str) -> Vec<Run> {
-        self.list(format!("shop/{task}"))
+        let task = if task.contains('/') { task.into() } else { format!("shop/{task}") };
+        self.list(ListRunsRequest { task, ..ListRunsRequest::default() })
     }
 
-    fn list(&self, task: String) -> Vec<Run> {
-        let mut request = ListRunsRequest { task, limit: 1000, ..ListRunsRequest::default() };
+    /// The children of a run in their order, then the run that reduces them.
+    pub fn children(&self, parent: &str) -> Vec<Run> {
+        self.list(ListRunsRequest { parent: parent.into(), ..ListRunsRequest::default() })
+    }
+
+    fn list(&self, filter: ListRunsRequest) -> Vec<Run> {
+        let mut request = ListRunsRequest { limit: 1000, ..filter };
         let mut runs = Vec::new();
         loop {
             let page = self.answer(RunsClient::new(self.connection()).list_runs(request.clone()));
@@ -127,7 +133,7 @@ impl<C: Front> Scene<C> {
         run
     }
 
-    /// Waits until `shop/TASK` has `count` runs in this state, and returns the first `count`.
+    /// Waits until the task has `count` runs in this state, and returns the first `count`.
     #[track_caller]
     pub fn until_runs(&self, task: &str, count: usize, state: State) -> Vec<Run> {
         wait_for(&format!("{count} {state:?} runs of {task}"), || {
@@ -145,14 +151,15 @@ impl<C: Front> Scene<C> {
         });
     }
 
-    /// Asserts that the attempts which the center has for `probe` are those that the workers entered, once each.
+    /// Asserts that the attempts which the center has for `probe` and `flow` are those that the workers entered, once each.
     #[track_caller]
     pub fn audit(&self) {
         let mut entered = BTreeSet::new();
         for line in self.journal.entries() {
             assert!(entered.insert((line.run.clone(), line.attempt)), "entered twice: {line:?}");
         }
-        let runs = self.runs().into_iter().filter(|run| run.handler.starts_with("probe."));
+        let runs =
+            self.runs().into_iter().filter(|run| ["probe.", "flow."].iter().any(|bean| run.handler.starts_with(bean)));
         let recorded: BTreeSet<_> = runs
             .flat_map(|run| run.attempts.into_iter().map(move |attempt| (run.id.clone(), attempt.number)))
             .collect();

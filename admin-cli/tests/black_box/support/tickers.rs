@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use futures_util::future::try_join_all;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{CreateTaskRequest, TaskRequest, TaskSpec};
+use tierce_proto::{CreateTaskRequest, PauseTaskRequest, TaskSpec};
 use tierce_rig::until;
 use tonic::Response;
 
@@ -49,7 +49,8 @@ impl Tickers {
     pub fn audit(self, scene: &Scene<impl Front>) {
         self.until_fired(scene);
         let tasks = TasksClient::new(scene.connection());
-        let pause = async |name: &String| tasks.clone().pause_task(TaskRequest { name: name.clone() }).await;
+        let request = |name: &String| PauseTaskRequest { name: name.clone(), ..Default::default() };
+        let pause = async |name| tasks.clone().pause_task(request(name)).await;
         scene.answer(async { try_join_all(self.0.keys().map(pause)).await.map(Response::new) });
         scene.until_idle();
 
