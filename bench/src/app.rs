@@ -2,39 +2,30 @@
 
 use std::future;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{CreateTaskRequest, ListWorkersRequest, TaskRequest, TaskSpec};
-use tierce_sdk::{Client, Connection, Context, Handler, Submission, Worker};
+use tierce_proto::{CreateTaskRequest, ListWorkersRequest, PauseTaskRequest, Run, TaskSpec};
+use tierce_sdk::{Client, Connection, Submission, Worker};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use crate::Result;
 use crate::center::{self, APP, BATCH};
 use crate::cluster::Cluster;
+use crate::handlers::{Entries, Entry, NOOP, fan_out, handlers, submission};
 use crate::pace::{from_callers, until};
 
-const HANDLER: &str = "bench.noop";
 const CAPACITY: u32 = 50_000;
-
-/// One entry into the handler.
-pub struct Entry {
-    pub run: Uuid,
-    /// The index of its task; `None` for a submit.
-    pub task: Option<u32>,
-    pub slot: SystemTime,
-    pub at: SystemTime,
-}
 
 pub struct Apps {
     names: Vec<String>,
     connection: Connection,
     /// One for each app on each node. Callers take them in turn.
     clients: Arc<[Client]>,
-    entries: Arc<Mutex<Vec<Entry>>>,
+    entries: Entries,
     tasks: AtomicUsize,
     /// How many runs were stored for a day that the benchmark does not see.
     postponed: AtomicUsize,
@@ -48,7 +39,7 @@ impl Apps {
             (0..count).map(|index| if index == 0 { APP.into() } else { format!("{APP}-{index}") }).collect();
         let (entries, mut workers) = (Arc::default(), JoinSet::new());
         for (index, name) in names.iter().enumerate() {
-            let worker = Worker::new(name).handler(noop(Arc::clone(&entries))).capacity(CAPACITY);
+            let worker = handlers(&entries).into_iter().fold(Worker::new(name), Worker::handler).capacity(CAPACITY);
             workers.spawn(worker.connection(cluster.connect(index)?).run_until(future::pending()));
         }
 
@@ -93,6 +84,15 @@ impl Apps {
         Ok(())
     }
 
+    /// Returns the id of the parent.
+    pub async fn submit_fan_out(&self, children: usize) -> Result<String> {
+        Ok(self.clients[0].submit(fan_out(children)).await?.id)
+    }
+
+    pub async fn run(&self, id: &str) -> Result<Run> {
+        Ok(self.clients[0].run(id).await?)
+    }
+
     pub async fn submit_singly(&self, n: usize) -> Result {
         let clients = self.clients.clone();
         from_callers(n, move |index| {
@@ -129,7 +129,7 @@ impl Apps {
             let index = first + index;
             let spec = TaskSpec {
                 name: task_name(index),
-                call: HANDLER.into(),
+                call: NOOP.into(),
                 args: vec![index.to_string()],
                 ..schedule(index)
             };
@@ -144,7 +144,8 @@ impl Apps {
         let tasks = TasksClient::new(self.connection.clone());
         from_callers(self.tasks.load(Ordering::Relaxed), move |index| {
             let mut tasks = tasks.clone();
-            async move { Ok(tasks.pause_task(TaskRequest { name: task_name(index) }).await.map(drop)?) }
+            let request = PauseTaskRequest { name: task_name(index), ..PauseTaskRequest::default() };
+            async move { Ok(tasks.pause_task(request).await.map(drop)?) }
         })
         .await
     }
@@ -162,19 +163,6 @@ impl Apps {
     pub async fn succeeded(&self) -> Result<Vec<Uuid>> {
         center::run_ids(&self.connection, "succeeded").await
     }
-}
-
-fn noop(entries: Arc<Mutex<Vec<Entry>>>) -> Handler {
-    Handler::with_context(HANDLER, move |cx: Context, task: Option<u32>| {
-        let at = SystemTime::now();
-        let run = cx.run_id().parse().expect("a run's id is a UUID");
-        entries.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
-        async { Ok(()) }
-    })
-}
-
-fn submission() -> Submission {
-    Submission::new(HANDLER).arg(None::<u32>)
 }
 
 fn task_name(index: usize) -> String {

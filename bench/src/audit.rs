@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use uuid::Uuid;
 
 use crate::Result;
-use crate::app::{Apps, Entry};
+use crate::app::Apps;
+use crate::handlers::Entry;
 use crate::pace::until;
 
 /// Lets the work run out, then holds the handler's entries against the history.

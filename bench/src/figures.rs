@@ -14,7 +14,11 @@ pub fn rss_mb(kib: u64) -> Figure {
 }
 
 pub fn per_second_since(began: SystemTime, n: usize) -> Result<Value> {
-    Ok(json!((n as f64 / began.elapsed()?.as_secs_f64()).round() as u64))
+    Ok(per_second(began.elapsed()?, n))
+}
+
+pub fn per_second(span: Duration, n: usize) -> Value {
+    json!((n as f64 / span.as_secs_f64()).round() as u64)
 }
 
 /// By nearest rank, in milliseconds to two places; null if there are no samples.

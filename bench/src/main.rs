@@ -2,11 +2,13 @@
 //! calls do nothing.
 
 mod app;
+mod apply;
 mod audit;
 mod callbacks;
 mod center;
 mod cluster;
 mod figures;
+mod handlers;
 mod ledger;
 mod pace;
 mod program;
@@ -31,7 +33,7 @@ type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result:
 #[derive(Parser)]
 struct Arguments {
     workload: Workload,
-    /// How many runs; for `cron` and `takeover`, how many tasks; for `ledger`, how many pairs
+    /// How many runs; for `cron`, `takeover` and `apply`, how many tasks; for `fan-out`, children; for `ledger`, pairs
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     n: u32,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use crate::Result;
 use crate::app::Apps;
 use crate::center::BATCH;
-use crate::figures::{Figures, per_second_since, percentiles};
+use crate::figures::{Figures, per_second, per_second_since, percentiles};
 use crate::pace::{next_second, until};
 
 const WARM_UP: Duration = Duration::from_secs(5);
@@ -30,6 +30,22 @@ pub async fn burst(apps: &Apps, n: usize) -> Result<Figures> {
     sleep(due.duration_since(SystemTime::now()).or(Err("storing ran past the instant; run it again"))?).await;
     until("every run to finish", async || Ok(apps.entered() >= n && apps.unfinished().await? == 0)).await?;
     Ok(vec![("runs_per_s", per_second_since(due, n)?)])
+}
+
+pub async fn fan_out(apps: &Apps, n: usize) -> Result<Figures> {
+    let began = SystemTime::now();
+    let parent = apps.submit_fan_out(n).await?;
+    // The parent's own entry comes first.
+    until("every child to start", async || Ok(apps.entered() > n)).await?;
+    until("the parent to end", async || Ok(apps.run(&parent).await?.ended_at.is_some())).await?;
+    let reduced_per_s = per_second_since(began, n)?;
+
+    let parent = apps.run(&parent).await?;
+    if parent.result != n.to_string() {
+        return Err(format!("the parent did not count {n} results: {parent:?}").into());
+    }
+    let last_child = apps.entries()[n].at.duration_since(began)?;
+    Ok(vec![("children_per_s", per_second(last_child, n)), ("reduced_per_s", reduced_per_s)])
 }
 
 /// The percentiles cover the slots that started.

@@ -11,10 +11,11 @@ use tierce_rig::{Database, Process};
 use tokio::time::sleep;
 
 use crate::Result;
-use crate::app::{Apps, Entry};
+use crate::app::Apps;
 use crate::center::APP;
 use crate::cluster::Cluster;
 use crate::figures::Figures;
+use crate::handlers::Entry;
 use crate::pace::until;
 
 /// How many of the tasks are due often. Between them they enter a handler about every 30 ms.

@@ -3,10 +3,11 @@
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::app::Apps;
+use crate::apply::apply;
 use crate::callbacks::{self, Endpoints, Sending};
 use crate::cluster::{Cluster, Layout};
 use crate::figures::{Figures, rss_mb};
-use crate::runs::{burst, cron, latency, submits};
+use crate::runs::{burst, cron, fan_out, latency, submits};
 use crate::takeover::{Faults, takeovers};
 use crate::{Result, audit, ledger};
 
@@ -14,6 +15,9 @@ use crate::{Result, audit, ledger};
 pub enum Workload {
     /// N stored runs are due at one instant: from then until all are recorded as finished
     Burst,
+    /// One handler fans out N children, and another counts their results: from its submit to the last child's
+    /// handler, and to the parent's end
+    FanOut,
     /// N tasks are due every second, for 20 s after 5 s of warm-up: from slot to handler
     Cron,
     /// 64 callers each submit one run at a time, with the worker running
@@ -24,6 +28,9 @@ pub enum Workload {
     Latency,
     /// An app has N tasks, 50 due every 1 to 2 s and the rest daily: from a fault of its owner to the next handler
     Takeover,
+    /// `tierce apply` creates N tasks, then finds them unchanged, while another app has 50 due every second: each
+    /// command's time, and that app's worst lateness
+    Apply,
     /// One caller sends 1,000 callbacks at a time to a receiver on loopback: from the first send until all are recorded
     Callbacks,
     /// As `callbacks`, but 64 callers each send one at a time
@@ -64,6 +71,7 @@ impl Workload {
         let center = &mut cluster.nodes[0];
         match self {
             Self::Burst => with_workers(cluster, apps, async |_, apps| burst(apps, n).await).await,
+            Self::FanOut => with_workers(cluster, apps, async |_, apps| fan_out(apps, n).await).await,
             Self::Cron => with_workers(cluster, apps, async |_, apps| cron(apps, n).await).await,
             Self::Submit => {
                 with_workers(cluster, apps, async |_, apps| {
@@ -80,6 +88,9 @@ impl Workload {
             Self::Latency => with_workers(cluster, apps, async |_, apps| latency(apps, n).await).await,
             Self::Takeover => {
                 with_workers(cluster, apps, async |cluster, apps| takeovers(cluster, apps, n, faults).await).await
+            }
+            Self::Apply => {
+                with_workers(cluster, Some(2), async |cluster, apps| apply(cluster.nodes[0].cli(), apps, n).await).await
             }
             Self::Callbacks => callbacks::deliver(center, n, endpoints, Sending::InBatches).await,
             Self::CallbacksSingle => callbacks::deliver(center, n, endpoints, Sending::Singly).await,

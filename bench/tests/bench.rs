@@ -21,8 +21,10 @@ fn check(arguments: &str, figures: &[&str]) -> Value {
 fn a_workload_ends_with_one_line_of_figures() {
     for (workload, figures) in [
         ("burst", &["runs_per_s"][..]),
+        ("fan-out", &["children_per_s", "reduced_per_s"]),
         ("submit", &["submits_per_s", "handled_per_s"]),
         ("batch", &["submits_per_s", "handled_per_s"]),
+        ("apply", &["create_ms", "unchanged_ms", "max_late_ms"]),
         ("callbacks", &["callbacks_per_s"]),
         ("callbacks-single", &["callbacks_per_s"]),
         ("ledger", &["pairs_per_s"]),

@@ -8,7 +8,8 @@ use tierce_sdk::{Client, Context, Decision, Error, Failure, Outcome, Worker, bea
 use tokio::time::sleep;
 
 use crate::Result;
-use crate::journal::{Ending, Entry, Event, Journal, Origin, app_of, millis, now};
+use crate::journal::{Ending, Entry, Event, Journal, Millis, Origin, app_of, millis, now};
+use crate::tasks::{SHARDS, shard_name};
 
 /// The variable that makes this program a worker, and names it. Its journal goes in the working folder.
 pub const NAME: &str = "CHAOS_WORKER";
@@ -45,6 +46,27 @@ impl Load {
     async fn slot(&self, cx: &Context, task: String, flaky: bool) -> Outcome {
         let every_fifth = millis(cx.scheduled_at()) % 5000 == 0;
         self.visit(cx, Origin::Task(task), async { fail_once(cx, flaky && every_fifth) }).await
+    }
+
+    /// The first shard fails now and then, so that the others end before it.
+    #[handler]
+    async fn shard(&self, cx: &Context, task: String) -> Outcome<(Millis, u32)> {
+        let index = cx.shard().index;
+        self.slot(cx, shard_name(&task, index), index == 0).await?;
+        Ok((millis(cx.scheduled_at()), index))
+    }
+
+    /// Each shard of its own slot has to have succeeded.
+    #[handler]
+    async fn follow(&self, cx: &Context, task: String) -> Outcome {
+        let read = async {
+            let (slot, results) = (millis(cx.scheduled_at()), cx.results::<(Millis, u32)>().await?);
+            if results != Vec::from_iter((0..SHARDS).map(|index| (slot, index))) {
+                self.journal.broke(format!("the slot {slot} of {task} read the results {results:?}"));
+            }
+            Ok(())
+        };
+        self.visit(cx, Origin::Task(task.clone()), read).await
     }
 
     #[handler]

@@ -1,0 +1,60 @@
+//! What the workers offer. Each handler notes its entry.
+
+use std::iter;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use tierce_sdk::{Context, Handler, Submission};
+use uuid::Uuid;
+
+pub const NOOP: &str = "bench.noop";
+const FAN_OUT: &str = "bench.fan_out";
+const COUNT: &str = "bench.count";
+
+pub type Entries = Arc<Mutex<Vec<Entry>>>;
+
+/// One entry into a handler.
+pub struct Entry {
+    pub run: Uuid,
+    /// The index of its task; `None` for a submit or a child.
+    pub task: Option<u32>,
+    pub slot: SystemTime,
+    pub at: SystemTime,
+}
+
+pub fn handlers(entries: &Entries) -> [Handler; 3] {
+    let [of_noop, of_fan_out, of_count] = [(); 3].map(|()| entries.clone());
+    [
+        Handler::with_context(NOOP, move |cx: Context, task: Option<u32>| {
+            enter(&of_noop, &cx, task);
+            async { Ok(()) }
+        }),
+        Handler::with_context(FAN_OUT, move |cx: Context, children: usize| {
+            enter(&of_fan_out, &cx, None);
+            async move {
+                cx.fan_out(iter::repeat_with(submission).take(children)).await?;
+                Ok(cx.reduce(Submission::new(COUNT)).await?)
+            }
+        }),
+        Handler::with_context(COUNT, move |cx: Context| {
+            enter(&of_count, &cx, None);
+            async move { Ok(cx.results::<()>().await?.len()) }
+        }),
+    ]
+}
+
+/// A run that does nothing.
+pub fn submission() -> Submission {
+    Submission::new(NOOP).arg(None::<u32>)
+}
+
+/// A run whose children do nothing, and whose result is the count of theirs.
+pub fn fan_out(children: usize) -> Submission {
+    Submission::new(FAN_OUT).arg(children)
+}
+
+fn enter(entries: &Entries, cx: &Context, task: Option<u32>) {
+    let at = SystemTime::now();
+    let run = cx.run_id().parse().expect("a run's id is a UUID");
+    entries.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
+}
