@@ -38,6 +38,10 @@ impl<'a> Arguments<'a> {
         Ok(Self { parameters: parameters.iter(), texts: texts.into_iter() })
     }
 
+    pub(super) fn into_texts(self) -> Vec<String> {
+        self.texts.collect()
+    }
+
     fn decode_next<T: DeserializeOwned>(&mut self) -> Outcome<T> {
         let (parameter, text) = self.parameters.next().zip(self.texts.next()).ok_or("an argument is missing")?;
         serde_json::from_str(&text).map_err(|error| {
@@ -47,7 +51,7 @@ impl<'a> Arguments<'a> {
     }
 }
 
-fn encoding_result<T: Serialize>(call: impl Future<Output = Outcome<T>> + Send + 'static) -> Call {
+pub(super) fn encoding_result<T: Serialize>(call: impl Future<Output = Outcome<T>> + Send + 'static) -> Call {
     Box::pin(async move {
         // Permanent, as another attempt would do the work again only to fail in the same way.
         serde_json::to_string(&call.await?)

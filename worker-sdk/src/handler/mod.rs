@@ -8,7 +8,7 @@ use std::{fmt, sync::Arc};
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::catalogue::Catalogue;
-use self::function::Arguments;
+use self::function::{Arguments, encoding_result};
 pub use self::{function::HandlerFn, parameter::Parameter};
 use crate::{Context, Outcome, proto};
 
@@ -67,6 +67,29 @@ impl Handler {
     /// As [`new`](Self::new), for a function that takes a [`Context`] before its parameters.
     pub fn with_context<Args, F: HandlerFn<Context, Args>>(name: impl Into<String>, function: F) -> Self {
         Self::from_function(name.into(), function)
+    }
+
+    /// A handler whose parameters are known only at run time. The function gets one JSON text for each.
+    ///
+    /// ```
+    /// use tierce_sdk::{Handler, proto::Parameter, testing::{Ending, TestKit}};
+    ///
+    /// # #[tokio::main]
+    /// # async fn main() -> Result<(), tierce_sdk::Error> {
+    /// let text = Parameter { name: "text".into(), r#type: "string".into(), schema: r#"{"type":"string"}"#.into() };
+    /// let measure = Handler::dynamic("json.measure", vec![text], |_cx, args| async move { Ok(args[0].len()) });
+    /// assert_eq!(measure.signature(), "json.measure(string)");
+    /// assert_eq!(TestKit::new().handler(measure).call("json.measure").arg("a").await?, Ending::Succeeded(3.into()));
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn dynamic<T: serde::Serialize, Fut: Future<Output = Outcome<T>> + Send + 'static>(
+        name: impl Into<String>,
+        parameters: Vec<proto::Parameter>,
+        function: impl Fn(Context, Vec<String>) -> Fut + Send + Sync + 'static,
+    ) -> Self {
+        let function = Arc::new(move |cx, args: Arguments<'_>| Ok(encoding_result(function(cx, args.into_texts()))));
+        Self { name: name.into(), parameters, doc: String::new(), names_given: None, function }
     }
 
     fn from_function<Cx, Args, F: HandlerFn<Cx, Args>>(name: String, function: F) -> Self {
