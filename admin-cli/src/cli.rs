@@ -8,7 +8,7 @@ use tokio::runtime::Builder;
 
 use crate::{
     api::Api,
-    app, audit, calendar, callback, definitions, demo, endpoint,
+    app, audit, calendar, callback, crontab, definitions, demo, endpoint,
     error::{Error, Result},
     handler, help, ledger, limit,
     output::{self, Format},
@@ -96,6 +96,8 @@ enum Command {
     #[command(before_help = "tierce schema > tierce.schema.json")]
     Schema,
     #[command(subcommand)]
+    Import(crontab::Command),
+    #[command(subcommand)]
     App(app::Command),
     #[command(subcommand)]
     Worker(worker::Command),
@@ -156,8 +158,9 @@ impl Cli {
             Command::Diff(diff) => diff.execute(&api()?, format).await,
             Command::Apply(apply) => apply.execute(&api()?, format).await,
             Command::Schema => definitions::print_schema(),
+            Command::Import(command) => command.execute(format),
             Command::App(command) => command.execute(&api()?, format).await,
-            Command::Worker(command) => command.execute(&api()?, format).await,
+            Command::Worker(command) => command.execute(api, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,
             Command::Schedule(command) => command.execute(format),
             Command::Token(command) => command.execute(&globals, format).await,

@@ -6,15 +6,17 @@ use tierce_proto::{ListWorkersRequest, Worker, worker::State};
 use crate::{
     api::Api,
     error::{Error, Result},
+    exec,
     help::filled,
     output::{self, Fields, Format, Line, Table, Tone, time},
 };
 
-/// Look at live workers
+/// Look at live workers, or run one for local commands
 #[derive(Subcommand)]
 #[command(before_help = "
     tierce worker list
-    tierce worker show ID")]
+    tierce worker show ID
+    tierce worker exec -f tierce-commands.yaml")]
 pub enum Command {
     /// List live workers
     #[command(before_help = "
@@ -31,18 +33,24 @@ pub enum Command {
         /// The worker's id
         id: String,
     },
+    Exec(exec::Exec),
+    /// Keep one command for `worker exec`, which starts this itself
+    #[command(hide = true, before_help = "tierce worker keep")]
+    Keep,
 }
 
 impl Command {
-    pub async fn execute(self, api: &Api, format: Format) -> Result {
-        let list = async |app| api.ask(api.apps().list_workers(ListWorkersRequest { app })).await;
+    pub async fn execute(self, api: impl Fn() -> Result<Api>, format: Format) -> Result {
+        let list = async |api: &Api, app| api.ask(api.apps().list_workers(ListWorkersRequest { app })).await;
         match self {
             Self::List { app } => {
-                let list = list(app.unwrap_or_default()).await?;
+                let list = list(&api()?, app.unwrap_or_default()).await?;
                 format.show(&list, || output::print_table(table(&list.workers), "No live workers."))
             }
             Self::Show { id } => {
-                let Some(worker) = list(String::new()).await?.workers.into_iter().find(|worker| worker.id == id) else {
+                let api = api()?;
+                let workers = list(&api, String::new()).await?.workers;
+                let Some(worker) = workers.into_iter().find(|worker| worker.id == id) else {
                     let all = api.command(["worker", "list"]);
                     return Err(Error::Input(format!(
                         "no live worker has the id `{id}`; a worker gets a new one at every start\nSee them with: {all}"
@@ -50,6 +58,8 @@ impl Command {
                 };
                 format.show(&worker, || output::print(details(&worker)))
             }
+            Self::Exec(exec) => exec.execute(&api()?).await,
+            Self::Keep => exec::keep().await,
         }
     }
 }

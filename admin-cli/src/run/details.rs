@@ -86,7 +86,9 @@ fn fields(run: &Run, request_line: &str) -> Vec<Line> {
     fields.add("tiers", &run.tiers);
     fields.add("timeout", time::duration(run.timeout).map(format_duration).unwrap_or_default());
     terms::add(&mut fields, &run.terms.clone().unwrap_or_default());
-    fields.add_lines("result", run.result.lines());
+    // A text of several lines, such as a command's output, is hard to read as JSON.
+    let text = serde_json::from_str::<String>(&run.result).ok().filter(|text| text.contains('\n'));
+    fields.add_lines("result", text.as_ref().unwrap_or(&run.result).lines());
     if run.result_cut {
         fields.add("", Line::toned(Tone::Warning, results::CUT));
     }

@@ -2,6 +2,7 @@
 
 mod backfill;
 mod flags;
+mod resume;
 mod revisions;
 mod show;
 mod tree;
@@ -101,9 +102,7 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = filled(), allow_hyphen_values = true)]
         until: Option<String>,
     },
-    /// End a pause; the slots that it covered do not run
-    #[command(before_help = "tierce task resume shop/nightly")]
-    Resume(Name),
+    Resume(resume::Resume),
     /// Make a run now, paused or not, and print its id
     #[command(before_help = "
         tierce task trigger shop/nightly
@@ -184,10 +183,7 @@ impl Command {
                 output::say(format!("Paused {name}. {}", view::skipped_until(api, &task)));
                 format.show(&task, || Ok(()))
             }
-            Self::Resume(Name { name }) => {
-                let task = api.ask(tasks.resume_task(TaskRequest { name })).await?;
-                announce(api, format, "Resumed", &task).await
-            }
+            Self::Resume(resume) => resume.execute(api, format).await,
             Self::Trigger { name, slot, args, labels } => {
                 let (slot, replace_args) = (slot.unwrap_or_default(), !args.is_empty());
                 let request = TriggerTaskRequest { name, slot, args, replace_args, labels: labels.concat() };

@@ -16,15 +16,21 @@ use crate::{
 const LATEST_RUNS: u32 = 5;
 
 pub async fn list(api: &Api, format: Format, app: String) -> Result {
-    let mut all = ListTasksResponse::default();
+    let list = ListTasksResponse { tasks: all(api, app).await?, ..Default::default() };
+    let none = "No tasks. `tierce task create --help` shows how to define one.";
+    format.show(&list, || output::print_table(view::table(&list.tasks), none))
+}
+
+/// Of every app, if none is named.
+pub async fn all(api: &Api, app: String) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
     let mut request = ListTasksRequest { app, limit: PAGE_LIMIT, page: String::new() };
     loop {
         let page = api.in_bulk(async || api.tasks().list_tasks(request.clone()).await).await?;
-        all.tasks.extend(page.tasks);
+        tasks.extend(page.tasks);
         request.page = page.next_page;
         if request.page.is_empty() {
-            let none = "No tasks. `tierce task create --help` shows how to define one.";
-            return format.show(&all, || output::print_table(view::table(&all.tasks), none));
+            return Ok(tasks);
         }
     }
 }

@@ -17,10 +17,9 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 
-use super::files;
 use crate::{
     error::{Error, Result},
-    output,
+    files, output,
 };
 
 pub const STEM: &str = "ca";
@@ -77,7 +76,7 @@ impl Authority {
         let is_new = !path.exists();
         if is_new {
             // The key comes first and the certificate follows from it, so the next run completes one that was cut short.
-            files::create(&key_path, &KeyPair::generate().map_err(failed)?.serialize_pem(), files::PRIVATE)?;
+            files::create(&key_path, &KeyPair::generate().map_err(failed)?.serialize_pem(), files::PRIVATE, "--dir")?;
         } else if !key_path.exists() {
             let (path, key_path) = (path.display(), key_path.display());
             return Err(Error::Input(format!(
@@ -89,7 +88,7 @@ impl Authority {
         })?;
         let params = own_params(&key);
         if is_new {
-            files::create(&path, &params.self_signed(&key).map_err(failed)?.pem(), files::PUBLIC)?;
+            files::create(&path, &params.self_signed(&key).map_err(failed)?.pem(), files::PUBLIC, "--dir")?;
             output::say(format!("Made a CA. Clients trust {}; keep {} private.", path.display(), key_path.display()));
         }
         Ok(Self { path, issuer: Issuer::new(params, key) })

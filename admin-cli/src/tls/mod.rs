@@ -1,7 +1,6 @@
 //! `tierce tls`.
 
 mod authority;
-mod files;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -13,6 +12,7 @@ use tierce_center::schedule::parse_duration;
 use self::authority::{Authority, Name};
 use crate::{
     error::{Error, Result},
+    files,
     output::{self, Fields, Format, time},
 };
 
@@ -56,8 +56,8 @@ impl Command {
         let issued = authority.issue(&names, valid_for)?;
         let [certificate, key] = ["pem", "key"].map(|extension| dir.join(format!("{out}.{extension}")));
         // A node keeps the pair that it has for as long as these two do not match.
-        files::replace(&key, &issued.key, files::PRIVATE)?;
-        files::replace(&certificate, &issued.certificate, files::PUBLIC)?;
+        files::replace(&key, &issued.key, files::PRIVATE, "--dir")?;
+        files::replace(&certificate, &issued.certificate, files::PUBLIC, "--dir")?;
 
         let names: Vec<_> = names.iter().map(Name::as_str).collect();
         let [ca, certificate, key] = [&authority.path, &certificate, &key].map(|path| path.display().to_string());

@@ -1,4 +1,4 @@
-//! Files that a reader sees whole or not at all.
+//! Files that a reader sees whole or not at all. Errors name the `flag` that chose the place.
 
 use std::{
     fs::{self, Permissions},
@@ -15,19 +15,19 @@ pub const PRIVATE: u32 = 0o600;
 pub const PUBLIC: u32 = 0o644;
 
 /// The file keeps its owner, so that a node can still read a key that root has renewed.
-pub fn replace(path: &Path, text: &str, mode: u32) -> Result {
+pub fn replace(path: &Path, text: &str, mode: u32, flag: &str) -> Result {
     let replace = || {
         let draft = draft(path, text, mode)?;
         fchown(&draft, fs::metadata(path).ok().map(|old| old.uid()), None)?;
         io::Result::Ok(draft.persist(path)?)
     };
-    replace().map(drop).map_err(|error| unwritable(path, &error))
+    replace().map(drop).map_err(|error| unwritable(path, flag, &error))
 }
 
 /// Leaves a file that exists as it is, even one that another process has only just made.
-pub fn create(path: &Path, text: &str, mode: u32) -> Result {
-    match draft(path, text, mode).map_err(|error| unwritable(path, &error))?.persist_noclobber(path) {
-        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(unwritable(path, &lost.error)),
+pub fn create(path: &Path, text: &str, mode: u32, flag: &str) -> Result {
+    match draft(path, text, mode).map_err(|error| unwritable(path, flag, &error))?.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(unwritable(path, flag, &lost.error)),
         _ => Ok(()),
     }
 }
@@ -48,6 +48,6 @@ fn draft(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::Failed(format!("cannot write {}: {error}; give --dir a folder that you may write to", path.display()))
+fn unwritable(path: &Path, flag: &str, error: &io::Error) -> Error {
+    Error::Failed(format!("cannot write {}: {error}; give {flag} a place that you may write to", path.display()))
 }

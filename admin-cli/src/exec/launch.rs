@@ -1,0 +1,74 @@
+//! The worker's side of a job: it starts a keeper, hands the job over and hears how it ended.
+
+use std::{
+    io,
+    os::{
+        fd::OwnedFd,
+        unix::{net, process::CommandExt},
+    },
+    process::{Command, Stdio},
+    thread,
+};
+
+use rustix::process::Pid;
+use tokio::{
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::UnixStream,
+};
+
+use super::{
+    job::Job,
+    keeper::{Report, end_group},
+};
+
+/// The command's output, or how it failed. Once `stop` completes, or this is dropped, its process group is ended.
+pub async fn run(job: &Job, stop: impl Future<Output = ()>) -> Result<String, String> {
+    let launched = async {
+        let (reports, mut orders) = start_keeper()?.into_split();
+        orders.write_all((serde_json::to_string(job)? + "\n").as_bytes()).await?;
+        io::Result::Ok((reports, orders))
+    };
+    let (reports, orders) = launched.await.map_err(|error| format!("cannot start the command's keeper: {error}"))?;
+    let stopping = async {
+        stop.await;
+        drop(orders);
+        std::future::pending().await
+    };
+    tokio::select! {
+        outcome = hear(BufReader::new(reports)) => outcome,
+        never = stopping => never,
+    }
+}
+
+async fn hear(reports: impl AsyncBufRead + Unpin) -> Result<String, String> {
+    let (mut lines, mut group) = (reports.lines(), None);
+    while let Ok(Some(line)) = lines.next_line().await {
+        match serde_json::from_str(&line) {
+            Ok(Report::Started(id)) => group = Pid::from_raw(id),
+            Ok(Report::Ended(outcome)) => return outcome,
+            Err(_) => break,
+        }
+    }
+    if let Some(group) = group {
+        end_group(group).await;
+    }
+    Err("the command was stopped, since the process that kept it was killed".into())
+}
+
+/// The job travels on the socket, where `ps` does not show its variables.
+fn start_keeper() -> io::Result<UnixStream> {
+    let (ours, theirs) = net::UnixStream::pair()?;
+    // This link leads to the running program even after an upgrade has replaced its file.
+    let mut keeper = Command::new("/proc/self/exe")
+        .arg0("tierce")
+        .args(["worker", "keep"])
+        .env_clear()
+        .stdin(OwnedFd::from(theirs.try_clone()?))
+        .stdout(OwnedFd::from(theirs))
+        .stderr(Stdio::null())
+        .spawn()?;
+    // It may outlast its attempt, and must be reaped all the same.
+    thread::Builder::new().name("tierce-reaper".into()).spawn(move || keeper.wait())?;
+    ours.set_nonblocking(true)?;
+    UnixStream::from_std(ours)
+}
