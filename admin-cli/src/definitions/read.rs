@@ -75,11 +75,13 @@ impl Source {
     }
 
     fn add_item(&mut self, file: &Rc<str>, list: &List, node: &Node, faults: &mut Vec<Fault>) {
-        let what = format!("an item of `{}`", list.field.name());
+        let (what, first) = (format!("an item of `{}`", list.field.name()), list.keys[0].field.name());
         let Value::Map(entries) = &node.value else {
-            return faults
-                .push(node.fault(format!("{what} is a map; start it with `- {}: `", list.keys[0].field.name())));
+            return faults.push(node.fault(format!("{what} is a map; start it with `- {first}: `")));
         };
+        if entries.iter().all(|(key, _)| key.text != first && list.key(&key.text).is_some()) {
+            faults.push(node.fault(format!("{what} needs `{first}`; add it, or take away a `-` too many")));
+        }
         let mut item = DynamicMessage::new(list.item.clone());
         for (name, node) in entries {
             match list.key(&name.text).map(|key| (key, value(key, node))) {

@@ -20,6 +20,7 @@ const SYNONYMS: [(&str, &str); 7] = [
 ];
 /// In a sentence these are seldom meant as keys.
 const EVERYDAY_WORDS: [&str; 10] = ["after", "app", "at", "call", "end", "every", "name", "on", "per", "start"];
+const NUMERIC_SLOT: &str = "; for a slot as a number, write {$exact: \"{{slot:%Y%m%d}}\"}";
 
 impl Source {
     /// `FILE:LINE: KIND NAME: MESSAGE`, as far as those are known.
@@ -28,7 +29,9 @@ impl Source {
         let origin = remark.index.and_then(|index| self.origins.get(&list.kind)?.get(index as usize));
         let place = origin.map(|origin| origin.place(origin.key_at_fault(&remark.message)) + ": ").unwrap_or_default();
         let what = format!("{} {}", list.kind.as_str_name(), remark.name);
-        format!("{place}{}: {}", what.trim_end(), with_keys(&remark.message, list))
+        let wants_a_number = ["\"integer\"", "\"number\""].iter().any(|kind| remark.message.contains(kind));
+        let tip = if wants_a_number && origin.is_some_and(Origin::names_slot) { NUMERIC_SLOT } else { "" };
+        format!("{place}{}: {}{tip}", what.trim_end(), with_keys(&remark.message, list))
     }
 }
 
@@ -37,6 +40,10 @@ impl Origin {
     pub fn place(&self, key: Option<&str>) -> String {
         let entry = self.entries.iter().find(|(own, _)| Some(&*own.text) == key);
         format!("{}:{}", self.file, entry.map_or(self.line, |(key, _)| key.line))
+    }
+
+    fn names_slot(&self) -> bool {
+        self.entries.iter().any(|(key, node)| key.text == "args" && has(node, &|text| text.contains("{{slot")))
     }
 
     /// The key that the message starts with; or else whose value it quotes, that it names, or whose value it quotes in part.
@@ -49,7 +56,9 @@ impl Origin {
             found.map(|(key, _)| &*key.text)
         };
         let words = message.split('`').step_by(2).flat_map(|prose| prose.split(|c| !is_in_a_word(c)));
-        named(message.split([' ', ':']).next()?)
+        // What is said of arguments quotes their handler too.
+        let lead = if message.contains("argument") { "argument" } else { message.split([' ', ':']).next()? };
+        named(lead)
             .filter(|&key| key != "app")
             .or_else(|| {
                 quoted(|text, quote| text == quote || quote.split_once('/').is_some_and(|(_, name)| text == name))

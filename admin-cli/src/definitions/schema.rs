@@ -2,6 +2,10 @@
 
 use prost_reflect::{FieldDescriptor, FileDescriptor};
 use serde_json::{Map, Value, json};
+use tierce_center::{
+    model::{CatchUp, On, OnLost, Overlap, Route},
+    schedule::Dialect,
+};
 
 use super::{
     argument::EXACT,
@@ -53,20 +57,20 @@ fn property(key: &Key) -> Value {
     };
     schema["description"] = describe(&key.field).into();
     if let Some(words) = words(key.field.name()) {
-        schema["enum"] = words.into();
+        schema["enum"] = words;
     }
     schema
 }
 
-fn words(key: &str) -> Option<&'static [&'static str]> {
+fn words(key: &str) -> Option<Value> {
     Some(match key {
-        "overlap" => &["skip", "queue", "replace", "allow"],
-        "catch_up" => &["latest", "all", "none"],
-        "route" => &["least-busy", "round-robin", "random", "first", "sticky"],
-        "on_lost" => &["tiers", "hold"],
-        "on" => &["success", "failure", "either"],
-        "dialect" => &["unix", "spring", "quartz"],
-        "per" => &["hour", "day"],
+        "overlap" => json!(Overlap::WORDS),
+        "catch_up" => json!(CatchUp::WORDS),
+        "route" => json!(Route::WORDS),
+        "on_lost" => json!(OnLost::WORDS),
+        "on" => json!(On::WORDS),
+        "dialect" => json!([Dialect::Unix, Dialect::Spring, Dialect::Quartz].map(|dialect| dialect.to_string())),
+        "per" => json!(["hour", "day"]),
         _ => return None,
     })
 }
@@ -88,23 +92,4 @@ fn comment(file: &FileDescriptor, path: &[i32]) -> String {
     let mut locations = file.file_descriptor_proto().source_code_info.iter().flat_map(|info| &info.location);
     let text = locations.find(|location| location.path == path).map_or("", |location| location.leading_comments());
     Vec::from_iter(text.split_whitespace()).join(" ")
-}
-
-#[cfg(test)]
-mod tests {
-    use tierce_center::model::{CatchUp, On, OnLost, Overlap, Route};
-
-    #[test]
-    fn a_policy_has_the_words_that_the_center_lists() {
-        for (key, refusal) in [
-            ("overlap", "?".parse::<Overlap>().err()),
-            ("catch_up", "?".parse::<CatchUp>().err()),
-            ("route", "?".parse::<Route>().err()),
-            ("on_lost", "?".parse::<OnLost>().err()),
-            ("on", "?".parse::<On>().err()),
-        ] {
-            let (words, refusal) = (super::words(key).unwrap().join(", "), refusal.unwrap().to_string());
-            assert!(refusal.ends_with(&format!("one of {words}")), "{refusal}");
-        }
-    }
 }

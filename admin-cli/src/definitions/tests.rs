@@ -89,6 +89,7 @@ fn a_mistake_has_its_line_and_its_mending() {
         (task("body: {\"a\": 1}"), "f:3: `body` takes text, and YAML reads this as a map", "quotes"),
         (task("description: note: this"), "f:3:", "holds `: ` in quotes"),
         (task("description: !important"), "f:3: `!` starts a tag", "quotes"),
+        ("tasks:\n- name:\u{a0}shop/a\n  cron: x".into(), "f:3:", "no-break space"),
         (task("shards: 1e3"), "f:3: `shards` takes a whole number", ""),
         (task("manual: maybe"), "f:3: `manual` takes `true` or `false`", ""),
         (task("<<: 1"), "f:3: `<<`", "alias"),
@@ -98,6 +99,7 @@ fn a_mistake_has_its_line_and_its_mending() {
         ("apps: []\n\0tasks: []".into(), "f:2:", "UTF-8"),
         ("task:\n  - name: shop/a".into(), "f:1: a file has no key `task`", "did you mean `tasks`?"),
         ("tasks:\n- name: shop/a\ncron: x".into(), "f:3: `cron` belongs to an item", "indent"),
+        ("tasks:\n- name: shop/a\n- cron: x".into(), "f:3: an item of `tasks` needs `name`", ""),
         ("- name: shop/a".into(), "f:1: a file holds lists", "`tasks:`"),
         ("apps: []\n---\napps: [shop]".into(), "f:3: an item of `apps` is a map", "`- name: `"),
     ] {
@@ -158,13 +160,17 @@ fn an_argument_is_written_naturally_where_that_is_exact() {
 
 #[test]
 fn a_remark_is_placed_at_its_key_and_names_keys_for_flags() {
-    let source = source(&task("call: a.b\nargs: [1]\ncron: x\nzone: Mars\nlabels: gpu\nevery: 1s"));
+    let source = source(&task("call: a.b\nargs: ['{{slot}}']\ncron: x\nzone: Mars\nlabels: gpu\nevery: 1s"));
     for (message, described) in [
         ("`Mars` is not a zone", "f:6: task shop/a: `Mars` is not a zone"),
         ("every: `1` has no unit", "f:8: task shop/a: every: `1` has no unit"),
         (
             "app `shop` has no handler `a.b`; use --force",
             "f:3: task shop/a: app `shop` has no handler `a.b`; use --force",
+        ),
+        (
+            r#"argument 1 of `a.b` is no "integer""#,
+            r#"f:4: task shop/a: argument 1 of `a.b` is no "integer"; for a slot as a number, write {$exact: "{{slot:%Y%m%d}}"}"#,
         ),
         ("not --cron and --every; keep one", "f:5: task shop/a: not `cron` and `every`; keep one"),
         ("leave out --on-lost, --label", "f:7: task shop/a: leave out `on_lost`, `labels`"),
@@ -246,6 +252,7 @@ fn any_value_of_any_key_reads_back_under_any_comment() {
             let items = [(); 2].map(|()| {
                 let mut item = DynamicMessage::new(list.item.clone());
                 list.keys.iter().for_each(|key| key.set(&mut item, any_value(rng, key)));
+                list.keys[0].set(&mut item, Value::String(any_text(rng) + "a"));
                 Value::Message(item)
             });
             set.set_field(&list.field, Value::List(items.into()));

@@ -1,27 +1,20 @@
 //! The API's messages as JSON, under the names that the .proto files give their fields.
 
-use std::sync::LazyLock;
-
-use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, SerializeOptions};
+use prost_reflect::{DynamicMessage, MessageDescriptor};
 use serde_json::{
     Serializer,
     ser::{CompactFormatter, Formatter, PrettyFormatter},
 };
+use tierce_center::model::contract::{CONTRACT, JSON_FORM};
 
 use crate::error::{Error, Result};
-
-const OPTIONS: SerializeOptions =
-    SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false).stringify_64_bit_integers(false);
-
-static POOL: LazyLock<DescriptorPool> =
-    LazyLock::new(|| DescriptorPool::decode(tierce_proto::DESCRIPTOR).expect("the build made the descriptor"));
 
 pub trait Json: prost::Message + Sized {
     /// The message's full name.
     const NAME: &str;
 
     fn descriptor() -> MessageDescriptor {
-        POOL.get_message_by_name(Self::NAME).expect("a type has its message's name")
+        CONTRACT.get_message_by_name(Self::NAME).expect("a type has its message's name")
     }
 
     fn json(&self) -> Result<String> {
@@ -54,7 +47,7 @@ fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> 
     dynamic.transcode_from(message).map_err(|error| failed(&error))?;
     let mut bytes = Vec::new();
     let mut serializer = Serializer::with_formatter(&mut bytes, formatter);
-    dynamic.serialize_with_options(&mut serializer, &OPTIONS).map_err(|error| failed(&error))?;
+    dynamic.serialize_with_options(&mut serializer, &JSON_FORM).map_err(|error| failed(&error))?;
     String::from_utf8(bytes).map_err(|error| failed(&error))
 }
 

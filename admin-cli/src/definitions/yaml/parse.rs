@@ -139,7 +139,11 @@ fn entries(nodes: Vec<Node>) -> Result<Vec<(Key, Node)>, Fault> {
 
 fn explain(error: &ScanError, text: &str) -> Fault {
     use ErrorKind::*;
-    let line = error.marker().line();
+    let mut line = error.marker().line();
+    if matches!(error.kind(), TabInPlainScalar) {
+        // The mark is at the start of the value before the tab.
+        line += text.lines().skip(line).position(|later| later.contains('\t')).map_or(0, |index| index + 1);
+    }
     let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let advice = match error.kind() {
         UnknownAnchor | MissingAnchorOrAliasName => {
@@ -151,6 +155,10 @@ fn explain(error: &ScanError, text: &str) -> Fault {
         }
         UnknownQuotedScalarEscape => "put a text with `\\` in single quotes",
         _ if source.trim_start_matches([' ', '-']).starts_with('\t') => "indent with spaces, not tabs",
+        // The parser notices one only on the line after it.
+        _ if text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains('\u{a0}')) => {
+            "this line or the one before has a no-break space; type an ordinary one"
+        }
         _ if source.contains("{{") || source.contains("${") => BRACES,
         MappingValueNotAllowed => "check the indentation, or put a value that holds `: ` in quotes",
         _ => "check the indentation, quotes and brackets up to here",
