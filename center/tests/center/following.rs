@@ -191,6 +191,16 @@ async fn each_slot_that_a_parent_missed_is_one_skip() {
 }
 
 #[tokio::test]
+async fn a_skip_that_a_follower_records_late_reaches_the_bottom_of_a_diamond() {
+    let mut world = World::new().await;
+    world.define(&[("a", "every=100s"), ("b", "every=100s"), ("f", "after=a,b"), ("g", "after=a,f")]).await;
+    world.ask(pause("b")).await.unwrap();
+    world.away("390s").await;
+    world.ask(resume("b")).await.unwrap();
+    assert_eq!([world.each_slot("f").await, world.each_slot("g").await], ["100:skipped 200:skipped 300:skipped"; 2]);
+}
+
+#[tokio::test]
 async fn a_backfill_of_a_slot_that_one_parent_missed_lets_the_follower_run() {
     both_ways(async |world| {
         world.define(&[("a", "every=100s | catch_up=all"), ("b", "every=100s"), ("f", "after=a,b")]).await;

@@ -23,16 +23,16 @@ fn seeds() -> Range<u64> {
 
 #[tokio::test]
 async fn the_promises_hold_through_lost_nodes_lost_messages_dying_workers_and_clock_steps() {
-    let mut unseen = rules::MARKS.to_vec();
+    let (mut unseen, mut failed) = (rules::MARKS.to_vec(), Vec::new());
     for seed in seeds() {
         let play = async {
             let history = History::play(seed).await;
             checks::all(&history);
             unseen.retain(|mark| !history.world.entries().any(|entry| entry.step.has(mark)));
         };
-        let checked = AssertUnwindSafe(play).catch_unwind().await;
-        assert!(checked.is_ok(), "seed {seed} failed; repeat it with TIERCE_SEEDS={seed}");
+        failed.extend(AssertUnwindSafe(play).catch_unwind().await.is_err().then_some(seed));
     }
+    assert!(failed.is_empty(), "seeds {failed:?} failed, in that order; repeat one with TIERCE_SEEDS=N");
     assert!(unseen.is_empty() || seeds().count() < 5, "nothing ran with {unseen:?}, so their checks mean nothing");
 }
 
