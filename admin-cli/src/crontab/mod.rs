@@ -128,6 +128,10 @@ fn say_next_steps(translation: &Translation, commands: &Path, tasks: Option<&Pat
         count(crontab.entries.len(), "task"),
         tasks.as_deref().unwrap_or("stdout"),
     ));
+    if !crontab.omissions.is_empty() {
+        let missing = count(crontab.omissions.len(), "line");
+        output::say(Line::toned(Tone::Warning, format!("They lack the {missing} named above.")));
+    }
     output::say(format!("They run on {host}, as {}. Next:", owner.unwrap_or("the users that their lines name")));
     for step in [
         format!("tierce worker exec -f {commands}"),
@@ -135,6 +139,6 @@ fn say_next_steps(translation: &Translation, commands: &Path, tasks: Option<&Pat
     ] {
         output::say(Line::from(step).indent(2));
     }
-    output::say("Then take those lines out of the crontab, and:");
+    output::say("Then take the imported lines out of the crontab, and:");
     output::say(Line::from(format!("tierce task resume --app {app}")).indent(2));
 }

@@ -6,16 +6,24 @@
 use std::{
     env, future,
     io::{self, Write},
+    iter,
     os::unix::process::{CommandExt, ExitStatusExt},
     process::{Child, Command, ExitStatus, Stdio},
     thread,
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group, setsid, test_kill_process_group};
+use rustix::{
+    io::retry_on_intr,
+    process::{
+        Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, setsid, test_kill_process_group,
+        wait,
+    },
+};
 use serde::{Deserialize, Serialize};
 use tokio::{
     net::unix::pipe::Receiver,
+    sync::oneshot,
     task::spawn_blocking,
     time::{sleep, timeout},
 };
@@ -61,6 +69,8 @@ fn start(job: Job) -> Result<(Child, Receiver), String> {
     env::set_current_dir(&dir)
         .map_err(|error| format!("cannot enter {}: {error}; give the command another `dir`", dir.display()))?;
     let spawn = || {
+        // Or else the command's dead orphans would count as its group until init got round to them.
+        set_child_subreaper(Some(getpid()))?;
         // One pipe for both keeps their order.
         let (output, writer) = io::pipe()?;
         let output = Receiver::from_owned_fd(output.into())?;
@@ -73,10 +83,10 @@ fn start(job: Job) -> Result<(Child, Receiver), String> {
     spawn().map_err(|error| format!("cannot start `{program}`: {error}"))
 }
 
-async fn watch(mut child: Child, mut output: Receiver) {
+async fn watch(child: Child, mut output: Receiver) {
     let (group, mut transcript) = (Pid::from_child(&child), Transcript::default());
     report(&Report::Started(group.as_raw_pid()));
-    let mut exit = spawn_blocking(move || child.wait());
+    let mut exit = reap(group);
     let ending = async {
         tokio::select! {
             status = &mut exit => return status,
@@ -89,17 +99,30 @@ async fn watch(mut child: Child, mut output: Receiver) {
         future::pending().await
     };
     let status = tokio::select! {
-        status = ending => status.unwrap_or_else(|error| Err(error.into())),
+        status = ending => status,
         never = reading => never,
     };
     _ = timeout(LATE_OUTPUT, transcript.read(&mut output)).await;
     report(&Report::Ended(match status {
         Ok(status) if status.success() => Ok(transcript.as_result()),
         Ok(status) => Err(transcript.as_error(&cause(status))),
-        Err(error) => Err(transcript.as_error(&format!("cannot wait for the command: {error}"))),
+        Err(_) => Err(transcript.as_error("the command's exit status was lost")),
     }));
     // Cron lets a background child go on, and a closed pipe would kill it at its next write.
     transcript.read(&mut output).await;
+}
+
+/// Reaps every child from now on, and tells how this one ended.
+fn reap(command: Pid) -> oneshot::Receiver<ExitStatus> {
+    let (sender, receiver) = oneshot::channel();
+    spawn_blocking(move || {
+        let mut ended = iter::from_fn(|| retry_on_intr(|| wait(WaitOptions::empty())).ok()?);
+        if let Some((_, status)) = ended.find(|&(child, _)| child == command) {
+            _ = sender.send(ExitStatus::from_raw(status.as_raw()));
+        }
+        ended.for_each(drop);
+    });
+    receiver
 }
 
 pub async fn end_group(group: Pid) {

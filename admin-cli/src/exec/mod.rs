@@ -15,6 +15,7 @@ use std::{collections::BTreeSet, future, path::PathBuf, sync::Arc, time::Duratio
 use clap::Args;
 use tierce_center::{model::AppName, schedule::parse_duration};
 use tierce_sdk::{Context, Failure, Handler, Outcome, Worker};
+use tokio::sync::RwLock;
 use tracing::level_filters::LevelFilter;
 
 pub use self::{account::Account, keeper::keep};
@@ -32,6 +33,9 @@ use crate::{
 
 /// The bean of every command's handler.
 pub const BEAN: &str = "exec";
+
+/// Each attempt holds it for reading, so that the worker can wait for the last.
+static ATTEMPTS: RwLock<()> = RwLock::const_new(());
 
 /// Run a worker that offers the commands in a local file, and nothing else
 #[derive(Args)]
@@ -73,7 +77,10 @@ impl Exec {
         let worker = Worker::new(app).capacity(self.capacity).drain_timeout(self.drain_timeout);
         let worker = file.labels.into_iter().chain(self.labels.concat()).fold(worker, Worker::label);
         let worker = templates.into_iter().map(handler).fold(worker, Worker::handler);
-        worker.connection(api.connection()).run().await.map_err(|error| match error {
+        let ended = worker.connection(api.connection()).run().await;
+        // The SDK gives up on a stopped command before its SIGKILL is due.
+        drop(ATTEMPTS.write().await);
+        ended.map_err(|error| match error {
             tierce_sdk::Error::Invalid(text) => Error::Input(text),
             error => Error::Failed(error.to_string()),
         })
@@ -99,6 +106,7 @@ fn handler(template: Template) -> Handler {
 }
 
 async fn attempt(template: Arc<Template>, cx: Context, args: Vec<String>) -> Outcome<String> {
+    let _running = ATTEMPTS.read().await;
     let job = template.job(&cx, &args).map_err(Failure::permanent)?;
     let outcome = launch::run(&job, cx.cancelled()).await;
     if cx.is_cancelled() {

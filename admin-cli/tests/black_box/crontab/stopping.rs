@@ -54,7 +54,7 @@ fn a_cancel_or_a_timeout_ends_the_whole_group_by_force_if_need_be() {
 fn a_drain_lets_a_command_finish_until_it_is_cut_short() {
     let patient = "\n  - {name: patient, shell: 'echo $PPID > $TIERCE_RUN_ID; until test -e go; do sleep 0.02; done'}";
     let (scene, mut worker) = staffed(&format!("{COMMANDS}{patient}"), "--drain-timeout 5m");
-    let [patient, polite] = ["patient", "polite"].map(|name| start(&scene, name));
+    let [patient, stubborn] = ["patient", "stubborn"].map(|name| start(&scene, name));
 
     // As a service manager may signal every process of the worker's program.
     scene.center.cli().script(&format!("kill -TERM {} {}", worker.id(), patient.processes[0])).ok();
@@ -63,9 +63,10 @@ fn a_drain_lets_a_command_finish_until_it_is_cut_short() {
     scene.until(&patient.run, "succeeded: succeeded");
     worker.terminate();
 
-    assert_error(&scene.until(&polite.run, "failed: failed"), "the worker shut down");
+    assert_error(&scene.until(&stubborn.run, "failed: failed"), "the worker shut down");
     assert_eq!(worker.wait().code(), Some(0));
-    polite.until_gone();
+    assert!(worker.log().contains("killed by signal 15"), "it did not wait to hear the command end");
+    stubborn.until_gone();
 }
 
 #[test]
