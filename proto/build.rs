@@ -1,9 +1,9 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 #[rustfmt::skip]
-const FILES: [&str; 14] = [
+const FILES: [&str; 15] = [
     "access", "apps", "calendars", "callbacks", "definitions", "dispatcher", "http", "ledger", "limits", "nodes",
-    "records", "runs", "tasks", "workers",
+    "records", "runs", "tasks", "troubles", "workers",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -43,6 +43,9 @@ pub struct Serve {
     /// How other nodes reach this one [default: --listen; with 0.0.0.0, the address that leads to the database]
     #[arg(long, value_name = "HOST[:PORT]", env = "TIERCE_ADVERTISE", hide_env_values = true)]
     advertise: Option<String>,
+    /// Where people reach the console, with a proxy's path if it has one; alerts link there [default: --listen]
+    #[arg(long, value_name = "URL", env = "TIERCE_PUBLIC_URL", hide_env_values = true)]
+    public_url: Option<String>,
     /// The database is a restored copy: forget its workers, and hold every app until `tierce app resume`
     #[arg(long)]
     restored: bool,
@@ -99,6 +102,7 @@ impl Serve {
             data_dir: data_dir(globals)?,
             listen: self.listen,
             advertise: self.advertise,
+            public_url: self.public_url.filter(|url| !url.is_empty()),
             restored: self.restored,
             tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
             allow_cleartext: globals.allow_cleartext,

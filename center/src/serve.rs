@@ -25,7 +25,7 @@ pub use tls::TlsFiles;
 use crate::{
     api::{Api, Quotas},
     engine,
-    model::hash_token,
+    model::{PublicUrl, hash_token},
     node::{Dialler, Guard, Node, Retention},
     schedule::Zone,
     store::{self, Location, Store},
@@ -47,6 +47,8 @@ pub struct Settings {
     /// How other nodes reach this one: `HOST` or `HOST:PORT`. By default where it listens, or with a wildcard there,
     /// its address on the route to the database.
     pub advertise: Option<String>,
+    /// Where people reach the console, with any path before it. By default where the node listens.
+    pub public_url: Option<String>,
     /// The database is a restored copy, so every app is held until a person resumes it.
     pub restored: bool,
     /// What the node shows to the CLI and the SDK.
@@ -134,6 +136,8 @@ impl Center {
             created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
         }
         let me = identity::new(settings.advertise.as_deref(), address, &location, certificates.own_pem.clone()).await?;
+        let scheme = if has_tls { "https" } else { "http" };
+        let public_url = public_url(settings.public_url, scheme, address, &me.node.host)?;
         let (store, node_secret) = (Store::open(&location, &me.id).await?, hash_token(&me.secret));
         admin_token::provide(admin_token.as_deref(), &store, &data_dir).await?;
         if settings.restored {
@@ -151,7 +155,6 @@ impl Center {
         };
         let node = Node::start(store, me, for_engines, kept, guard, Dialler { allows_cleartext }).await?;
 
-        let scheme = if has_tls { "https" } else { "http" };
         tracing::info!(node = %node.id(), database = %node.store().kind(), "the center is listening on {scheme}://{address}");
         if !has_tls && !allows_cleartext && !address.ip().is_loopback() {
             tracing::warn!(
@@ -164,6 +167,7 @@ impl Center {
             node_secret,
             quotas,
             retention,
+            public_url,
             closing: Default::default(),
             room: Default::default(),
         });
@@ -217,6 +221,17 @@ async fn bind(listen: &str) -> Result<(TcpListener, SocketAddr), Error> {
         }
         _ => Error::Io(format!("cannot listen on {listen}"), error),
     })
+}
+
+/// A wildcard leads nowhere, so the machine's name takes its place.
+fn public_url(given: Option<String>, scheme: &str, address: SocketAddr, host: &str) -> Result<PublicUrl, Error> {
+    let by_name = format!("{scheme}://{host}:{}", address.port()).parse();
+    let url = match given {
+        Some(given) => given.parse(),
+        None if address.ip().is_unspecified() && by_name.is_ok() => by_name,
+        None => format!("{scheme}://{address}").parse(),
+    };
+    url.map_err(|refusal| Error::Setting(format!("--public-url: {refusal}")))
 }
 
 fn locate(database: Option<&str>, data_dir: &Path, allows_cleartext: bool) -> Result<Location, store::Error> {

@@ -106,6 +106,7 @@ impl Demo {
             data_dir: data_dir.into(),
             listen: self.listen.unwrap_or_else(|| unless_taken(DEFAULT_LISTEN).into()),
             advertise: None,
+            public_url: None,
             restored: false,
             tls: None,
             allow_cleartext,

@@ -25,6 +25,7 @@ mod scope;
 mod status;
 mod tasks;
 mod throttles;
+mod troubles;
 mod visitor;
 mod why;
 mod workers;
@@ -36,7 +37,7 @@ use tierce_proto::{
     access_server::AccessServer, apps_server::AppsServer, calendars_server::CalendarsServer,
     callbacks_server::CallbacksServer, definitions_server::DefinitionsServer, ledger_server::LedgerServer,
     limits_server::LimitsServer, nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer,
-    workers_server::WorkersServer,
+    troubles_server::TroublesServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -45,7 +46,7 @@ pub use quotas::Quotas;
 pub use visitor::{Standing, Visitor};
 
 use crate::{
-    model::{Refusal, RunId, TokenHash, limits, optional},
+    model::{PublicUrl, Refusal, RunId, TokenHash, limits, optional},
     node::Node,
     schedule::{Zone, parse_past, parse_time},
 };
@@ -57,6 +58,8 @@ pub struct Api {
     pub quotas: Quotas,
     pub room: room::Room,
     pub retention: Duration,
+    #[allow(dead_code, reason = "alerts and the console link to it")]
+    pub public_url: PublicUrl,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,
 }
@@ -80,6 +83,7 @@ impl Api {
             .add_service(service!(DefinitionsServer))
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer))
+            .add_service(service!(TroublesServer))
             .add_service(service!(AccessServer))
             // It carries a request of the largest size, and a little more.
             .add_service(service!(NodesServer).max_decoding_message_size(2 * limits::REQUEST_BYTES));

@@ -24,6 +24,7 @@ pub fn rule(path: &str) -> Option<Rule> {
     Some(match rpc.split_once('/')? {
         ("Apps", "GetStatus" | "GetApp" | "ListApps" | "ListWorkers" | "ListHandlers") => READ,
         ("Apps", "PauseApp" | "ResumeApp") => OPERATE,
+        ("Troubles", "ListTroubles") => READ,
 
         ("Tasks", "GetTask" | "ListTasks" | "GetTaskTree" | "ExplainSlot") => READ,
         ("Tasks", "TriggerTask") => ASK_FOR_WORK,

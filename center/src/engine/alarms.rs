@@ -11,7 +11,12 @@ impl Engine {
         {
             self.turn.alarms_rung += 1;
             match run.expires_at.filter(|_| run.pending != Pending::Jitter) {
-                Some(at) => self.skip_run(run.id, format!("it expired at {at:.0}, before it could start")),
+                Some(at) => {
+                    let (id, due_at, task) = (run.id, run.due_at, run.task.clone());
+                    let reason = format!("it expired at {at:.0}, before it could start");
+                    task.iter().for_each(|task| self.note_miss(task, due_at, Some(id), &reason));
+                    self.skip_run(id, reason);
+                }
                 None => self.release(run.id),
             }
         }
@@ -23,7 +28,9 @@ impl Engine {
         let (slot, due_at, origin) = (run.scheduled_at, run.due_at, run.origin);
         let objection = run.task.clone().and_then(|task| match self.timetable.get(&task) {
             Some(stored) if stored.is_paused() => Some(super::pauses::TASK_PAUSED.into()),
-            _ if origin == Origin::Schedule => self.make_way(&task, slot, due_at),
+            _ if origin == Origin::Schedule => {
+                self.make_way(&task, slot, due_at).inspect(|why| self.note_skip(&task, why))
+            }
             _ => self.lack_of_room_for_slot(&task),
         });
         match objection {

@@ -113,6 +113,7 @@ audited! {
 // Reads.
 unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns, pb::ExportApp);
 unaudited!(pb::GetEndpoint, pb::ListEndpoints, pb::ListLimitsRequest, pb::GetCalendar, pb::ListCalendarsRequest);
+unaudited!(pb::FindTroubles);
 // The apps' own work. Runs and ledger entries name the token that made them.
 unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
 unaudited!(pb::RegisterRequest, pb::ReportRequest, pb::StageRequest, Delivered, DismissWorkers);

@@ -131,6 +131,7 @@ impl Engine {
             false => (Pending::Unspecified, self.make_way(name, slot, slot)),
         };
         if let Some(reason) = objection {
+            self.note_skip(name, &reason);
             return self.skip_slots(name, instant::before(slot, instant::TICK), slot, reason);
         }
         let mut run = self.task_run(name, Origin::Schedule, slot)?;
@@ -175,7 +176,8 @@ impl Engine {
         };
         let last_dropped = nth_last(kept + 1)?;
         let reason = format!("slots were missed while the center was away, and catch-up `{policy}` runs {rule}");
-        let skip = self.skip_slots(name, after, last_dropped, reason);
+        let skip = self.skip_slots(name, after, last_dropped, reason.clone());
+        self.note_miss(name, first, skip, &reason);
         self.update_task(name, |stored| stored.settled_through = last_dropped);
         self.timetable.entry(name)?.chosen_through = now;
         self.restart_delay(name);

@@ -87,6 +87,7 @@ impl Engine {
             followers: Default::default(),
             heard: Default::default(),
             post: Default::default(),
+            troubles: Default::default(),
             pauses: Vec::new(),
             first_to_tend: Default::default(),
             ids: RunIds::new(entropy.number()),

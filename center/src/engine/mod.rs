@@ -48,6 +48,7 @@ mod start;
 mod subjects;
 mod throttles;
 mod timetable;
+mod troubles;
 mod turn;
 mod wait_reason;
 mod workers;
@@ -119,6 +120,7 @@ pub struct Engine {
     followers: followers::Followers,
     heard: Map<TaskName, tierce_proto::Heard>,
     post: post::PostOffice,
+    troubles: troubles::Troubles,
     /// Oldest first. The last may be in force.
     pauses: Vec<Pause>,
     first_to_tend: RunId,

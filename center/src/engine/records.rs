@@ -35,6 +35,7 @@ impl Engine {
                 let last = pb::Letter::decode(body).ok()?;
                 self.post.read.insert(name.clone(), (last.epoch, last.number));
             }
+            RecordKind::Trouble => drop(self.troubles.noted.insert(name.parse().ok()?, Message::decode(body).ok()?)),
             RecordKind::Chunk => {}
         }
         Some(())

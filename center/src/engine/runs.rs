@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Engine, KeyChange, RunChange, families::Tally};
+use super::{Engine, KeyChange, RunChange, families::Tally, troubles::parked_at};
 use crate::model::{AttemptState, Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
 
 #[derive(Default)]
@@ -115,6 +115,7 @@ impl Engine {
     pub(super) fn update_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
         let Some(mut entry) = self.runs.remove(id) else { return };
         let (from, was_live) = (entry.run.standing(), entry.run.is_live());
+        let (was, was_parked) = (entry.run.state, parked_at(&entry.run));
         self.unindex(&entry.run);
         change(&mut entry.run);
         if entry.run.held_attempt().is_none()
@@ -123,6 +124,7 @@ impl Engine {
             self.drop_staged(id, &staged);
         }
         self.index(&entry.run);
+        self.note_change(&entry.run, was, was_parked);
         if !std::mem::replace(&mut entry.changed, true) {
             self.runs.touched.push(id);
         }

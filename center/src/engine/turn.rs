@@ -85,6 +85,11 @@ impl Engine {
         self.turn.cut_short |= !self.turn.tallies.is_empty();
         self.tally_children(&mut Needs::default());
         self.rotate_families();
+        self.sweep_troubles();
+        // So that a handler which loses its workers again has not lacked them since the first time.
+        if !self.turn.changes.workers.is_empty() && self.surveyed().next().is_some() {
+            self.survey();
+        }
         self.shelve_runs();
         self.throttles.shelve(self.now, &mut self.turn.changes);
         self.shelve_entries();

@@ -160,6 +160,12 @@ pub const LEASE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::f
 pub const SKIP_PATTERNS: usize = 100;
 pub const LEDGER_STEPS: usize = 1000;
 
+pub const RULES_PER_CHANNEL: usize = 1000;
+/// The failures or skips in a row that a rule can wait for. Only so many are each written down.
+pub const STREAK: u64 = 10;
+/// What a trouble shows of an error's first line.
+pub const DETAIL_BYTES: usize = 200;
+
 /// Refuses `what` if it takes more than `limit` bytes.
 pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Result<(), Refusal> {
     if bytes > limit {

@@ -1,6 +1,7 @@
 //! Tasks, runs and signatures: types that cannot be invalid, parsed once from the text that clients send.
 
 mod address;
+mod alert_rules;
 mod argument;
 mod bounds;
 mod calendars;
@@ -24,6 +25,7 @@ mod name;
 mod pause;
 mod plan;
 mod policy;
+mod public_url;
 mod record;
 mod refusal;
 mod run;
@@ -39,12 +41,14 @@ mod task_target;
 mod terms;
 mod throttle;
 mod token;
+pub mod trouble;
 mod type_name;
 pub mod why;
 mod written;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
 pub use address::is_loopback;
+pub use alert_rules::{AlertRules, parse_scope};
 pub use argument::{Reading, check_rendered};
 pub use bounds::Bounds;
 pub use calendars::{Calendars, NamedCalendar};
@@ -62,6 +66,7 @@ pub use name::{AppName, CalendarName, Caller, EndpointName, NodeId, TaskName, Wo
 pub use pause::Pause;
 pub use plan::{check_plan, deletions};
 pub use policy::{CatchUp, On, OnLost, Overlap, Route, parse_timeout};
+pub use public_url::PublicUrl;
 pub use record::{RecordKey, RecordKind};
 pub use refusal::Refusal;
 pub use run::{Run, Shelf};

@@ -23,4 +23,6 @@ pub enum RecordKind {
     Letter = 7,
     /// An app; the last `Letter` from it that was read, without its content.
     Read = 8,
+    /// Its kind and site; a `Trouble`.
+    Trouble = 9,
 }

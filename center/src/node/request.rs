@@ -63,6 +63,7 @@ commands! {
     ResumeAppRequest => with_owner,
     ListWorkersRequest => with_pulling,
     ListHandlersRequest,
+    FindTroubles,
     RegisterRequest,
     ReportRequest => with_call_to_pull,
     StageRequest,

@@ -28,5 +28,6 @@ mod store_suite;
 mod subjects;
 mod throttling;
 mod trees;
+mod troubles;
 mod urgency;
 mod world;

@@ -43,6 +43,8 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Apps/ResumeApp", OPERATORS, DENIED, json!({"name": app})),
         ("Apps/ListWorkers", ALL, OWN, all.clone()),
         ("Apps/ListWorkers", ALL, DENIED, of_app.clone()),
+        ("Troubles/ListTroubles", ALL, DENIED, of_app.clone()),
+        ("Troubles/ListTroubles", ALL, DENIED, json!({"task": full_name})),
         ("Apps/ListHandlers", ALL, OWN, all.clone()),
         ("Apps/ListHandlers", ALL, DENIED, json!({"app": app, "call": call})),
 

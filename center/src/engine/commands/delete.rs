@@ -29,6 +29,7 @@ impl Engine {
         self.turn.last_revisions.insert(name.clone(), stored.revision);
         self.change_parents(name, &stored.spec.after, &[]);
         self.drop_limit(&Scope::Task(name.clone()));
+        self.forget_troubles_of(name);
         self.workers.last_in_round.remove(name.as_str());
 
         let mut cancelled_runs = 0;

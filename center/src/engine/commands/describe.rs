@@ -26,7 +26,7 @@ impl Command for pb::GetAppRequest {
             waiting_runs: counts.waiting,
             running_runs: counts.running,
             parked_runs: counts.parked,
-            stranded: stranded(engine),
+            stranded: stranded(engine, |_| true),
             broken_tasks: first(broken.collect(), NAMED_BROKEN),
             hold: engine.held().map(Hold::record),
             pause: engine.pause().map(Pause::record),

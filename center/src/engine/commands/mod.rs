@@ -11,6 +11,7 @@ mod describe;
 mod dismiss;
 mod endpoint;
 mod explain;
+mod find_troubles;
 mod limit;
 mod pause;
 mod pause_app;
@@ -25,6 +26,7 @@ mod skips;
 mod stage;
 mod stranded;
 mod submit;
+mod survey;
 mod ticket;
 mod trigger;
 

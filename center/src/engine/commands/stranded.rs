@@ -7,7 +7,7 @@ use tierce_proto as pb;
 use super::describe::first;
 use crate::{
     engine::Engine,
-    model::{Destination, Map, RunId, Signature},
+    model::{Destination, Map, RunId, Signature, StoredTask},
 };
 
 const NAMED: usize = 20;
@@ -22,11 +22,13 @@ struct Work<'a> {
     run_count: u64,
 }
 
-pub fn stranded(engine: &Engine) -> Vec<pb::Stranded> {
+/// Of the tasks, only those that `counts`.
+pub fn stranded(engine: &Engine, counts: fn(&StoredTask) -> bool) -> Vec<pb::Stranded> {
     // Each answer takes a look at every worker, and many tasks have one handler.
     let (mut by_need, mut answers) = (BTreeMap::<Need, Work>::new(), Map::default());
     let mut unmet = |need| *answers.entry(need).or_insert_with(|| unmet(engine, need));
-    for (name, task) in engine.timetable.tasks().filter_map(|stored| Some((&stored.name, stored.task.as_ref().ok()?))) {
+    let tasks = engine.timetable.tasks().filter(|stored| counts(stored));
+    for (name, task) in tasks.filter_map(|stored| Some((&stored.name, stored.task.as_ref().ok()?))) {
         let labels = task.terms.as_ref().map_or(&[][..], |terms| &terms.labels);
         if let Some(need) = task.target.handler().and_then(|handler| unmet((handler, labels))) {
             by_need.entry(need).or_default().tasks.push(name.as_str());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection, Statement};
 use tierce_center::{
-    model::{RunId, State, instant},
+    model::{RecordKind, RunId, State, instant},
     schedule::parse_duration,
     store::{Member, RunFilter},
 };
@@ -202,10 +202,19 @@ impl World {
         self.store.prune_keys(now).await.unwrap()
     }
 
-    /// How many rows `tierce_records` has.
+    /// How many rows `tierce_records` has, but for troubles.
     pub async fn records(&self, url: Option<&str>) -> i64 {
+        self.count_records(url, &format!("kind <> {}", RecordKind::Trouble as i32)).await
+    }
+
+    pub async fn records_of(&self, kind: RecordKind) -> i64 {
+        self.count_records(None, &format!("kind = {}", kind as i32)).await
+    }
+
+    async fn count_records(&self, url: Option<&str>, condition: &str) -> i64 {
+        let sql = format!("SELECT count(*) FROM tierce_records WHERE {condition}");
         let db = self.connect(url).await;
-        let count = Statement::from_string(db.get_database_backend(), "SELECT count(*) FROM tierce_records");
+        let count = Statement::from_string(db.get_database_backend(), sql);
         db.query_one_raw(count).await.unwrap().unwrap().try_get_by_index(0).unwrap()
     }
 
