@@ -35,7 +35,7 @@ const NEW: &[Reason] = &[
     ("shop/a", "ECHO TICK", First(Succeeded), &["succeeded"]),
     ("shop/a", "", Minutes(-10), &["created"]),
     ("shop/a", "", Minutes(10), &["still to come"]),
-    ("shop/b", "--call probe.give_up TICK", First(Failed), &["failed", "no such account"]),
+    ("shop/b", "--call probe.give_up TICK --overlap allow", First(Failed), &["failed", "no such account"]),
     ("shop/c", "--call probe.give_up TICK --tiers 1s --overlap allow", First(Parked), &["parked", "no such account"]),
     ("shop/d", "--call probe.hold --arg never TICK", First(Running), &["running"]),
     ("shop/d", "", First(Skipped), &["skipped", "overlap"]),
@@ -51,7 +51,7 @@ const NEW: &[Reason] = &[
     ("shop/n", "ECHO TICK --paused", Minutes(0), &["paused", "admin"]),
     ("shop/resumed", "ECHO TICK --paused", First(Skipped), &["skipped", "paused"]),
     ("mail/p", "ECHO TICK --force", Minutes(0), &["app", "paused", "admin"]),
-    ("bank/q", "ECHO TICK --force", First(Skipped), &["skipped", "app", "paused"]),
+    ("bank/q", "ECHO TICK --force --overlap allow", First(Skipped), &["skipped", "app", "paused"]),
     ("shop/r", "ECHO TICK --calendar holidays", First(Skipped), &["skipped", "calendar", "holidays"]),
     ("shop/s", "ECHO TICK --start 2099-01-01", Minutes(0), &["start", "2099-01-01"]),
     ("shop/t", "ECHO --manual", Minutes(0), &["trigger"]),
@@ -107,6 +107,7 @@ fn why_answers_in_a_sentence_for_every_reason_with_faketime() {
     let cancelled = scene.until_runs("cancelled", 1, Waiting).remove(0).id;
     scene.tierce(&format!("run cancel {cancelled} --note 'not today'")).ok();
     scene.until(&scene.until_runs("k", 1, Waiting)[0].id, "waiting: failed");
+    until("the news of a parked parent", || scene.until_runs("j", 1, Waiting)[0].reason.contains("parked"));
     scene.until_runs("deleted", 1, Succeeded);
     scene.tierce("task delete shop/deleted").ok();
 
