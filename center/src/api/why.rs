@@ -79,7 +79,7 @@ impl Api {
         };
         let answer = facts.answer();
         let run = run.clone().filter(|_| answer.has_run);
-        let slots = answer.slot.map_or((asked.0.max(instant::before(asked.1, DAY)), asked.1), |slot| (slot, slot));
+        let slots = answer.slot.map_or((instant::before(asked.1, DAY), asked.1), |slot| (slot, slot));
         Ok(
             match self
                 .later_run(token, name, slots)

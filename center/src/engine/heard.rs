@@ -1,4 +1,4 @@
-//! Remembers the stretches of slots that a follower's parents skipped, until all of them have passed those.
+//! Remembers the stretches of slots that a follower's parents skipped.
 //!
 //! A slot that any parent has a run for gets a run of the follower's own. Only what they all skipped is one skip.
 
@@ -8,8 +8,8 @@ use tierce_proto as pb;
 use super::Engine;
 use crate::model::{After, RecordKey, RecordKind, TaskName, instant};
 
-/// Of one parent. They pile up only while another is silent.
-const STRETCHES_KEPT: usize = 100;
+/// Of one parent. A parent that follows others may tell of a stretch long after later slots, so none is out of date.
+const STRETCHES_KEPT: usize = 50;
 
 impl Engine {
     /// Takes in a parent's next slots, of which it `skipped` a stretch, and gives the parts of that which the others
@@ -41,9 +41,10 @@ impl Engine {
         });
         own.skipped.extend(skipped);
         others.push(own);
-        let slowest = others.iter().map(|it| time(it.through)).min();
         for parent in &mut others {
-            parent.skipped.retain(|stretch| Some(time(stretch.last)) >= slowest.map(|at| after.slot(at)));
+            parent
+                .skipped
+                .retain(|stretch| !shared.iter().any(|all| (all.first, all.last) == (stretch.first, stretch.last)));
             parent.skipped.drain(..parent.skipped.len().saturating_sub(STRETCHES_KEPT));
         }
         heard.parents = others;
@@ -69,7 +70,8 @@ fn overlap(one: &pb::Stretch, other: &pb::Stretch) -> Option<pb::Stretch> {
     let (first, last) = (time(one.first).max(time(other.first)), time(one.last).min(time(other.last)));
     let before = |stretch: &pb::Stretch| stretch.passed.saturating_sub(stretch.slots);
     let passed = one.passed.min(other.passed);
-    let slots = passed.saturating_sub(before(one).max(before(other))).max(1);
+    let whole = [one, other].into_iter().find(|stretch| (time(stretch.first), time(stretch.last)) == (first, last));
+    let slots = whole.map_or(passed.saturating_sub(before(one).max(before(other))).max(1), |whole| whole.slots);
     let (run_id, is_some) = (one.run_id.clone(), first <= last);
     is_some.then(|| pb::Stretch {
         first: instant::to_proto(first),
