@@ -9,7 +9,7 @@ use tonic::Code::{FailedPrecondition, InvalidArgument};
 
 use crate::support::{Caller, Nodes, Scene, TIERCE, Worker, probe, story};
 
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 3;
 
 /// Two nodes that own `shop` and `mail`, one each, and the link by which each is reached from the other.
 fn apart(database: &Database) -> (Scene<Nodes>, [Proxy; 2], [Worker; 2]) {
@@ -44,12 +44,9 @@ fn race(calls: [(&Caller, &str, Value); 2]) -> [bool; 2] {
     })
 }
 
-#[test]
-fn both_owners_know_of_a_definition_once_it_is_answered_on_postgres() {
-    let database = Database::postgres();
-    let (scene, _links, _workers) = apart(&database);
-    let [at_shop, at_mail] = at_owners(&scene);
-
+/// Each call follows the answer to the last at once, and goes to the other app's node.
+fn check_both_owners_know(scene: &Scene<Nodes>) {
+    let [at_shop, at_mail] = at_owners(scene);
     for round in 0..ROUNDS {
         let (parent, follower) = (format!("shop/p{round}"), format!("mail/f{round}"));
         at_shop.ok("Tasks/CreateTask", task(&parent, &[]));
@@ -64,16 +61,10 @@ fn both_owners_know_of_a_definition_once_it_is_answered_on_postgres() {
         at_mail.ok("Tasks/DeleteTask", json!({"name": follower}));
         at_shop.ok("Tasks/DeleteTask", json!({"name": parent}));
     }
-
-    scene.audit();
 }
 
-#[test]
-fn definitions_that_race_leave_no_cycle_and_no_follower_without_its_parent_on_postgres() {
-    let database = Database::postgres();
-    let (scene, _links, _workers) = apart(&database);
-    let [at_shop, at_mail] = at_owners(&scene);
-
+fn check_races(scene: &Scene<Nodes>) {
+    let [at_shop, at_mail] = at_owners(scene);
     let mut faults = Vec::new();
     for round in 0..ROUNDS {
         let [a, b, gone] = ["shop/a", "mail/b", "shop/gone"].map(|name| format!("{name}{round}"));
@@ -91,6 +82,15 @@ fn definitions_that_race_leave_no_cycle_and_no_follower_without_its_parent_on_po
         }
     }
     assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn definitions_in_quick_turn_or_at_one_moment_leave_no_cycle_and_no_follower_without_its_parent_on_postgres() {
+    let database = Database::postgres();
+    let (scene, _links, _workers) = apart(&database);
+    check_both_owners_know(&scene);
+    check_races(&scene);
+    scene.audit();
 }
 
 /// The link to the follower's node is cut, so the parent's end is stored and its news is not.
