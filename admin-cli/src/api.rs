@@ -6,7 +6,7 @@ use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
     access_client::AccessClient, apps_client::AppsClient, calendars_client::CalendarsClient,
     callbacks_client::CallbacksClient, definitions_client::DefinitionsClient, ledger_client::LedgerClient,
-    limits_client::LimitsClient, runs_client::RunsClient, tasks_client::TasksClient,
+    limits_client::LimitsClient, logs_client::LogsClient, runs_client::RunsClient, tasks_client::TasksClient,
 };
 use tierce_sdk::{Connection, ConnectionBuilder};
 use tokio::time::{Instant, sleep, timeout};
@@ -114,6 +114,10 @@ impl Api {
 
     pub fn limits(&self) -> LimitsClient<Connection> {
         LimitsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn logs(&self) -> LogsClient<Connection> {
+        LogsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
     pub fn runs(&self) -> RunsClient<Connection> {

@@ -91,6 +91,7 @@ impl Command {
             group,
             priority,
             expire,
+            trace: crate::process::trace(),
         };
         let request = SendRequest { app: send.app, callbacks: vec![callback], zone: time::reader_zone() };
         let id = submit::only_run(api.ask(api.callbacks().send(request)).await?)?;

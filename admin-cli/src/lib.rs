@@ -22,6 +22,7 @@ mod input;
 mod ledger;
 mod limit;
 mod node;
+mod otlp;
 mod output;
 mod process;
 mod ready;

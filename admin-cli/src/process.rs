@@ -1,9 +1,10 @@
-//! Signals and logs, for the commands that stay up.
+//! What the process has from outside: signals, its log and its trace.
 
 use std::{env, io};
 
+use clap::ValueEnum;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::{EnvFilter, fmt, prelude::*};
 
 use crate::{
     error::{Error, Result},
@@ -29,16 +30,34 @@ pub fn stop_signal() -> Result<impl Future<Output = ()> + Send> {
     })
 }
 
-/// Sends logs to stderr, from `level` up unless `RUST_LOG` says otherwise.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Sends logs to stderr, from `level` up unless `RUST_LOG` says otherwise, and those of handlers to the center too.
 pub fn log_from(level: LevelFilter) {
-    tracing_subscriber::fmt()
-        .with_env_filter(filter(level, &env::var("RUST_LOG").unwrap_or_default()))
-        .with_writer(io::stderr)
-        .with_ansi(output::has_colour(&console::Term::stderr()))
-        .with_target(false)
-        // It would report a closed stderr with `eprintln!`, which panics.
-        .log_internal_errors(false)
+    log_as(LogFormat::Text, level);
+}
+
+pub fn log_as(format: LogFormat, level: LevelFilter) {
+    // It would report a closed stderr with `eprintln!`, which panics.
+    let stderr = fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let stderr = match format {
+        LogFormat::Text => stderr.with_ansi(output::has_colour(&console::Term::stderr())).with_target(false).boxed(),
+        LogFormat::Json => stderr.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    tracing_subscriber::registry()
+        .with(stderr.with_filter(filter(level, &env::var("RUST_LOG").unwrap_or_default())))
+        .with(tierce_sdk::log_layer().with_filter(LevelFilter::INFO))
         .init();
+}
+
+/// The span that this command was started in, which OpenTelemetry passes in these variables.
+pub fn trace() -> Option<tierce_proto::TraceContext> {
+    let tracestate = env::var("TRACESTATE").unwrap_or_default();
+    Some(tierce_proto::TraceContext { traceparent: env::var("TRACEPARENT").ok()?, tracestate })
 }
 
 /// sqlx warns of each connection that it loses, which would flood the log of an outage.

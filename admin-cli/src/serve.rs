@@ -12,7 +12,8 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     cli::Globals,
     error::{Error, Result},
-    process,
+    otlp::Otlp,
+    process::{self, LogFormat},
 };
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
@@ -32,7 +33,8 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7420";
     Other machines need --tls-cert and --tls-key, which `tierce tls create` can make. --allow-cleartext does without \
     TLS: from clients, to workers and to the database.\n\n\
     The admin token is TIERCE_ADMIN_TOKEN, or else is made at the first start and written to admin.token in the data \
-    folder. Logs go to stderr, and RUST_LOG sets their level. SIGTERM or Ctrl-C stops the center.")]
+    folder. Logs go to stderr, and RUST_LOG sets their level. Spans go to OTEL_EXPORTER_OTLP_ENDPOINT, if that is set. \
+    SIGTERM or Ctrl-C stops the center.")]
 pub struct Serve {
     #[command(flatten)]
     database: Database,
@@ -84,6 +86,10 @@ pub struct Serve {
     #[arg(long, value_name = "DURATION", env = "TIERCE_WORKER_LEASE", hide_env_values = true)]
     #[arg(value_parser = parse_duration)]
     worker_lease: Option<Duration>,
+    /// How the center writes its own log: as text, or as one JSON object on each line
+    #[arg(long, value_name = "FORMAT", env = "TIERCE_LOG_FORMAT", hide_env_values = true, default_value = "text")]
+    #[arg(ignore_case = true)]
+    log_format: LogFormat,
 }
 
 #[derive(Args)]
@@ -96,7 +102,8 @@ pub struct Database {
 impl Serve {
     pub async fn execute(self, globals: &Globals) -> Result {
         let mut stop = Box::pin(process::stop_signal()?);
-        process::log_from(LevelFilter::INFO);
+        process::log_as(self.log_format, LevelFilter::INFO);
+        let otlp = Otlp::from_env();
         let settings = Settings {
             database: self.database.url,
             data_dir: data_dir(globals)?,
@@ -114,13 +121,16 @@ impl Serve {
             worker_lease: self.worker_lease.unwrap_or(Settings::WORKER_LEASE),
             ledger_retention: self.ledger_retention,
             allow_callbacks_to: self.allow_callbacks_to,
+            tracer: otlp.clone().map(|otlp| otlp as _),
         };
         // A start that waits for its database must not hold up a stop. Cutting it short is no worse than a crash.
         let center = tokio::select! {
             center = Center::start(settings) => center?,
             () = &mut stop => return Ok(()),
         };
-        Ok(center.run_until(stop).await?)
+        let stopped = center.run_until(stop).await;
+        otlp.iter().for_each(|otlp| otlp.finish());
+        Ok(stopped?)
     }
 }
 

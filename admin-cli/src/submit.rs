@@ -85,7 +85,8 @@ impl Work {
         let (key, timeout) = (self.key.unwrap_or_default(), self.timeout.unwrap_or_default());
         let Terms { route, labels, group, priority, expire, on_lost, shards, broadcast, reduce } = self.terms.read();
         let rest = Submission { route, labels, group, priority, expire, on_lost, shards, broadcast, reduce, ..rest };
-        let submission = Submission { call, args: self.args, types: self.types.list(), key, timeout, ..rest };
+        let trace = process::trace();
+        let submission = Submission { call, args: self.args, types: self.types.list(), key, timeout, trace, ..rest };
         let request = SubmitRequest { app, runs: vec![submission], bare_strings: true, zone: time::reader_zone() };
         only_run(api.ask(api.runs().submit(request)).await?)
     }

@@ -6,8 +6,9 @@ use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use tierce_proto::apps_client::AppsClient;
+use tierce_proto::logs_client::LogsClient;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{CreateTaskRequest, ListWorkersRequest, PauseTaskRequest, Run, TaskSpec};
+use tierce_proto::{CreateTaskRequest, ListLogLinesRequest, ListWorkersRequest, PauseTaskRequest, Run, TaskSpec};
 use tierce_sdk::{Client, Connection, Submission, Worker};
 use tokio::task::JoinSet;
 use uuid::Uuid;
@@ -34,12 +35,13 @@ pub struct Apps {
 
 impl Apps {
     /// Starts a worker for each app, and waits until the center has them and has spread the apps.
-    pub async fn start(cluster: &Cluster, count: usize) -> Result<Self> {
+    pub async fn start(cluster: &Cluster, count: usize, log_lines: u16) -> Result<Self> {
         let names: Vec<_> =
             (0..count).map(|index| if index == 0 { APP.into() } else { format!("{APP}-{index}") }).collect();
         let (entries, mut workers) = (Arc::default(), JoinSet::new());
         for (index, name) in names.iter().enumerate() {
-            let worker = handlers(&entries).into_iter().fold(Worker::new(name), Worker::handler).capacity(CAPACITY);
+            let worker =
+                handlers(&entries, log_lines).into_iter().fold(Worker::new(name), Worker::handler).capacity(CAPACITY);
             workers.spawn(worker.connection(cluster.connect(index)?).run_until(future::pending()));
         }
 
@@ -157,6 +159,20 @@ impl Apps {
             live += center::live_runs(&self.connection, name).await?;
         }
         Ok(live.checked_sub(self.postponed.load(Ordering::Relaxed)).ok_or("runs for tomorrow are gone")?)
+    }
+
+    /// How many lines the center has of a run's log.
+    pub async fn log_lines(&self, run: Uuid) -> Result<usize> {
+        let mut logs = LogsClient::new(self.connection.clone());
+        let (mut request, mut count) = (ListLogLinesRequest { id: run.to_string(), ..Default::default() }, 0);
+        loop {
+            let page = logs.list_log_lines(request.clone()).await?.into_inner();
+            count += page.lines.iter().filter(|line| line.missing == 0).count();
+            if page.ended {
+                return Ok(count);
+            }
+            request.cursor = page.cursor;
+        }
     }
 
     /// The ids of the runs that the history has as succeeded.

@@ -9,6 +9,8 @@ use crate::app::Apps;
 use crate::handlers::Entry;
 use crate::pace::until;
 
+const LOGS_CHECKED: usize = 100;
+
 /// Lets the work run out, then holds the handler's entries against the history.
 pub async fn check(apps: &Apps) -> Result {
     apps.pause_tasks().await?;
@@ -16,6 +18,20 @@ pub async fn check(apps: &Apps) -> Result {
     let history = apps.succeeded().await?;
     compare(&apps.entries(), &history)?;
     eprintln!("checked: each of {} runs was entered once and is in the history", history.len());
+    Ok(())
+}
+
+/// Reads the logs of runs from all through the workload.
+pub async fn check_logs(apps: &Apps, lines: u16) -> Result {
+    let step = apps.entered().div_ceil(LOGS_CHECKED).max(1);
+    let runs = Vec::from_iter(apps.entries().iter().step_by(step).map(|entry| entry.run));
+    for &run in &runs {
+        let found = apps.log_lines(run).await?;
+        if found != usize::from(lines) {
+            return Err(format!("run {run} has {found} of its {lines} lines").into());
+        }
+    }
+    eprintln!("checked: each of {} runs has its {lines} lines", runs.len());
     Ok(())
 }
 

@@ -22,22 +22,29 @@ pub struct Entry {
     pub at: SystemTime,
 }
 
-pub fn handlers(entries: &Entries) -> [Handler; 3] {
-    let [of_noop, of_fan_out, of_count] = [(); 3].map(|()| entries.clone());
+pub fn handlers(entries: &Entries, log_lines: u16) -> [Handler; 3] {
+    let entries = entries.clone();
+    let enter = move |cx: &Context, task| {
+        let at = SystemTime::now();
+        let run = cx.run_id().parse().expect("a run's id is a UUID");
+        entries.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
+        (0..log_lines).for_each(|account| tracing::info!(account, "settled an account"));
+    };
+    let [enter_noop, enter_fan_out, enter_count] = [(); 3].map(|()| enter.clone());
     [
         Handler::with_context(NOOP, move |cx: Context, task: Option<u32>| {
-            enter(&of_noop, &cx, task);
+            enter_noop(&cx, task);
             async { Ok(()) }
         }),
         Handler::with_context(FAN_OUT, move |cx: Context, children: usize| {
-            enter(&of_fan_out, &cx, None);
+            enter_fan_out(&cx, None);
             async move {
                 cx.fan_out(iter::repeat_with(submission).take(children)).await?;
                 Ok(cx.reduce(Submission::new(COUNT)).await?)
             }
         }),
         Handler::with_context(COUNT, move |cx: Context| {
-            enter(&of_count, &cx, None);
+            enter_count(&cx, None);
             async move { Ok(cx.results::<()>().await?.len()) }
         }),
     ]
@@ -51,10 +58,4 @@ pub fn submission() -> Submission {
 /// A run whose children do nothing, and whose result is the count of theirs.
 pub fn fan_out(children: usize) -> Submission {
     Submission::new(FAN_OUT).arg(children)
-}
-
-fn enter(entries: &Entries, cx: &Context, task: Option<u32>) {
-    let at = SystemTime::now();
-    let run = cx.run_id().parse().expect("a run's id is a UUID");
-    entries.lock().unwrap().push(Entry { run, task, slot: cx.scheduled_at(), at });
 }

@@ -57,7 +57,7 @@ async fn main() -> ExitCode {
 }
 
 async fn measure(Arguments { workload, n, layout, options }: Arguments) -> Result<String> {
-    let named = [("nodes", layout.nodes.map(u16::from)), ("apps", options.apps)];
+    let named = [("nodes", layout.nodes.map(u16::from)), ("apps", options.apps), ("log_lines", options.log_lines)];
     let mut cluster = workload.cluster(layout, options)?;
 
     let figures = workload.run(&mut cluster, n as usize, options).await;

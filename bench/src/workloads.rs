@@ -1,6 +1,7 @@
 //! What can be measured.
 
 use clap::{Args, ValueEnum, value_parser};
+use tracing_subscriber::{filter::LevelFilter, prelude::*};
 
 use crate::app::Apps;
 use crate::apply::apply;
@@ -47,6 +48,9 @@ pub struct Options {
     /// For `burst`, `submit` and `batch`: how many apps, each with a worker, the runs are spread over [default: 1]
     #[arg(long, value_name = "K", value_parser = value_parser!(u16).range(1..))]
     pub apps: Option<u16>,
+    /// For workloads with a handler: installs the SDK's log layer, and has the handler write this many lines
+    #[arg(long, value_name = "N")]
+    pub log_lines: Option<u16>,
     #[command(flatten)]
     endpoints: Endpoints,
     #[command(flatten)]
@@ -67,30 +71,33 @@ impl Workload {
     }
 
     pub async fn run(self, cluster: &mut Cluster, n: usize, options: Options) -> Result<Figures> {
-        let Options { apps, endpoints, faults } = options;
+        let Options { endpoints, faults, .. } = options;
         let center = &mut cluster.nodes[0];
         match self {
-            Self::Burst => with_workers(cluster, apps, async |_, apps| burst(apps, n).await).await,
-            Self::FanOut => with_workers(cluster, apps, async |_, apps| fan_out(apps, n).await).await,
-            Self::Cron => with_workers(cluster, apps, async |_, apps| cron(apps, n).await).await,
+            Self::Burst => with_workers(cluster, options, async |_, apps| burst(apps, n).await).await,
+            Self::FanOut => with_workers(cluster, options, async |_, apps| fan_out(apps, n).await).await,
+            Self::Cron => with_workers(cluster, options, async |_, apps| cron(apps, n).await).await,
             Self::Submit => {
-                with_workers(cluster, apps, async |_, apps| {
+                with_workers(cluster, options, async |_, apps| {
                     submits(apps, n, async |count| apps.submit_singly(count).await).await
                 })
                 .await
             }
             Self::Batch => {
-                with_workers(cluster, apps, async |_, apps| {
+                with_workers(cluster, options, async |_, apps| {
                     submits(apps, n, async |count| apps.submit_batches(count, None).await).await
                 })
                 .await
             }
-            Self::Latency => with_workers(cluster, apps, async |_, apps| latency(apps, n).await).await,
+            Self::Latency => with_workers(cluster, options, async |_, apps| latency(apps, n).await).await,
             Self::Takeover => {
-                with_workers(cluster, apps, async |cluster, apps| takeovers(cluster, apps, n, faults).await).await
+                with_workers(cluster, options, async |cluster, apps| takeovers(cluster, apps, n, faults).await).await
             }
             Self::Apply => {
-                with_workers(cluster, Some(2), async |cluster, apps| apply(cluster.nodes[0].cli(), apps, n).await).await
+                with_workers(cluster, Options { apps: Some(2), ..options }, async |cluster, apps| {
+                    apply(cluster.nodes[0].cli(), apps, n).await
+                })
+                .await
             }
             Self::Callbacks => callbacks::deliver(center, n, endpoints, Sending::InBatches).await,
             Self::CallbacksSingle => callbacks::deliver(center, n, endpoints, Sending::Singly).await,
@@ -103,12 +110,18 @@ impl Workload {
 /// Starts the workers, times `workload`, and checks its work.
 async fn with_workers(
     cluster: &mut Cluster,
-    apps: Option<u16>,
+    Options { apps, log_lines, .. }: Options,
     workload: impl AsyncFnOnce(&mut Cluster, &Apps) -> Result<Figures>,
 ) -> Result<Figures> {
-    let apps = Apps::start(cluster, apps.unwrap_or(1).into()).await?;
+    if log_lines.is_some() {
+        tracing_subscriber::registry().with(LevelFilter::INFO).with(tierce_sdk::log_layer()).try_init()?;
+    }
+    let apps = Apps::start(cluster, apps.unwrap_or(1).into(), log_lines.unwrap_or(0)).await?;
     let mut figures = workload(cluster, &apps).await?;
     figures.push(rss_mb(cluster.peak_rss_kib()));
     audit::check(&apps).await?;
+    if let Some(lines) = log_lines {
+        audit::check_logs(&apps, lines).await?;
+    }
     Ok(figures)
 }

@@ -36,6 +36,12 @@ fn a_workload_ends_with_one_line_of_figures() {
 }
 
 #[test]
+fn a_burst_can_write_logs() {
+    let rest = check("burst --n 200 --log-lines 3", &["runs_per_s"]);
+    assert_eq!(rest, json!({ "peer": "tierce", "workload": "burst", "n": 200, "log_lines": 3 }));
+}
+
+#[test]
 fn submits_spread_over_nodes_and_apps_on_postgres() {
     let rest = check("submit --n 200 --database postgres --nodes 2 --apps 3", &["submits_per_s", "handled_per_s"]);
     assert_eq!(rest, json!({ "peer": "tierce", "workload": "submit", "n": 200, "nodes": 2, "apps": 3 }));

@@ -71,6 +71,8 @@ pub struct Settings {
     pub allow_callbacks_to: Vec<String>,
     /// How long a worker may be silent before its attempts are lost.
     pub worker_lease: Duration,
+    /// Where the center's spans go. Without one it makes none, and only passes on the contexts that it is given.
+    pub tracer: Option<Arc<dyn engine::Tracer>>,
 }
 
 impl Settings {
@@ -152,6 +154,7 @@ impl Center {
             zone: settings.zone,
             worker_lease: settings.worker_lease,
             per_app: crate::model::limits::PER_APP,
+            tracer: settings.tracer,
         };
         let node = Node::start(store, me, for_engines, kept, guard, Dialler { allows_cleartext }).await?;
 

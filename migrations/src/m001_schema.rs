@@ -11,7 +11,7 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 15] = [
+const TABLES: [Table; 16] = [
     ("tierce_tokens", &[("hash", "BYTES"), ("body", "BODY")], "hash"),
     ("tierce_counters", &[("name", "NAME"), ("count", "bigint")], "name"),
     ("tierce_audit", &[
@@ -34,6 +34,9 @@ const TABLES: [Table; 15] = [
         ("id", "ID"), ("app", "NAME"), ("task", "NAME"), ("endpoint", "NAME"), ("state", "integer"),
         ("bucket", "bigint"), ("ended_at", "bigint"), ("body", "BODY"),
     ], "id"),
+    ("tierce_logs", &[
+        ("run_id", "ID"), ("attempt", "bigint"), ("byte_offset", "bigint"), ("body", "BODY"),
+    ], "run_id, attempt, byte_offset"),
     ("tierce_run_keys", &[
         ("app", "NAME"), ("run_key", "BYTES"), ("run_id", "ID"), ("expires_at", "bigint"),
     ], "app, run_key"),

@@ -1,11 +1,12 @@
 //! One attempt, from its arguments to its ending. The worker and the test kit share it.
 
-use std::{any::Any, mem, panic::AssertUnwindSafe, time::Duration};
+use std::{any::Any, mem, panic::AssertUnwindSafe, pin::pin, time::Duration};
 
 use futures_util::FutureExt;
 use serde_json::Value;
+use tracing::Level;
 
-use crate::{Context, Failure, Handler, Outcome, context::Stop, failure::Verdict};
+use crate::{Context, Failure, Handler, Outcome, context::Stop, failure::Verdict, trace};
 
 /// How long a handler that watches for cancellation has to return.
 const GRACE: Duration = Duration::from_secs(5);
@@ -29,10 +30,15 @@ pub enum Ending<T = Value> {
 
 /// Completes once the handler has returned or been dropped. A result is JSON text.
 pub(crate) async fn run(handler: &Handler, cx: &Context, args: Vec<String>) -> Ending<String> {
-    let returned = AssertUnwindSafe(supervise(handler, cx, args)).catch_unwind().await;
+    let work = pin!(supervise(handler, cx, args));
+    let returned = AssertUnwindSafe(trace::in_span(handler, cx, work)).catch_unwind().await;
     let fan_out = cx.close();
     match returned {
-        Err(panic) => Ending::Failed(format!("the handler panicked: {}", panic_message(panic))),
+        Err(panic) => {
+            let message = panic_message(panic);
+            cx.log(Level::ERROR, "panic", &message);
+            Ending::Failed(format!("the handler panicked: {message}"))
+        }
         Ok(Err(stop)) => stop.into(),
         Ok(Ok(Ok(result))) => fan_out.map_or_else(Ending::Failed, |()| Ending::Succeeded(result)),
         Ok(Ok(Err(Failure(Verdict::Failed(message))))) => Ending::Failed(message),

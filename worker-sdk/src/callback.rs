@@ -99,7 +99,10 @@ impl Callback {
     pub(crate) fn into_message(self) -> Result<proto::Callback, Error> {
         match self.problem {
             Some(problem) => Err(Error::Invalid(format!("cannot send a callback: {problem}"))),
-            None => Ok(proto::Callback { request: Some(self.request), ..self.message }),
+            None => {
+                let trace = self.message.trace.or_else(crate::trace::current);
+                Ok(proto::Callback { request: Some(self.request), trace, ..self.message })
+            }
         }
     }
 }

@@ -38,12 +38,14 @@ mod failure;
 mod handler;
 mod ledger;
 mod listing;
+mod log;
 pub mod schema;
 mod setters;
 mod settings;
 mod submission;
 pub mod testing;
 mod text;
+mod trace;
 mod worker;
 
 pub use callback::Callback;
@@ -55,10 +57,11 @@ pub use failure::{Failure, Outcome};
 pub use handler::{Bean, Handler, HandlerFn, Parameter};
 pub use ledger::{Decision, Guard, Guarded, Ledger, Locked, Ticket};
 pub use listing::Listing;
+pub use log::{LogLayer, log_layer};
 pub use settings::default_data_dir;
 pub use submission::Submission;
 pub use text::Time;
-pub use tierce_proto::{self as proto, RunResult, Shard, Submitted};
+pub use tierce_proto::{self as proto, RunResult, Shard, Submitted, TraceContext};
 pub use tierce_sdk_macros::{bean, handler};
 pub use worker::{MountedWorker, Worker, WorkerService};
 pub use {schemars, serde, serde_json, tonic};
@@ -80,6 +83,10 @@ struct CallbacksManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/ledger.md")]
 struct LedgerManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/observing.md")]
+struct ObservingManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

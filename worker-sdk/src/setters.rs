@@ -55,6 +55,13 @@ macro_rules! shared_setters {
             self
         }
 
+        /// Puts the run in a trace, below this span. The default is OpenTelemetry's current span, with the feature
+        /// `opentelemetry`; and else, in a handler, its attempt's.
+        pub fn trace(mut self, parent: crate::TraceContext) -> Self {
+            self.message.trace = Some(parent);
+            self
+        }
+
         /// Keeps the first problem for whatever sends the message to report.
         fn or_note<T: Default>(&mut self, encoded: Result<T, String>) -> T {
             encoded.map_err(|problem| self.problem.get_or_insert(problem)).unwrap_or_default()

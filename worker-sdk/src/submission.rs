@@ -82,7 +82,7 @@ impl Submission {
     pub(crate) fn into_message(self) -> Result<proto::Submission, Error> {
         match self.problem {
             Some(problem) => Err(Error::Invalid(format!("cannot submit `{}`: {problem}", self.message.call))),
-            None => Ok(self.message),
+            None => Ok(proto::Submission { trace: self.message.trace.or_else(crate::trace::current), ..self.message }),
         }
     }
 }

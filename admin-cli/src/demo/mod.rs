@@ -118,6 +118,7 @@ impl Demo {
             worker_lease: Settings::WORKER_LEASE,
             ledger_retention: None,
             allow_callbacks_to: Vec::new(),
+            tracer: None,
         }
     }
 }

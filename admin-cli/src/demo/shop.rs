@@ -27,8 +27,10 @@ impl Billing {
     /// Settles every account for one day.
     #[handler]
     async fn settle(&self, cx: &Context, day: Date) -> Outcome<String> {
+        tracing::info!(accounts = ACCOUNTS, "settling {day}");
         for account in 1..=ACCOUNTS {
             sleep(WORK / 6).await;
+            tracing::info!(account, "settled an account");
             cx.progress(account, ACCOUNTS);
         }
         Ok(format!("settled {day}"))
@@ -37,6 +39,7 @@ impl Billing {
     /// Settles one account for one day.
     #[handler(name = "settle")]
     async fn settle_one(&self, day: Date, account: i64) -> Outcome<String> {
+        tracing::info!(account, "settling {day}");
         sleep(WORK).await;
         Ok(format!("settled {day}, account {account}"))
     }
@@ -47,7 +50,7 @@ impl Billing {
         let Shard { index, total } = cx.shard();
         let accounts: Vec<_> = (1..=ACCOUNTS).skip(index as usize).step_by(total as usize).collect();
         for account in &accounts {
-            tracing::debug!("settling account {account} for {day}");
+            tracing::info!(account, shard = index, "settling {day}");
             sleep(WORK / 3).await;
         }
         Ok(accounts)
@@ -68,10 +71,13 @@ impl Stock {
     /// Syncs with a warehouse that answers only the fourth attempt.
     #[handler]
     async fn sync(&self, cx: &Context) -> Outcome<String> {
+        tracing::info!(warehouse = "rotterdam", "asking for the stock levels");
         sleep(WORK / 2).await;
         if cx.attempt() < 4 {
+            tracing::warn!(warehouse = "rotterdam", status = 503, "the stock table is locked by a stocktaking");
             return Err("the warehouse is busy".into());
         }
+        tracing::info!(warehouse = "rotterdam", "the stock levels are stored");
         Ok(format!("in sync at attempt {}", cx.attempt()))
     }
 }

@@ -80,6 +80,9 @@ impl Template {
             ("TIERCE_SHARD_TOTAL", cx.shard().total.to_string()),
         ];
         job.env.extend(of_the_attempt.map(|(name, value)| (name.into(), value)));
+        if let Some(trace) = cx.trace().cloned() {
+            job.env.extend([("TRACEPARENT".into(), trace.traceparent), ("TRACESTATE".into(), trace.tracestate)]);
+        }
         Ok(job)
     }
 }

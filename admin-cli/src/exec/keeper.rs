@@ -28,7 +28,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Account, job::Job, transcript::Transcript};
+use super::{Account, job::Job, lines::Lines, transcript::Transcript};
 use crate::{
     error::{Error, Result},
     process,
@@ -43,6 +43,8 @@ const LATE_OUTPUT: Duration = Duration::from_millis(500);
 pub enum Report {
     /// The command runs, in the process group of this id.
     Started(i32),
+    /// Its latest lines.
+    Wrote(Vec<String>),
     /// Its output, or how it failed.
     Ended(Result<String, String>),
 }
@@ -86,7 +88,8 @@ fn start(job: Job) -> Result<(Child, Receiver), String> {
 async fn watch(child: Child, mut output: Receiver) {
     let (group, mut transcript) = (Pid::from_child(&child), Transcript::default());
     report(&Report::Started(group.as_raw_pid()));
-    let mut exit = reap(group);
+    let (mut exit, mut lines) = (reap(group), Lines::default());
+    let mut pass_on = |bytes: &[u8]| report(&Report::Wrote(lines.add(bytes)));
     let ending = async {
         tokio::select! {
             status = &mut exit => return status,
@@ -95,21 +98,22 @@ async fn watch(child: Child, mut output: Receiver) {
         exit.await
     };
     let reading = async {
-        transcript.read(&mut output).await;
+        transcript.read(&mut output, &mut pass_on).await;
         future::pending().await
     };
     let status = tokio::select! {
         status = ending => status,
         never = reading => never,
     };
-    _ = timeout(LATE_OUTPUT, transcript.read(&mut output)).await;
+    _ = timeout(LATE_OUTPUT, transcript.read(&mut output, pass_on)).await;
+    report(&Report::Wrote(lines.finish()));
     report(&Report::Ended(match status {
         Ok(status) if status.success() => Ok(transcript.as_result()),
         Ok(status) => Err(transcript.as_error(&cause(status))),
         Err(_) => Err(transcript.as_error("the command's exit status was lost")),
     }));
     // Cron lets a background child go on, and a closed pipe would kill it at its next write.
-    transcript.read(&mut output).await;
+    transcript.read(&mut output, |_| {}).await;
 }
 
 /// Reaps every child from now on, and tells how this one ended.
@@ -148,7 +152,7 @@ fn cause(status: ExitStatus) -> String {
 
 /// A worker that is gone hears nothing, and the keeper must go on all the same.
 fn report(report: &Report) {
-    let mut stdout = io::stdout().lock();
-    _ = serde_json::to_writer(&mut stdout, report);
-    _ = writeln!(stdout);
+    if let Ok(json) = serde_json::to_string(report) {
+        _ = writeln!(io::stdout(), "{json}");
+    }
 }

@@ -22,7 +22,8 @@ use super::{
 };
 
 /// The command's output, or how it failed. Once `stop` completes, or this is dropped, its process group is ended.
-pub async fn run(job: &Job, stop: impl Future<Output = ()>) -> Result<String, String> {
+/// `log` is given each line as it comes.
+pub async fn run(job: &Job, stop: impl Future<Output = ()>, log: impl Fn(&str)) -> Result<String, String> {
     let launched = async {
         let (reports, mut orders) = start_keeper()?.into_split();
         orders.write_all((serde_json::to_string(job)? + "\n").as_bytes()).await?;
@@ -35,16 +36,21 @@ pub async fn run(job: &Job, stop: impl Future<Output = ()>) -> Result<String, St
         std::future::pending().await
     };
     tokio::select! {
-        outcome = hear(BufReader::new(reports)) => outcome,
+        outcome = hear(BufReader::new(reports), log) => outcome,
         never = stopping => never,
     }
 }
 
-async fn hear(reports: impl AsyncBufRead + Unpin) -> Result<String, String> {
+async fn hear(reports: impl AsyncBufRead + Unpin, log: impl Fn(&str)) -> Result<String, String> {
     let (mut lines, mut group) = (reports.lines(), None);
     while let Ok(Some(line)) = lines.next_line().await {
         match serde_json::from_str(&line) {
             Ok(Report::Started(id)) => group = Pid::from_raw(id),
+            Ok(Report::Wrote(lines)) => {
+                lines.iter().for_each(|line| log(line));
+                // Under a flood the next report is always ready, and `stop` has to be heard.
+                tokio::task::yield_now().await;
+            }
             Ok(Report::Ended(outcome)) => return outcome,
             Err(_) => break,
         }

@@ -7,6 +7,7 @@ pub mod file;
 mod job;
 mod keeper;
 mod launch;
+mod lines;
 mod parameter;
 mod transcript;
 
@@ -16,7 +17,7 @@ use clap::Args;
 use tierce_center::{model::AppName, schedule::parse_duration};
 use tierce_sdk::{Context, Failure, Handler, Outcome, Worker};
 use tokio::sync::RwLock;
-use tracing::level_filters::LevelFilter;
+use tracing::{Level, level_filters::LevelFilter};
 
 pub use self::{account::Account, keeper::keep};
 use self::{
@@ -90,7 +91,7 @@ impl Exec {
 /// Tries becoming each user, since even root may lack the right.
 async fn check_users(templates: &[Template]) -> Result {
     for user in templates.iter().filter_map(|template| template.command.user.as_deref()).collect::<BTreeSet<_>>() {
-        launch::run(&Job::trial(user), future::pending()).await.map_err(|why| {
+        launch::run(&Job::trial(user), future::pending(), |_| {}).await.map_err(|why| {
             Error::Failed(format!("{why}\nStart the worker as {user} or as root, or change `user` in its file."))
         })?;
     }
@@ -108,11 +109,11 @@ fn handler(template: Template) -> Handler {
 async fn attempt(template: Arc<Template>, cx: Context, args: Vec<String>) -> Outcome<String> {
     let _running = ATTEMPTS.read().await;
     let job = template.job(&cx, &args).map_err(Failure::permanent)?;
-    let outcome = launch::run(&job, cx.cancelled()).await;
+    let outcome = launch::run(&job, cx.cancelled(), |line| cx.log(Level::INFO, "output", line)).await;
     if cx.is_cancelled() {
-        // The center keeps nothing that a stopped handler returns.
+        // The center keeps nothing that a stopped handler returns, nor what it writes once its worker has left.
         let (Ok(output) | Err(output)) = &outcome;
-        tracing::warn!(run = cx.run_id(), command = template.command.name, output, "stopped");
+        tracing::warn!(parent: None, run = cx.run_id(), command = template.command.name, output, "stopped");
     }
     Ok(outcome?)
 }

@@ -15,11 +15,14 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// Reads to the end. Loses nothing if it is dropped before that.
-    pub async fn read(&mut self, mut output: impl AsyncRead + Unpin) {
+    /// Reads to the end, and shows `seen` all of it. Loses nothing if it is dropped before that.
+    pub async fn read(&mut self, mut output: impl AsyncRead + Unpin, mut seen: impl FnMut(&[u8])) {
         let mut buffer = vec![0; 64 << 10];
         while let Ok(length @ 1..) = output.read(&mut buffer).await {
             self.add(&buffer[..length]);
+            seen(&buffer[..length]);
+            // A flood must not keep the keeper from stopping its command.
+            tokio::task::yield_now().await;
         }
     }
 

@@ -39,6 +39,7 @@ messages!(Task, ListTasksResponse, DeleteTaskResponse, Run, ListRunsResponse);
 messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry, ListEntriesResponse, Skips);
 messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsResponse, Calendar, ListCalendarsResponse);
 messages!(DefinitionSet, Plan, ListRevisionsResponse, RevisionChanges);
+messages!(LogLine);
 messages!(Token, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
 
 fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> {

@@ -27,6 +27,9 @@ pub fn details(api: &Api, run: &Run, request_line: &str) -> Vec<Line> {
 fn steps(api: &Api, run: &Run) -> Vec<Line> {
     let (mut steps, on_it) = (Fields::default(), |verb| api.command(["run", verb, &run.id]));
     family::add_steps(&mut steps, api, run);
+    if run.request.is_none() && run.attempts.iter().any(|attempt| !attempt.error.is_empty()) {
+        steps.add("to read its log", on_it("logs"));
+    }
     if run.state() == State::Parked {
         steps.add("to try again", on_it("retry"));
         if run.request.is_some() {
@@ -75,6 +78,7 @@ fn fields(run: &Run, request_line: &str) -> Vec<Line> {
     fields.add("origin", format!("{}{by}{}", run.origin().as_str_name(), run.created_by));
     family::add(&mut fields, run);
     fields.add("key", &run.key);
+    fields.add("trace", &run.trace_id);
     fields.add(if run.task.is_empty() { "scheduled" } else { "slot" }, time::moment(run.scheduled_at));
     if run.skipped_slots > 1 {
         fields.add("through", time::moment(run.skipped_through).plain(format!("  {} slots", run.skipped_slots)));

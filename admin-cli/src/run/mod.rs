@@ -6,6 +6,7 @@ mod details;
 mod family;
 mod filters;
 mod follow;
+mod logs;
 mod news;
 mod results;
 mod summary;
@@ -58,6 +59,7 @@ pub enum Command {
         /// The run's id
         id: String,
     },
+    Logs(logs::Logs),
     /// List the results that a run may read: its children's, or those of the runs that it follows or reduces
     #[command(before_help = "
         tierce run results ID
@@ -157,6 +159,7 @@ impl Command {
                     Format::Json => format.show(&run, || Ok(())),
                 }
             }
+            Self::Logs(logs) => logs.execute(api, format).await,
             Self::Results { id, task } => results::list(api, format, id, task.unwrap_or_default()).await,
             Self::Watch { id: Some(id), .. } => follow::narrate(api, format, &id).await,
             Self::Watch { id: None, limit, filters } => watch(api, format, filters.request(limit), &[]).await,

@@ -186,7 +186,8 @@ impl Command {
             Self::Resume(resume) => resume.execute(api, format).await,
             Self::Trigger { name, slot, args, labels } => {
                 let (slot, replace_args) = (slot.unwrap_or_default(), !args.is_empty());
-                let request = TriggerTaskRequest { name, slot, args, replace_args, labels: labels.concat() };
+                let (labels, trace) = (labels.concat(), crate::process::trace());
+                let request = TriggerTaskRequest { name, slot, args, replace_args, labels, trace };
                 let run = api.ask(tasks.trigger_task(request)).await?;
                 format.show(&run, || output::print_text(&run.id))
             }

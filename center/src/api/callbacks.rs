@@ -11,7 +11,8 @@ use crate::{
 
 #[tonic::async_trait]
 impl Callbacks for Api {
-    async fn send(&self, request: Request<pb::SendRequest>) -> Reply<pb::SubmitResponse> {
+    async fn send(&self, mut request: Request<pb::SendRequest>) -> Reply<pb::SubmitResponse> {
+        super::trace::inherit(&mut request, |it| it.callbacks.iter_mut().map(|run| &mut run.trace).collect());
         let (token, request) = open(request)?;
         self.ask_or_create(&token, &request.app.parse()?, request).await
     }

@@ -23,16 +23,29 @@ impl Api {
         cursor: &str,
         read: impl Fn() -> F,
     ) -> Result<(T, String), Status> {
+        let read = || async {
+            let answer = read().await?;
+            let mut hasher = DefaultHasher::new();
+            hasher.write(&answer.encode_to_vec());
+            Ok((answer, format!("{:016x}", hasher.finish())))
+        };
+        self.poll_until(token, read, |(_, latest)| latest != cursor).await
+    }
+
+    /// Reads until the answer is news, or time is up.
+    pub(super) async fn poll_until<T, F: Future<Output = Result<T, Status>>>(
+        &self,
+        token: &Token,
+        read: impl Fn() -> F,
+        is_news: impl Fn(&T) -> bool,
+    ) -> Result<T, Status> {
         let (began, mut commits) = (Instant::now(), self.node.commits());
         loop {
             self.check_alive(token)?;
             let reading = Instant::now();
             let answer = read().await?;
-            let mut hasher = DefaultHasher::new();
-            hasher.write(&answer.encode_to_vec());
-            let latest = format!("{:016x}", hasher.finish());
-            if latest != cursor || began.elapsed() >= LONGEST_WAIT || self.closing.is_cancelled() {
-                return Ok((answer, latest));
+            if is_news(&answer) || began.elapsed() >= LONGEST_WAIT || self.closing.is_cancelled() {
+                return Ok(answer);
             }
             drop(answer);
             // A busy node commits all the time, so the longer that nothing changes, the less often it is asked.

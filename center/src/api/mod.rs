@@ -11,6 +11,7 @@ mod intake;
 mod json;
 mod ledger;
 mod lineage;
+mod logs;
 mod long_poll;
 mod nodes;
 mod parts;
@@ -25,6 +26,7 @@ mod scope;
 mod status;
 mod tasks;
 mod throttles;
+mod trace;
 mod troubles;
 mod visitor;
 mod why;
@@ -36,8 +38,8 @@ use axum::{Router, middleware};
 use tierce_proto::{
     access_server::AccessServer, apps_server::AppsServer, calendars_server::CalendarsServer,
     callbacks_server::CallbacksServer, definitions_server::DefinitionsServer, ledger_server::LedgerServer,
-    limits_server::LimitsServer, nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer,
-    troubles_server::TroublesServer, workers_server::WorkersServer,
+    limits_server::LimitsServer, logs_server::LogsServer, nodes_server::NodesServer, runs_server::RunsServer,
+    tasks_server::TasksServer, troubles_server::TroublesServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -76,6 +78,7 @@ impl Api {
         }
         let routes = Routes::new(service!(TasksServer))
             .add_service(service!(RunsServer))
+            .add_service(service!(LogsServer))
             .add_service(service!(CallbacksServer))
             .add_service(service!(LedgerServer))
             .add_service(service!(LimitsServer))

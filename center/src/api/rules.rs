@@ -43,6 +43,9 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Runs", "Submit" | "CancelRun") => ASK_FOR_WORK,
         ("Runs", "RetryRun" | "ResolveRun") => OPERATE,
 
+        ("Logs", "ListLogLines") => READ,
+        ("Logs", "WriteLogs") => DO_WORK,
+
         ("Callbacks", "GetEndpoint" | "ListEndpoints") => READ,
         ("Callbacks", "Send") => ASK_FOR_WORK,
         ("Callbacks", "CreateEndpoint" | "EditEndpoint" | "PauseEndpoint" | "ResumeEndpoint") => OPERATE,

@@ -13,7 +13,8 @@ use crate::{
 
 #[tonic::async_trait]
 impl Runs for Api {
-    async fn submit(&self, request: Request<pb::SubmitRequest>) -> Reply<pb::SubmitResponse> {
+    async fn submit(&self, mut request: Request<pb::SubmitRequest>) -> Reply<pb::SubmitResponse> {
+        super::trace::inherit(&mut request, |it| it.runs.iter_mut().map(|run| &mut run.trace).collect());
         let (token, request) = open(request)?;
         self.ask(&token, &request.app.parse()?, request).await
     }

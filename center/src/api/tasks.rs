@@ -70,7 +70,8 @@ impl Tasks for Api {
         self.settle(&token, &lineage, deleted).await
     }
 
-    async fn trigger_task(&self, request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
+    async fn trigger_task(&self, mut request: Request<pb::TriggerTaskRequest>) -> Reply<pb::Run> {
+        super::trace::inherit(&mut request, |it| vec![&mut it.trace]);
         self.ask_of_task(request, |request| &request.name).await
     }
 

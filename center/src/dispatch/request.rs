@@ -7,7 +7,7 @@ use sha2::Sha256;
 
 use crate::{
     engine::Delivery,
-    model::{SigningKey, parse_header},
+    model::{SigningKey, Trace, parse_header},
 };
 
 pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
@@ -24,7 +24,12 @@ pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
     let (id, seconds) = (delivery.run.to_string(), delivery.sent_at.as_second().to_string());
     let signatures =
         delivery.endpoint.signing_keys(delivery.sent_at).map(|key| sign(key, &id, &seconds, &request.body));
+    // A `traceparent` among those headers stands, and another trace's state must not go with it.
+    let trace = delivery.trace.as_ref().filter(|_| !headers.contains_key("traceparent")).map(Trace::record);
+    let (traceparent, tracestate) = trace.map(|trace| (trace.traceparent, trace.tracestate)).unzip();
     let own = [
+        ("traceparent", traceparent),
+        ("tracestate", tracestate.filter(|state| !state.is_empty())),
         ("webhook-signature", Some(signatures.collect::<Vec<_>>().join(" "))),
         ("webhook-id", Some(id)),
         ("webhook-timestamp", Some(seconds)),

@@ -171,6 +171,7 @@ pub fn child_of(parent: &Run, target: Target) -> Run {
         timeout: parent.timeout,
         scheduled_at: parent.scheduled_at,
         terms: parent.terms().for_children().shared(),
+        trace: parent.trace_below().map(Box::new),
         ..Run::new(RunId::MIN, 0, Origin::Child, target, instant::from_micros(0))
     }
 }

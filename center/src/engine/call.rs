@@ -104,5 +104,6 @@ fn invocation(app: &AppName, run: &Run, Binding { handler, args }: &Binding, att
         scheduled_at: instant::to_proto(run.scheduled_at),
         shard: run.parent.as_ref().filter(|it| !it.reduces()).map(|it| pb::Shard { index: it.index, total: it.total }),
         timeout: run.timeout.and_then(instant::duration_to_proto),
+        trace: run.trace_below().map(|trace| trace.record()),
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{Command, Engine};
-use crate::model::{AttemptState, Caller, Endpoint, HttpTarget, Refusal, RunId, State, instant, limits};
+use crate::model::{AttemptState, Caller, Endpoint, HttpTarget, Refusal, RunId, State, Trace, instant, limits};
 
 /// A request to make once the turn is committed. It must get exactly one [`Delivered`].
 pub struct Delivery {
@@ -19,6 +19,7 @@ pub struct Delivery {
     pub is_operators: bool,
     pub subject_timestamp: Option<Timestamp>,
     pub sent_at: Timestamp,
+    pub trace: Option<Trace>,
 }
 
 /// How a [`Delivery`] went.
@@ -59,6 +60,7 @@ impl Engine {
             is_operators: run.task.is_some() || endpoint.name.origin().is_none(),
             subject_timestamp: run.subject_timestamp(),
             sent_at: self.now,
+            trace: run.trace_below(),
             endpoint,
             target,
         })

@@ -16,7 +16,12 @@ impl Engine {
         let Some(run) = outcome.run_id.parse().ok().and_then(|id| self.runs.get(id)) else { return };
         let is_it = |attempt: &pb::Attempt| attempt.number == outcome.attempt && attempt.worker == worker.as_str();
         let Some(at) = run.attempts.iter().rposition(is_it) else { return };
-        let (id, attempt) = (run.id, &run.attempts[at]);
+        let id = run.id;
+        if outcome.log_lines > 0 && run.logs.iter().all(|end| end.attempt != outcome.attempt) {
+            self.runs.get_unindexed(id).into_iter().for_each(|run| run.note_log(outcome, self.now));
+        }
+        let Some(run) = self.runs.get(id) else { return };
+        let attempt = &run.attempts[at];
         match attempt.state() {
             AttemptState::Running => self.end_attempt(id, outcome),
             AttemptState::Lost if attempt.lingering && run.state == State::Waiting => {

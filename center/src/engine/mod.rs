@@ -44,6 +44,7 @@ mod room;
 mod route;
 mod runs;
 mod sides;
+mod spans;
 mod start;
 mod subjects;
 mod throttles;
@@ -53,7 +54,7 @@ mod turn;
 mod wait_reason;
 mod workers;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -68,6 +69,7 @@ pub use lanes::Place;
 pub use load::Snapshot;
 pub use needs::{Loaded, Needs, Page, WantedPage};
 pub use post::Posted;
+pub use spans::{Span, Tracer};
 pub use timetable::Mark;
 use wait_reason::WaitReason;
 
@@ -86,6 +88,7 @@ pub struct Settings {
     /// How long a worker may be silent before its attempts are lost.
     pub worker_lease: Duration,
     pub per_app: PerApp,
+    pub tracer: Option<Arc<dyn Tracer>>,
 }
 
 /// The time, on both clocks.
@@ -139,6 +142,7 @@ pub struct Engine {
 struct Turn {
     changes: Changes,
     deliveries: Vec<Delivery>,
+    spans: Vec<Span>,
     /// The subjects whose lines may have to move on, each with the runs that may have left it.
     subjects: BTreeMap<EntryKey, Vec<RunId>>,
     subject_weight: usize,

@@ -66,6 +66,15 @@ impl Runs {
         self.entries.get_mut(&id).map(|entry| &mut entry.run)
     }
 
+    /// For what is stored, and nothing else follows from.
+    pub fn get_unindexed(&mut self, id: RunId) -> Option<&mut Run> {
+        let entry = self.entries.get_mut(&id)?;
+        if !std::mem::replace(&mut entry.changed, true) {
+            self.touched.push(id);
+        }
+        Some(&mut entry.run)
+    }
+
     /// Takes in a stored run, which the indexes already count.
     pub fn keep(&mut self, run: Run) {
         if !self.entries.contains_key(&run.id) {
@@ -103,21 +112,24 @@ impl Engine {
         Run::new(self.ids.next(self.now), self.runs_made, origin, target, self.now)
     }
 
-    pub(super) fn add_run(&mut self, run: Run) -> RunId {
+    pub(super) fn add_run(&mut self, mut run: Run) -> RunId {
         let id = run.id;
+        self.begin_trace(&mut run);
         self.index(&run);
         self.runs.insert(Box::new(Entry { run, in_history: None, stood: State::Unspecified, changed: true }));
         self.runs.touched.push(id);
         id
     }
 
-    /// The only way to change a run.
+    /// The only way to change where a run stands.
     pub(super) fn update_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
         let Some(mut entry) = self.runs.remove(id) else { return };
         let (from, was_live) = (entry.run.standing(), entry.run.is_live());
         let (was, was_parked) = (entry.run.state, parked_at(&entry.run));
         self.unindex(&entry.run);
+        let traced = entry.run.trace.as_ref().and_then(|_| entry.run.held_attempt()).map(|attempt| attempt.number);
         change(&mut entry.run);
+        traced.into_iter().for_each(|attempt| self.trace_attempt(&entry.run, attempt));
         if entry.run.held_attempt().is_none()
             && let Some(staged) = entry.run.staged.take()
         {

@@ -99,7 +99,8 @@ impl Engine {
                 ..Default::default()
             };
             if run.attempts.len() >= limits::ATTEMPTS_KEPT {
-                run.attempts.remove(0);
+                let oldest = run.attempts.remove(0);
+                run.logs.retain(|end| end.attempt != oldest.number);
             }
             run.attempts.reserve_exact(1);
             run.attempts.push(attempt);

@@ -96,6 +96,7 @@ impl Engine {
         let next = Turn {
             cut_short: self.turn.cut_short,
             subjects: std::mem::take(&mut self.turn.subjects),
+            spans: self.take_spans(),
             ..Default::default()
         };
         let Turn { changes, deliveries, .. } = std::mem::replace(&mut self.turn, next);

@@ -104,6 +104,17 @@ pub const SNOOZE: Duration = Duration::from_secs(365 * DAY);
 /// How long an idempotency key outlasts its run.
 pub const KEY_LIFE: Duration = Duration::from_secs(7 * DAY);
 
+/// What is kept of the start of an attempt's log, and again of its end.
+pub const LOG_HALF_BYTES: usize = 512 * KIB;
+pub const LOG_CHUNK_BYTES: usize = 64 * KIB;
+/// In one request.
+pub const LOG_CHUNKS: usize = 2000;
+pub const LOG_REQUEST_BYTES: usize = 2 * KIB * KIB;
+/// The lines that an outcome brings, which are stored in the run's own row.
+pub const LOG_END_BYTES: usize = 2 * KIB;
+/// How long after an outcome its attempt's last lines are waited for.
+pub const LOG_DELAY: Duration = Duration::from_secs(10);
+
 /// Of a worker, or that a run requires.
 pub const LABELS: usize = 32;
 pub const PRIORITY: Duration = Duration::from_secs(365 * DAY);

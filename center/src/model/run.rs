@@ -5,7 +5,7 @@ use tierce_proto as pb;
 
 use super::{
     AttemptState, Caller, EntryKey, Family, LaneName, Level, Origin, Parent, Pending, RunId, Side, Span, State, Target,
-    TaskName, Terms, USUAL_TERMS, WorkerId, following, instant,
+    TaskName, Terms, Trace, USUAL_TERMS, WorkerId, following, instant,
 };
 use crate::schedule::Tiers;
 
@@ -46,6 +46,8 @@ pub struct Run {
     pub family: Option<Box<Family>>,
     pub following: Option<Box<pb::Following>>,
     pub pending: Pending,
+    pub logs: Vec<pb::LogEnd>,
+    pub trace: Option<Box<Trace>>,
 }
 
 /// Where a run is kept.
@@ -99,6 +101,8 @@ impl Run {
             family: None,
             following: None,
             pending: Pending::Unspecified,
+            logs: Vec::new(),
+            trace: None,
         }
     }
 
@@ -117,6 +121,11 @@ impl Run {
 
     pub fn next_attempt(&self) -> u32 {
         self.attempts.last().map_or(1, |last| last.number.saturating_add(1))
+    }
+
+    /// The place in its trace of what its latest attempt does, or without one of its children.
+    pub fn trace_below(&self) -> Option<Trace> {
+        Some(self.trace.as_ref()?.below(self.id, self.next_attempt() - 1))
     }
 
     /// Whether no more of its children may start.
@@ -240,6 +249,7 @@ impl Run {
     /// What it costs to hold or store: one for the run, and one for each KiB of its texts.
     pub fn weight(&self) -> usize {
         let attempts: usize = self.attempts.iter().map(|attempt| 100 + attempt.error.len() + attempt.reply.len()).sum();
-        1 + (self.target.bytes() + attempts) / 1024
+        let logs: usize = self.logs.iter().map(|end| end.lines.len()).sum();
+        1 + (self.target.bytes() + attempts + logs) / 1024
     }
 }

@@ -7,7 +7,7 @@ use tierce_proto as pb;
 
 use super::{
     AppName, Binding, Caller, Family, HttpTarget, Level, Parent, Refusal, Run, RunId, Side, Signature, Target,
-    TaskName, Terms, instant,
+    TaskName, Terms, Trace, instant,
 };
 use crate::schedule::Tiers;
 
@@ -15,10 +15,15 @@ impl Run {
     /// The run as stored, without what its row's columns hold.
     pub fn encode(&self) -> Vec<u8> {
         let brood = self.family.as_ref().map(|family| &family.brood).or(self.staged.as_deref()).cloned();
-        let notes = (brood.is_some() || self.side != Side::default()).then(|| pb::RunNotes {
+        let has_notes =
+            brood.is_some() || self.side != Side::default() || !self.logs.is_empty() || self.trace.is_some();
+        let notes = has_notes.then(|| pb::RunNotes {
             side_lane: self.side.tag,
             side_level: self.side.level as u32,
             brood,
+            logs: self.logs.clone(),
+            trace: self.trace.as_ref().map(|trace| trace.record()),
+            has_spans: self.trace.as_ref().is_some_and(|trace| trace.has_spans),
         });
         pb::Run { request: self.target.http().map(|http| http.request.clone()), notes, ..self.record() }.encode_to_vec()
     }
@@ -30,6 +35,7 @@ impl Run {
             task: self.task.as_ref().map(TaskName::to_string).unwrap_or_default(),
             progress: self.family.as_ref().map(|family| family.progress()).or(self.progress),
             request: self.target.http().map(|http| http.describe()),
+            trace_id: self.trace.as_ref().map(|trace| format!("{:032x}", trace.id)).unwrap_or_default(),
             ..self.record()
         }
     }
@@ -74,7 +80,7 @@ impl Run {
         let record = pb::Run::decode(body).map_err(|error| Refusal::Invalid(error.to_string()))?;
         let required = |at| instant::from_proto(at).ok_or_else(|| Refusal::Invalid("a time is missing".into()));
         let (origin, state, pending) = (record.origin(), record.state(), record.pending());
-        let pb::RunNotes { side_lane, side_level, brood } = record.notes.unwrap_or_default();
+        let pb::RunNotes { side_lane, side_level, brood, logs, trace, has_spans } = record.notes.unwrap_or_default();
         let (family, staged) = match (record.children, brood) {
             (Some(children), Some(brood)) => {
                 (Some(Box::new(Family { first: children.first_run_id.parse()?, children, brood })), None)
@@ -120,6 +126,8 @@ impl Run {
             family,
             following: record.following.map(Box::new),
             pending,
+            logs,
+            trace: trace.and_then(|trace| Trace::parse(&trace, has_spans)),
         })
     }
 }

@@ -10,6 +10,7 @@ mod error;
 mod greeter;
 mod job;
 mod keeper;
+mod log_writer;
 mod outbound;
 mod request;
 mod retention;
@@ -36,6 +37,7 @@ pub use app::App;
 pub use clock::{Clock, StepFilter};
 pub use error::Error;
 pub use job::{Job, Receiver, job};
+pub use log_writer::LogWriter;
 pub use request::Request;
 pub use retention::Retention;
 pub use roster::{BEAT, Duty, NODE_LEASE, Roster};
@@ -57,6 +59,7 @@ pub struct Node {
     shared: Arc<Shared>,
     committed: watch::Receiver<()>,
     keeper: JoinHandle<()>,
+    log_writer: LogWriter,
 }
 
 /// What all of a node's loops use.
@@ -95,6 +98,8 @@ impl Node {
         let (committer, run_committer) = Committer::new(store.clone(), commits);
         // It outlives the loops, to finish their last commits, and ends with the node.
         tokio::spawn(run_committer);
+        let (log_writer, run_log_writer) = LogWriter::new(store.clone());
+        tokio::spawn(run_log_writer);
         let shared = Arc::new(Shared {
             store,
             committer,
@@ -124,7 +129,7 @@ impl Node {
         for mut app in apps {
             let _ = app.health.wait_for(Option::is_some).await;
         }
-        Ok(Self { shared, committed, keeper })
+        Ok(Self { shared, committed, keeper, log_writer })
     }
 
     /// Lets each loop finish its turn, and hands its app over. Attempts carry on in their workers.
@@ -192,6 +197,10 @@ impl Node {
 
     pub fn store(&self) -> &Store {
         &self.shared.store
+    }
+
+    pub fn log_writer(&self) -> &LogWriter {
+        &self.log_writer
     }
 
     pub fn clock(&self) -> &Clock {

@@ -40,6 +40,9 @@ impl Outbound {
         for delivery in turn.deliveries {
             self.requests.spawn(deliver(shared.clone(), engine.app().clone(), delivery));
         }
+        if let Some(tracer) = &shared.settings.tracer {
+            turn.spans.into_iter().for_each(|span| tracer.export(span));
+        }
     }
 
     pub fn has_requests(&self) -> bool {

@@ -6,7 +6,7 @@ use tokio::{
 
 use super::{Job, committer::Committing};
 use crate::{
-    engine::{Answer, Call, Delivery, Engine, Needs, Now},
+    engine::{Answer, Call, Delivery, Engine, Needs, Now, Span},
     model::AppName,
     store::{self, Commit, Store},
 };
@@ -21,6 +21,7 @@ pub struct Turn {
     pub deliveries: Vec<Delivery>,
     /// Each must get exactly one [`crate::engine::Posted`].
     pub post: Vec<(AppName, pb::Post)>,
+    pub spans: Vec<Span>,
 }
 
 /// Where a turn reads its rows.
@@ -66,7 +67,14 @@ impl Turn {
         }
         let (changes, calls, deliveries) = engine.finish();
         let commit = (is_binding || changes.weight() > 0).then(|| Commit { app: engine.app().clone(), epoch, changes });
-        Ok(Self { commit, epoch: engine.epoch(), calls, deliveries, post: engine.take_post() })
+        Ok(Self {
+            commit,
+            epoch: engine.epoch(),
+            calls,
+            deliveries,
+            post: engine.take_post(),
+            spans: engine.take_spans(),
+        })
     }
 
     /// Reads the lanes' next pages while the turn is being committed. After a failure the next turn asks again.

@@ -122,6 +122,12 @@ entity! {
 }
 
 entity! {
+    /// The chunks of attempts' logs. The body is a `LogLines`.
+    log = "tierce_logs", key { run_id: Vec<u8>, attempt: i64, byte_offset: i64 },
+    pub body: Vec<u8>,
+}
+
+entity! {
     /// Idempotency keys, which outlast their runs' history.
     run_key = "tierce_run_keys", key { app: String, run_key: Vec<u8> },
     pub run_id: Vec<u8>,

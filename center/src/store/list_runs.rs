@@ -15,7 +15,7 @@ use super::{
     page_by_app::among_apps,
     rows::{self, Budget, RunRow},
 };
-use crate::model::{AppName, EndpointName, Refusal, RunId, State, TaskName};
+use crate::model::{AppName, EndpointName, Refusal, Run, RunId, State, TaskName};
 
 /// With the text that describing adds, a page stays under gRPC's usual 4 MiB. No one row is this large.
 pub const PAGE_BYTES: usize = 3 << 20;
@@ -48,6 +48,15 @@ pub struct RunPage {
 
 impl Store {
     pub async fn run(&self, id: RunId) -> Result<Option<pb::Run>, Error> {
+        Ok(self.run_row(id).await?.map(RunRow::describe))
+    }
+
+    /// The run's app, and the run with the center's own notes.
+    pub async fn whole_run(&self, id: RunId) -> Result<Option<(String, Run)>, Error> {
+        Ok(self.run_row(id).await?.and_then(|row| row.run().map(|run| (row.app, run))))
+    }
+
+    async fn run_row(&self, id: RunId) -> Result<Option<RunRow>, Error> {
         let read = async |db: &DatabaseConnection| {
             let live =
                 async || Ok::<_, Error>(live_run::Entity::find_by_id(id.to_bytes()).one(db).await?.map(RunRow::from));
@@ -60,7 +69,7 @@ impl Store {
                 None => live().await,
             }
         };
-        Ok(self.lister.run(read).await?.map(RunRow::describe))
+        self.lister.run(read).await
     }
 
     /// The newest runs that pass `filter`, and where the rest begin.

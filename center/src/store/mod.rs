@@ -11,6 +11,7 @@ mod list_runs;
 mod list_tasks;
 mod load_app;
 mod load_turn;
+mod logs;
 mod migrate;
 mod nodes;
 mod open;

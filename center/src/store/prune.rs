@@ -59,6 +59,7 @@ impl Store {
             false => vec![Id.between(after.plus(1).to_bytes(), last.clone())],
         };
         for step in steps {
+            self.prune_logs(step.clone(), cutoff).await?;
             let step = history::Entity::delete_many().filter(step).filter(EndedAt.lt(cutoff.as_microsecond()));
             self.write(async |db| Ok(step.exec(db).await?)).await?;
         }

@@ -25,7 +25,7 @@ async fn of_a_batch_that_fails_on_its_data_only_the_offender_is_refused() {
     let node = Node::start(
         store,
         member("a"),
-        Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: PER_APP },
+        Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: PER_APP, tracer: None },
         Retention { runs: LEASE, ledger: None, audit: None },
         Guard::default(),
         Default::default(),

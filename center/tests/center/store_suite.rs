@@ -1,5 +1,6 @@
 //! One suite, on SQLite, PostgreSQL and MariaDB.
 
+mod logs;
 mod records;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ use tierce_proto as pb;
 use tierce_rig::Database;
 
 use crate::world::*;
+use logs::logs_keep_start_and_end_and_go_with_their_runs;
 use records::limits_calendars_chunks_and_side_lanes_read_back;
 
 macro_rules! on_each_database {
@@ -45,6 +47,7 @@ on_each_database!(
     ledger_keys_are_bytes_and_only_settled_entries_are_pruned,
     callbacks_keep_their_bytes_endpoint_and_subject,
     limits_calendars_chunks_and_side_lanes_read_back,
+    logs_keep_start_and_end_and_go_with_their_runs,
     a_corrupt_row_stops_nothing_else,
     a_broken_constraint_is_told_from_a_failure
 );

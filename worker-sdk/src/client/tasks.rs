@@ -52,6 +52,7 @@ impl Client {
     /// `args` implies `replace_args`.
     pub async fn trigger_task(&self, mut request: TriggerTaskRequest) -> Result<Run, Error> {
         request.replace_args |= !request.args.is_empty();
+        request.trace = request.trace.or_else(crate::trace::current);
         ask!(self, ONCE, TasksClient::trigger_task, request)
     }
 

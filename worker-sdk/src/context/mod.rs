@@ -11,7 +11,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use tierce_proto::{Progress, Shard};
+use tierce_proto::{Progress, Shard, TraceContext};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout_at},
@@ -20,7 +20,15 @@ use tokio_util::sync::CancellationToken;
 
 use self::fan_out::FanOut;
 pub(crate) use self::link::Link;
-use crate::lock;
+use crate::{
+    lock,
+    log::{Log, Outbox},
+};
+
+tokio::task_local! {
+    /// The attempt whose handler is being polled.
+    static CURRENT: Context;
+}
 
 /// A handler's view of its attempt. Cheap to clone, and no part of the handler's signature.
 #[derive(Clone)]
@@ -30,6 +38,7 @@ struct Inner {
     id: AttemptId,
     scheduled_at: SystemTime,
     shard: Option<Shard>,
+    trace: Option<TraceContext>,
     arrived: Instant,
     deadline: Option<Instant>,
     stop: OnceLock<Stop>,
@@ -37,6 +46,7 @@ struct Inner {
     watches_cancellation: AtomicBool,
     progress: Mutex<Option<Progress>>,
     fan_out: FanOut,
+    log: Log,
     signals: Arc<Signals>,
     link: Arc<dyn Link>,
 }
@@ -47,6 +57,7 @@ pub(crate) struct Assignment {
     pub scheduled_at: SystemTime,
     pub timeout: Option<Duration>,
     pub shard: Option<Shard>,
+    pub trace: Option<TraceContext>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -60,6 +71,7 @@ pub(crate) struct AttemptId {
 pub(crate) struct Signals {
     pub draining: CancellationToken,
     pub progressed: Notify,
+    pub logs: Outbox,
 }
 
 /// Why an attempt was told to stop.
@@ -90,6 +102,11 @@ impl Context {
     /// run is 0 of 1. It stays the same in a retry.
     pub fn shard(&self) -> Shard {
         self.0.shard.unwrap_or(Shard { index: 0, total: 1 })
+    }
+
+    /// The attempt's place in the run's trace, if it is in one, as the headers of W3C Trace Context would give it.
+    pub fn trace(&self) -> Option<&TraceContext> {
+        self.0.trace.as_ref()
     }
 
     /// Completes when the attempt should stop: it timed out, its run was cancelled, or the drain timeout passed.
@@ -129,11 +146,12 @@ impl Context {
 
 impl Context {
     pub(crate) fn new(assignment: Assignment, arrived: Instant, signals: Arc<Signals>, link: Arc<dyn Link>) -> Self {
-        let Assignment { id, scheduled_at, timeout, shard } = assignment;
+        let Assignment { id, scheduled_at, timeout, shard, trace } = assignment;
         Self(Arc::new(Inner {
             id,
             scheduled_at,
             shard,
+            trace,
             arrived,
             deadline: timeout.and_then(|timeout| arrived.checked_add(timeout)),
             stop: OnceLock::new(),
@@ -141,6 +159,7 @@ impl Context {
             watches_cancellation: AtomicBool::new(false),
             progress: Mutex::new(None),
             fan_out: FanOut::default(),
+            log: Log::default(),
             signals,
             link,
         }))
@@ -148,6 +167,18 @@ impl Context {
 
     pub(crate) fn id(&self) -> &AttemptId {
         &self.0.id
+    }
+
+    pub(crate) fn current() -> Option<Self> {
+        CURRENT.try_with(Self::clone).ok()
+    }
+
+    pub(crate) fn as_current<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        CURRENT.scope(self.clone(), work)
+    }
+
+    pub(crate) fn log_parts(&self) -> (&Log, &Outbox) {
+        (&self.0.log, &self.0.signals.logs)
     }
 
     pub(crate) fn running_for(&self) -> Duration {

@@ -122,6 +122,10 @@ impl Handler {
         format!("{}({})", self.name, types.join(","))
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(crate) async fn call(&self, cx: Context, args: Vec<String>) -> Outcome<String> {
         let call = (self.function)(cx, Arguments::new(&self.parameters, args)?)?;
         call.await

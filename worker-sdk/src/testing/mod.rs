@@ -10,6 +10,7 @@
 //! ```
 
 mod center;
+mod log;
 
 use std::{
     sync::Arc,
@@ -23,8 +24,8 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-pub use self::center::FanOut;
 use self::center::TestCenter;
+pub use self::{center::FanOut, log::Logged};
 pub use crate::attempt::Ending;
 use crate::{
     Bean, Context, Error, Handler, RunResult, Shard, Submission, attempt,
@@ -70,7 +71,7 @@ impl TestKit {
     /// Prepares a call with the handler and arguments of a submission, such as one of a [`FanOut`]'s children.
     pub fn call_with(&self, submission: Submission) -> TestCall {
         let id = AttemptId { run_id: Uuid::now_v7().to_string().into(), attempt: 1 };
-        let assignment = Assignment { id, scheduled_at: SystemTime::now(), timeout: None, shard: None };
+        let assignment = Assignment { id, scheduled_at: SystemTime::now(), timeout: None, shard: None, trace: None };
         TestCall { handlers: self.handlers.clone(), submission, assignment, results: Ok(Vec::new()) }
     }
 }
@@ -168,7 +169,7 @@ impl TestCall {
         let (signals, center) = (Arc::<Signals>::default(), Arc::new(TestCenter::new(self.results?)));
         let cx = Context::new(self.assignment, Instant::now(), signals.clone(), center.clone());
         let task_cx = cx.clone();
-        let task = tokio::spawn(async move { attempt::run(&handler, &task_cx, message.args).await });
+        let task = tokio::spawn(log::captured(async move { attempt::run(&handler, &task_cx, message.args).await }));
         Ok(TestAttempt { cx, signals, center, task: AbortOnDropHandle::new(task) })
     }
 }

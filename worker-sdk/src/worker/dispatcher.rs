@@ -56,7 +56,8 @@ impl Dispatcher {
             invocation.scheduled_at.and_then(|time| time.try_into().ok()).unwrap_or_else(SystemTime::now);
         // A negative timeout has passed already.
         let timeout = invocation.timeout.map(|timeout| Duration::try_from(timeout).unwrap_or_default());
-        let assignment = Assignment { id, scheduled_at, timeout, shard: invocation.shard };
+        let assignment =
+            Assignment { id, scheduled_at, timeout, shard: invocation.shard, trace: invocation.trace.clone() };
         Context::new(assignment, arrived, self.holdings.signals.clone(), self.link.clone())
     }
 

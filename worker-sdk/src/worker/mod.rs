@@ -3,6 +3,7 @@ mod dispatcher;
 mod holdings;
 mod identity;
 mod link;
+mod log_sender;
 mod mounted;
 mod outage;
 mod outcome;

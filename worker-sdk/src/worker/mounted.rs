@@ -6,8 +6,8 @@ use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Dispatcher, WorkerService, address::Address, holdings::Holdings, identity::Identity, outage::Outage, port,
-    puller::Puller, reporter::Reporter, shutdown,
+    Dispatcher, WorkerService, address::Address, holdings::Holdings, identity::Identity, log_sender::LogSender,
+    outage::Outage, port, puller::Puller, reporter::Reporter, shutdown,
 };
 use crate::{Connection, Error};
 
@@ -15,6 +15,8 @@ use crate::{Connection, Error};
 /// the center. With the default timeout the whole stays under the 30 s that Kubernetes allows.
 const LAST_RETURN: Duration = Duration::from_secs(1);
 const LAST_DELIVERY: Duration = Duration::from_secs(3);
+/// How long the last lines of logs have, once the outcomes are delivered.
+const LAST_LINES: Duration = Duration::from_secs(2);
 
 /// A worker whose service is on the app's own server: it registers, reports and drains. See [`Worker::mount`].
 ///
@@ -70,13 +72,17 @@ impl MountedWorker {
             port::serve(listener, tls, service).await
         };
         let puller = Puller::new(&registration, self.connection.clone(), self.dispatcher.clone());
+        let mut logs = LogSender::new(&registration.app, &self.connection, &self.holdings.signals.logs);
         let reporter = Reporter::new(registration, self.connection.clone(), self.holdings.clone(), outage);
-        let calls = AbortOnDropHandle::new(tokio::spawn(async {
+        let calls = AbortOnDropHandle::new(tokio::spawn(async move {
             let pulling = puller.run(reporter.pull_wanted.clone());
             tokio::select! {
-                left = reporter.run() => left,
-                Err(error) = pulling => Err(error),
+                left = reporter.run() => left?,
+                Err(error) = pulling => return Err(error),
+                never = logs.run() => match never {},
             }
+            let _ = tokio::time::timeout(LAST_LINES, logs.flush()).await;
+            Ok(())
         }));
         tokio::select! {
             left = calls => match left.map_err(|e| e.try_into_panic()) {

@@ -9,10 +9,13 @@ const MAX_ERROR_BYTES: usize = 8 << 10;
 
 /// An ending as the center is told it, with its text cut to what the center keeps.
 pub(super) fn outcome_of(cx: &Context, ending: Ending<String>) -> Outcome {
+    let (log_lines, log_end) = cx.close_log();
     let mut outcome = Outcome {
         run_id: cx.run_id().to_owned(),
         attempt: cx.attempt(),
         duration: Some(wire_duration(cx.running_for())),
+        log_lines,
+        log_end,
         ..Default::default()
     };
     let (kind, mut text) = match ending {

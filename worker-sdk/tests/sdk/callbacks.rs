@@ -37,6 +37,7 @@ async fn a_callback_is_sent_as_text() {
         tokio::join!(client.callback(callback), async { center.sends.next().await.answer(stored("id")) });
     assert_eq!(sent.unwrap().id, "id");
     let expected = proto::Callback {
+        trace: None,
         request: Some(proto::HttpRequest {
             to: "erp".into(),
             method: "PUT".into(),

@@ -6,8 +6,8 @@ use tierce_sdk::{
     Connection,
     proto::{
         apps_server::AppsServer, calendars_server::CalendarsServer, callbacks_server::CallbacksServer,
-        ledger_server::LedgerServer, limits_server::LimitsServer, runs_server::RunsServer, tasks_server::TasksServer,
-        workers_server::WorkersServer, *,
+        ledger_server::LedgerServer, limits_server::LimitsServer, logs_server::LogsServer, runs_server::RunsServer,
+        tasks_server::TasksServer, workers_server::WorkersServer, *,
     },
 };
 use tokio::{
@@ -107,6 +107,7 @@ impl ClosedPort {
             .add_service(AppsServer::new(mock.clone()))
             .add_service(LimitsServer::new(mock.clone()))
             .add_service(CalendarsServer::new(mock.clone()))
+            .add_service(LogsServer::new(mock.clone()))
             .add_service(RunsServer::new(mock))
             .serve_with_incoming(incoming);
         let server = AbortOnDropHandle::new(tokio::spawn(async { server.await.unwrap() }));

@@ -54,6 +54,7 @@ async fn a_submission_is_sent_as_text() {
         tokio::join!(client.submit(submission), async { center.submits.next().await.answer(stored("id")) });
     assert_eq!(submitted.unwrap().id, "id");
     let expected = proto::Submission {
+        trace: None,
         call: "billing.settle".into(),
         args: vec![r#""2027-03-01""#.into(), "7".into()],
         types: vec!["date".into(), "int64".into()],

@@ -16,6 +16,7 @@ mod guard;
 mod harness;
 mod kit;
 mod ledger;
+mod logs;
 mod managing;
 mod misuse;
 mod port;

@@ -3,7 +3,7 @@
 use prost::Message;
 use tierce_sdk::proto::{
     apps_server::Apps, calendars_server::Calendars, callbacks_server::Callbacks, ledger_server::Ledger,
-    limits_server::Limits, runs_server::Runs, tasks_server::Tasks, workers_server::Workers, *,
+    limits_server::Limits, logs_server::Logs, runs_server::Runs, tasks_server::Tasks, workers_server::Workers, *,
 };
 use tonic::{Request, Response, Status};
 
@@ -61,6 +61,11 @@ service! { Runs [
     retry_run(RetryRunRequest) -> Run,
     cancel_run(CancelRunRequest) -> Run,
     resolve_run(ResolveRunRequest) -> Run,
+] }
+
+service! { Logs [] [
+    write_logs(WriteLogsRequest) -> WriteLogsResponse,
+    list_log_lines(ListLogLinesRequest) -> ListLogLinesResponse,
 ] }
 
 service! { Callbacks [

@@ -66,6 +66,9 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Runs/ResolveRun", OPERATORS, NotFound, json!({"id": runs[2], "note": "done by hand"})),
         ("Runs/RetryRun", OPERATORS, NotFound, json!({"id": runs[0]})),
 
+        ("Logs/ListLogLines", ALL, NotFound, json!({"id": runs[0]})),
+        ("Logs/WriteLogs", WORKERS, DENIED, json!({"app": app, "chunks": [{"run_id": runs[0], "attempt": 1}]})),
+
         ("Tasks/GetTask", ALL, DENIED, named.clone()),
         ("Tasks/GetTaskTree", ALL, DENIED, named.clone()),
         ("Tasks/ExplainSlot", ALL, DENIED, named.clone()),

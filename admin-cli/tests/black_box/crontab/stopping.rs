@@ -37,11 +37,11 @@ impl Started {
 
 #[test]
 fn a_cancel_or_a_timeout_ends_the_whole_group_by_force_if_need_be() {
-    let (scene, mut worker) = staffed(COMMANDS, "");
+    let (scene, _worker) = staffed(COMMANDS, "");
     let [polite, stubborn, slow] = ["polite", "stubborn", "polite --timeout 3s"].map(|rest| start(&scene, rest));
     scene.tierce(&format!("run cancel {} {}", polite.run, stubborn.run)).ok();
 
-    worker.until_it_prints("tidied");
+    scene.tierce(&format!("run logs {} --follow", polite.run)).shows(&["output: tidied"]);
     for (started, story) in
         [(polite, "cancelled: cancelled"), (stubborn, "cancelled: cancelled"), (slow, "failed: timed_out")]
     {

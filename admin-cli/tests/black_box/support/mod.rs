@@ -7,6 +7,7 @@ pub mod probe;
 mod records;
 mod rpc;
 mod scene;
+mod scribe;
 mod tickers;
 
 use std::thread::sleep;

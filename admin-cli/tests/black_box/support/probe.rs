@@ -13,6 +13,7 @@ use tierce_sdk::{Client, Context, Failure, Guarded, Handler, Outcome, Worker, be
 
 use super::flow::Flow;
 use super::journal::{Journal, POLL};
+use super::scribe::{self, Scribe};
 use super::{TIERCE, URI};
 
 /// The variable that makes the test binary a worker, and names the folder of its journal.
@@ -49,8 +50,7 @@ fn the_binary_prints_its_version() {
 
 #[tokio::main(worker_threads = 2)]
 async fn work(journal: &Path) -> Result<(), tierce_sdk::Error> {
-    let filter = env::var("RUST_LOG").unwrap_or("info".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).init();
+    scribe::subscribe();
     let report = match env::var_os(NEXT_RELEASE) {
         None => Handler::new("report.send", |day: Date| async move { Ok(format!("{day}")) }),
         Some(_) => Handler::new("report.send", |day: Date, to: String| async move { Ok(format!("{day} to {to}")) }),
@@ -59,6 +59,7 @@ async fn work(journal: &Path) -> Result<(), tierce_sdk::Error> {
         .bean(Probe(Journal::at(journal)))
         .bean(Flow(Journal::at(journal)))
         .bean(Pick)
+        .bean(Scribe(Journal::at(journal)))
         .handler(report);
     if let Ok(capacity) = env::var(CAPACITY) {
         worker = worker.capacity(capacity.parse().unwrap());

@@ -7,7 +7,7 @@ use tierce_proto as pb;
 
 use crate::{
     engine::{Engine, Needs},
-    model::{Caller, Origin, Refusal, Run, Split, Target, Terms, following::OWN_KEYS, instant, limits},
+    model::{Caller, Origin, Refusal, Run, Split, Target, Terms, Trace, following::OWN_KEYS, instant, limits},
     schedule::{Tiers, Zone, parse_duration, parse_time},
 };
 
@@ -27,6 +27,7 @@ pub struct Draft {
     pub terms: Option<Arc<Terms>>,
     pub subject: Option<pb::Subject>,
     pub supersedes: bool,
+    pub trace: Option<Box<Trace>>,
 }
 
 pub fn need_keys(items: &[impl Item], needs: &mut Needs) {
@@ -82,8 +83,8 @@ impl Engine {
             if let Some(id) = self.turn.keys.get(key) {
                 return Some(pb::Submitted { id: id.to_string(), duplicate: true });
             }
-            let Draft { target, tiers, timeout, at, terms, subject, supersedes } = draft?;
-            let run = self.new_run(origin, target);
+            let Draft { target, tiers, timeout, at, terms, subject, supersedes, trace } = draft?;
+            let run = Run { trace, ..self.new_run(origin, target) };
             if !key.is_empty() {
                 self.turn.keys.insert(key.clone(), run.id);
             }

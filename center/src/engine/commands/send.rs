@@ -10,7 +10,8 @@ use super::{
 use crate::{
     engine::{Engine, Needs},
     model::{
-        Caller, EntryKey, HttpTarget, Map, Origin, Refusal, Target, Terms, instant, limits, parse_exchange_timeout,
+        Caller, EntryKey, HttpTarget, Map, Origin, Refusal, Target, Terms, Trace, instant, limits,
+        parse_exchange_timeout,
     },
     schedule::{Zone, parse_time},
 };
@@ -85,5 +86,6 @@ fn draft(engine: &Engine, callback: &pb::Callback, zone: &Zone) -> Result<Draft,
         at: engine.start_time(&callback.delay, &callback.at, zone)?,
         subject,
         supersedes: callback.latest,
+        trace: Trace::given(callback.trace.as_ref()),
     })
 }

@@ -84,5 +84,6 @@ fn draft_child(engine: &Engine, parent: &Run, own: &pb::Submission, steps: &mut 
     let child = child_of(parent, draft.target);
     let tiers = if own.tiers.is_empty() { child.tiers.clone() } else { draft.tiers };
     let timeout = if own.timeout.is_empty() { child.timeout } else { draft.timeout };
-    Ok(Run { tiers, timeout, terms: draft.terms, due_at: draft.at, ..child }.encode())
+    let trace = draft.trace.or_else(|| child.trace.clone());
+    Ok(Run { tiers, timeout, trace, terms: draft.terms, due_at: draft.at, ..child }.encode())
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, Needs},
-    model::{Caller, Origin, Reading, Refusal, Run, Signature, Target, Terms, limits, parse_timeout, terms_of},
+    model::{Caller, Origin, Reading, Refusal, Run, Signature, Target, Terms, Trace, limits, parse_timeout, terms_of},
     schedule::Zone,
 };
 
@@ -73,6 +73,7 @@ impl Engine {
             terms,
             subject: None,
             supersedes: false,
+            trace: Trace::given(submission.trace.as_ref()),
         })
     }
 }

@@ -3,7 +3,7 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Origin, Reading, Refusal, Run, Target, Task, TaskName, TaskTarget, Terms, check_rendered},
+    model::{Caller, Origin, Reading, Refusal, Run, Target, Task, TaskName, TaskTarget, Terms, Trace, check_rendered},
     schedule::parse_time,
 };
 
@@ -22,7 +22,8 @@ impl Command for pb::TriggerTaskRequest {
         engine.check_room_in_line(&name)?;
         engine.check_room_to_wait(1)?;
         let run = engine.task_run(&name, Origin::Trigger, slot).ok_or_else(|| name.unknown([]))?;
-        let id = engine.add_run(Run { target, terms, created_by: Some(caller.clone()), ..run });
+        let trace = Trace::given(self.trace.as_ref());
+        let id = engine.add_run(Run { target, terms, trace, created_by: Some(caller.clone()), ..run });
         engine.describe_run(id)
     }
 

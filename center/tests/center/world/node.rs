@@ -109,7 +109,7 @@ impl World {
         match duty {
             Duty::Own { seen_epoch } if node.engine.is_none() => {
                 let snapshot = self.store.load_app(&self.app, &id, seen_epoch).await.unwrap();
-                let settings = Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: self.per_app };
+                let settings = Settings { zone: Zone::utc(), worker_lease: LEASE, per_app: self.per_app, tracer: None };
                 node.engine = Some(Engine::load(snapshot, settings, now, std::array::from_fn(|_| self.random.u8(..))));
                 self.loads += 1;
             }
