@@ -4,9 +4,10 @@ use std::{error::Error as _, iter, time::Duration};
 
 use tierce_center::model::credentials::hide_in_url;
 use tierce_proto::{
-    access_client::AccessClient, apps_client::AppsClient, calendars_client::CalendarsClient,
-    callbacks_client::CallbacksClient, definitions_client::DefinitionsClient, ledger_client::LedgerClient,
-    limits_client::LimitsClient, logs_client::LogsClient, runs_client::RunsClient, tasks_client::TasksClient,
+    access_client::AccessClient, alerts_client::AlertsClient, apps_client::AppsClient,
+    calendars_client::CalendarsClient, callbacks_client::CallbacksClient, definitions_client::DefinitionsClient,
+    ledger_client::LedgerClient, limits_client::LimitsClient, logs_client::LogsClient, runs_client::RunsClient,
+    tasks_client::TasksClient, troubles_client::TroublesClient,
 };
 use tierce_sdk::{Connection, ConnectionBuilder};
 use tokio::time::{Instant, sleep, timeout};
@@ -88,6 +89,10 @@ impl Api {
         AccessClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
+    pub fn alerts(&self) -> AlertsClient<Connection> {
+        AlertsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
     pub fn apps(&self) -> AppsClient<Connection> {
         AppsClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
@@ -126,6 +131,10 @@ impl Api {
 
     pub fn tasks(&self) -> TasksClient<Connection> {
         TasksClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
+    }
+
+    pub fn troubles(&self) -> TroublesClient<Connection> {
+        TroublesClient::new(self.connection.clone()).max_decoding_message_size(ANSWER_LIMIT)
     }
 
     /// A command to suggest, ready to paste, that reaches the same center.

@@ -7,6 +7,7 @@ use clap_complete::Shell;
 use tokio::runtime::Builder;
 
 use crate::{
+    alert,
     api::Api,
     app, audit, calendar, callback, crontab, definitions, demo, endpoint,
     error::{Error, Result},
@@ -98,6 +99,8 @@ enum Command {
     #[command(subcommand)]
     Import(crontab::Command),
     #[command(subcommand)]
+    Alert(Box<alert::Command>),
+    #[command(subcommand)]
     App(app::Command),
     #[command(subcommand)]
     Worker(worker::Command),
@@ -159,6 +162,7 @@ impl Cli {
             Command::Apply(apply) => apply.execute(&api()?, format).await,
             Command::Schema => definitions::print_schema(),
             Command::Import(command) => command.execute(format),
+            Command::Alert(command) => command.execute(&api()?, format).await,
             Command::App(command) => command.execute(&api()?, format).await,
             Command::Worker(command) => command.execute(api, format).await,
             Command::Handler(command) => command.execute(&api()?, format).await,

@@ -1,5 +1,6 @@
 //! The `tierce` command: the center (`serve`), a `demo`, and the commands that manage a center through its API.
 
+mod alert;
 mod api;
 mod app;
 mod attention;

@@ -164,6 +164,7 @@ impl Center {
                 "only this machine can use the center; for others give --tls-cert and --tls-key, or --allow-cleartext"
             );
         }
+        node.watch(public_url.clone());
         let quotas = Quotas::new(settings.rate_limit);
         let api = Arc::new(Api {
             node,

@@ -40,6 +40,7 @@ messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry,
 messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsResponse, Calendar, ListCalendarsResponse);
 messages!(DefinitionSet, Plan, ListRevisionsResponse, RevisionChanges);
 messages!(LogLine);
+messages!(Channel, ListChannelsResponse, ListIncidentsResponse, ListTroublesResponse);
 messages!(Token, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
 
 fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> {

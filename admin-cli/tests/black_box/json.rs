@@ -70,7 +70,12 @@ fn a_body_from_curl_is_read_as_saved_or_refused_with_the_cause() {
         ("Tasks/GetTask", "echo name=shop/plain", 400, "line 1"),
         ("Tasks/GetTask", r#"printf '{"name": "\xe9"}'"#, 400, "not UTF-8"),
         ("Tasks/GetTasks", "true", 404, "no such call"),
-        ("Runs/Submit", r#"printf '{"runs": ['; head -c 1100000 /dev/zero | tr '\0' ,"#, 400, "limit of 1000000 values"),
+        (
+            "Runs/Submit",
+            r#"printf '{"runs": ['; head -c 1100000 /dev/zero | tr '\0' ,"#,
+            400,
+            "limit of 1000000 values",
+        ),
     ] {
         let (answered, body) = post(&shell, &format!("/tierce.v1.{rpc}"), input);
         assert!(answered == status && body["message"].as_str().unwrap().contains(cause), "{input}: {answered} {body}");

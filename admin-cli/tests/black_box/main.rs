@@ -6,6 +6,7 @@
 mod access;
 mod access_commands;
 mod addresses;
+mod alerts;
 mod bad_input;
 mod callbacks;
 mod chaos;

@@ -13,7 +13,7 @@ use crate::support::{Scene, TIERCE};
 const PAGE: &str = include_str!("../../../docs/security.md");
 
 /// How each row of the table starts, and commands that do what it says. The role is judged before the input.
-const DEEDS: [(&str, &[&str]); 8] = [
+const DEEDS: [(&str, &[&str]); 10] = [
     (
         "read apps",
         &[
@@ -73,6 +73,8 @@ const DEEDS: [(&str, &[&str]); 8] = [
             "app resume shop",
         ],
     ),
+    ("read channels", &["alert list"]),
+    ("define and test", &["alert test ops"]),
     ("create", &["token create x --role viewer", "token list", "token revoke x"]),
 ];
 

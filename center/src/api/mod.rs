@@ -1,6 +1,7 @@
 //! The gRPC services and the probes. Changes go to the app's engine as commands; lists read the store.
 
 mod access;
+mod alerts;
 mod apps;
 mod calendars;
 mod callbacks;
@@ -36,10 +37,10 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Router, middleware};
 use tierce_proto::{
-    access_server::AccessServer, apps_server::AppsServer, calendars_server::CalendarsServer,
-    callbacks_server::CallbacksServer, definitions_server::DefinitionsServer, ledger_server::LedgerServer,
-    limits_server::LimitsServer, logs_server::LogsServer, nodes_server::NodesServer, runs_server::RunsServer,
-    tasks_server::TasksServer, troubles_server::TroublesServer, workers_server::WorkersServer,
+    access_server::AccessServer, alerts_server::AlertsServer, apps_server::AppsServer,
+    calendars_server::CalendarsServer, callbacks_server::CallbacksServer, definitions_server::DefinitionsServer,
+    ledger_server::LedgerServer, limits_server::LimitsServer, logs_server::LogsServer, nodes_server::NodesServer,
+    runs_server::RunsServer, tasks_server::TasksServer, troubles_server::TroublesServer, workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -60,7 +61,6 @@ pub struct Api {
     pub quotas: Quotas,
     pub room: room::Room,
     pub retention: Duration,
-    #[allow(dead_code, reason = "alerts and the console link to it")]
     pub public_url: PublicUrl,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,
@@ -87,6 +87,7 @@ impl Api {
             .add_service(service!(WorkersServer))
             .add_service(service!(AppsServer))
             .add_service(service!(TroublesServer))
+            .add_service(service!(AlertsServer))
             .add_service(service!(AccessServer))
             // It carries a request of the largest size, and a little more.
             .add_service(service!(NodesServer).max_decoding_message_size(2 * limits::REQUEST_BYTES));

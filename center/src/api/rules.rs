@@ -55,6 +55,10 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Ledger", "Prepare" | "Complete" | "Fail" | "Abandon" | "Renew" | "TakeSteps") => ASK_FOR_WORK,
         ("Ledger", "Release" | "EditSkips") => OPERATE,
 
+        ("Alerts", "ListChannels" | "ListIncidents") => INSPECT,
+        ("Alerts", "CreateChannel" | "EditChannel" | "DeleteChannel" | "TestChannel") => OPERATE,
+        ("Alerts", "SetRules" | "DeleteRules") => OPERATE,
+
         ("Workers", "Register" | "Report" | "Pull" | "Stage") => DO_WORK,
 
         ("Access", "GetOwnToken") => READ,

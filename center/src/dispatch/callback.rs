@@ -14,12 +14,13 @@ use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
 use super::{
+    chat,
     guard::{Forbidden, Guard},
-    request,
+    mail, request,
 };
 use crate::{
     engine::{Delivered, Delivery, Undelivered},
-    model::{Expectation, credentials, instant, limits},
+    model::{Alert, Expectation, credentials, instant, limits},
     schedule::format_duration,
 };
 
@@ -48,7 +49,25 @@ impl Courier {
     }
 
     /// Always ends, and within the delivery's timeout.
-    pub async fn deliver(&self, delivery: Delivery) -> Delivered {
+    pub async fn deliver(&self, mut delivery: Delivery) -> Delivered {
+        if let Some(channel) = delivery.channel.clone() {
+            let (began, &Delivery { epoch, run, attempt, .. }) = (Instant::now(), &delivery);
+            let result = match (serde_json::from_slice::<Alert>(&delivery.target.request.body), &channel.mail) {
+                (Err(error), _) => Err(Undelivered::Permanent(format!("the alert cannot be read: {error}"))),
+                (Ok(alert), Some(it)) => {
+                    Box::pin(mail::deliver(&delivery, it, &alert, &self.for_operators.guard)).await
+                }
+                (Ok(alert), None) => {
+                    chat::address(&mut delivery, &channel, &alert);
+                    return Box::pin(self.exchange(delivery)).await;
+                }
+            };
+            return Delivered { epoch, run, attempt, took: began.elapsed(), status: 0, reply: Vec::new(), result };
+        }
+        self.exchange(delivery).await
+    }
+
+    async fn exchange(&self, delivery: Delivery) -> Delivered {
         let (began, Delivery { endpoint, target, .. }) = (Instant::now(), &delivery);
         let deadline = began + delivery.timeout;
         let url = endpoint.url_for(&target.request.to);
@@ -185,7 +204,7 @@ fn retry_after(response: &Response, now: Timestamp) -> Option<Duration> {
     Some(instant::between(now, rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?))
 }
 
-fn timed_out(what: &str, delivery: &Delivery) -> Undelivered {
+pub(super) fn timed_out(what: &str, delivery: &Delivery) -> Undelivered {
     Undelivered::TimedOut(format!("timed out: {what} within {}", format_duration(delivery.timeout)))
 }
 

@@ -1,8 +1,10 @@
 //! Outbound calls: to workers and other nodes over gRPC, and to endpoints over HTTP.
 
 mod callback;
+mod chat;
 mod counted;
 mod guard;
+mod mail;
 mod mailbox;
 mod peer;
 mod request;

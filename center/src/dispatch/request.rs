@@ -7,7 +7,7 @@ use sha2::Sha256;
 
 use crate::{
     engine::Delivery,
-    model::{SigningKey, Trace, parse_header},
+    model::{ChannelKind, SigningKey, Trace, parse_header},
 };
 
 pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
@@ -20,6 +20,10 @@ pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
     // Each layer replaces the headers that it names, and keeps its own repeats.
     for layer in [&delivery.endpoint.spec.headers, &request.headers] {
         headers.extend(layer.iter().filter_map(|header| parse_header(header).ok()).collect::<HeaderMap>());
+    }
+    // A chat service has its own way of signing.
+    if delivery.channel.as_ref().is_some_and(|channel| channel.kind != ChannelKind::Webhook) {
+        return headers;
     }
     let (id, seconds) = (delivery.run.to_string(), delivery.sent_at.as_second().to_string());
     let signatures =
@@ -43,7 +47,11 @@ pub fn headers(delivery: &Delivery, method: &Method) -> HeaderMap {
 }
 
 fn sign(key: &SigningKey, id: &str, seconds: &str, body: &[u8]) -> String {
-    let mut mac = Hmac::<Sha256>::new_from_slice(&key.0).expect("HMAC takes a key of any length");
-    [id.as_bytes(), b".", seconds.as_bytes(), b".", body].into_iter().for_each(|part| mac.update(part));
-    format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
+    format!("v1,{}", BASE64_STANDARD.encode(hmac(&key.0, [id.as_bytes(), b".", seconds.as_bytes(), b".", body])))
+}
+
+pub fn hmac<const N: usize>(key: &[u8], parts: [&[u8]; N]) -> [u8; 32] {
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    parts.into_iter().for_each(|part| mac.update(part));
+    mac.finalize().into_bytes().into()
 }

@@ -73,7 +73,7 @@ impl Engine {
     }
 
     fn check_endpoint(&self, name: &EndpointName) -> Result<Placement, WaitReason> {
-        match self.endpoints.by_name.get(name) {
+        match self.endpoint(name) {
             None => Err(WaitReason::EndpointUnreadable(name.clone())),
             Some(endpoint) if endpoint.paused => Err(WaitReason::EndpointPaused(name.clone())),
             Some(endpoint) if !self.endpoints.has_room(endpoint) => Err(WaitReason::EndpointBusy(name.clone())),

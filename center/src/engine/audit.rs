@@ -2,14 +2,15 @@
 
 use tierce_proto as pb;
 
-use super::{Command, Delivered, DismissWorkers, Engine, Posted};
-use crate::model::{Caller, EndpointName, Refusal, Scope, instant};
+use super::{Command, Delivered, DismissWorkers, Engine, Look, Posted, Watching};
+use crate::model::{Caller, EndpointName, Refusal, Scope, instant, limits};
 
 /// Every action in the log, those of tokens too.
 pub const ACTIONS: &str = "task.create task.edit task.pause task.resume task.delete task.trigger task.backfill \
     run.retry run.cancel run.resolve \
     endpoint.create endpoint.edit endpoint.pause endpoint.resume endpoint.rotate endpoint.reveal endpoint.delete \
     limit.set limit.delete calendar.create calendar.edit calendar.delete \
+    channel.create channel.edit channel.delete channel.test rule.set rule.delete \
     ledger.release ledger.skip app.hold app.pause app.resume token.create token.revoke token.reset";
 
 /// What was done: an action, its target, and any detail. It never holds a field's value, which may be a secret.
@@ -22,6 +23,7 @@ pub trait Audited: Command {
 impl Engine {
     /// Decides a command, and records it in the same turn.
     pub fn obey<C: Audited>(&mut self, command: &C, caller: &Caller) -> Result<C::Reply, Refusal> {
+        self.check_suits(command)?;
         let epoch = self.epoch;
         let reply = command.decide(self, caller)?;
         let hold = self.held().filter(|_| self.epoch != epoch);
@@ -99,6 +101,13 @@ audited! {
     pb::RotateSecretRequest => |endpoint, _| deed("endpoint.rotate", &origin_only(&endpoint.name)?, ""),
     pb::GetSecret => |endpoint, _| deed("endpoint.reveal", &origin_only(&endpoint.name)?, ""),
 
+    pb::CreateChannelRequest => |_, it| deed("channel.create", &it.spec.as_ref()?.name, &it.spec.as_ref()?.kind),
+    pb::EditChannelRequest => |edit, it| deed("channel.edit", &it.spec.as_ref()?.name, fields(&edit.fields)),
+    pb::DeleteChannelRequest => |channel, _| deed("channel.delete", &channel.name, ""),
+    pb::SendTest => |channel, run| deed("channel.test", &channel.name, format!("run {}", run.id)),
+    pb::SetRulesRequest => |set, _| deed("rule.set", &set.channel, rules(&set.rules)),
+    pb::DeleteRulesRequest => |delete, _| deed("rule.delete", &delete.channel, rules(&delete.rules)),
+
     pb::ReleaseEntry => |entry, _| deed("ledger.release", &entry.uri, format!("key {}", entry.key)),
     pb::EditSkipsRequest => |edit, _| {
         let changes = [("skips", &edit.add), ("no longer skips", &edit.remove)];
@@ -113,11 +122,11 @@ audited! {
 // Reads.
 unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns, pb::ExportApp);
 unaudited!(pb::GetEndpoint, pb::ListEndpoints, pb::ListLimitsRequest, pb::GetCalendar, pb::ListCalendarsRequest);
-unaudited!(pb::FindTroubles);
+unaudited!(pb::FindTroubles, pb::ListChannelsRequest, pb::ListIncidentsRequest, Watching);
 // The apps' own work. Runs and ledger entries name the token that made them.
 unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
 unaudited!(pb::RegisterRequest, pb::ReportRequest, pb::StageRequest, Delivered, DismissWorkers);
-unaudited!(pb::Post, Posted);
+unaudited!(pb::Post, Posted, Look);
 // It records each of its changes itself.
 unaudited!(pb::ApplyApp);
 
@@ -149,6 +158,14 @@ fn origin_only(endpoint: &str) -> Option<String> {
 /// Once each, however often the request names it.
 fn fields(names: &[String]) -> String {
     Vec::from_iter(std::collections::BTreeSet::from_iter(names.iter().map(String::as_str))).join(", ")
+}
+
+fn rules(rules: &[pb::AlertRule]) -> String {
+    let words = |rule: &pb::AlertRule| {
+        let scope = if rule.scope.is_empty() { "all apps" } else { &rule.scope };
+        format!("{} for {scope}{}", rule.kind.trim(), if rule.off { " off" } else { "" })
+    };
+    limits::cut(&fields(&Vec::from_iter(rules.iter().map(words))), limits::NOTE_BYTES, 0)
 }
 
 fn noted(what: &str, note: &str) -> String {

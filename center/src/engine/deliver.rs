@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{Command, Engine};
-use crate::model::{AttemptState, Caller, Endpoint, HttpTarget, Refusal, RunId, State, Trace, instant, limits};
+use crate::model::{
+    AttemptState, Caller, Channel, Endpoint, HttpTarget, Refusal, RunId, State, Trace, instant, limits,
+};
 
 /// A request to make once the turn is committed. It must get exactly one [`Delivered`].
 pub struct Delivery {
@@ -13,6 +15,8 @@ pub struct Delivery {
     pub run: RunId,
     pub attempt: u32,
     pub endpoint: Arc<Endpoint>,
+    /// Set for an alert.
+    pub channel: Option<Arc<Channel>>,
     pub target: Arc<HttpTarget>,
     pub timeout: Duration,
     /// An operator chose where it goes, in an endpoint or a task, so it may go into the center's own network.
@@ -51,7 +55,7 @@ impl Engine {
     pub(super) fn delivery(&self, id: RunId) -> Option<Delivery> {
         let run = self.runs.get(id)?;
         let target = run.target.http()?.clone();
-        let endpoint = self.endpoints.by_name.get(&target.endpoint)?.clone();
+        let endpoint = self.endpoint(&target.endpoint)?.clone();
         Some(Delivery {
             epoch: self.epoch,
             run: id,
@@ -61,6 +65,7 @@ impl Engine {
             subject_timestamp: run.subject_timestamp(),
             sent_at: self.now,
             trace: run.trace_below(),
+            channel: self.alerts.watches.get(&target.endpoint).map(|watch| watch.channel.clone()),
             endpoint,
             target,
         })

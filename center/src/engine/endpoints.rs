@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use tierce_proto as pb;
 
 use super::Engine;
-use crate::model::{Endpoint, EndpointName, Map, Refusal, Set, SigningKey, limits};
+use crate::model::{Destination, Endpoint, EndpointName, Map, Refusal, Set, SigningKey, limits};
 
 /// An app's endpoints, and the requests under way to each.
 #[derive(Default)]
@@ -49,12 +49,22 @@ impl Endpoints {
 }
 
 impl Engine {
+    /// Where a run goes: to one of the app's endpoints, or for an alert to its channel.
+    pub(super) fn endpoint(&self, name: &EndpointName) -> Option<&Arc<Endpoint>> {
+        self.endpoints.by_name.get(name).or_else(|| Some(&self.alerts.watches.get(name)?.channel.endpoint))
+    }
+
+    /// How many runs are waiting for it or under way, apart from those behind another of their subject.
+    pub(super) fn runs_to(&self, name: &EndpointName) -> u64 {
+        self.lanes.len_to(Destination::Endpoint(name.clone())) + self.endpoints.requests(name) as u64
+    }
+
     /// Makes the endpoints for origins that have none yet. It makes none if it refuses, so call it after all other checks.
     pub(super) fn provide_endpoints<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a EndpointName>,
     ) -> Result<(), Refusal> {
-        let missing: Set<_> = names.into_iter().filter(|&name| !self.endpoints.by_name.contains_key(name)).collect();
+        let missing: Set<_> = names.into_iter().filter(|&name| self.endpoint(name).is_none()).collect();
         self.endpoints.check_room_for(missing.len())?;
         let mut made = Vec::new();
         for name in missing {

@@ -88,6 +88,7 @@ impl Engine {
             heard: Default::default(),
             post: Default::default(),
             troubles: Default::default(),
+            alerts: Default::default(),
             pauses: Vec::new(),
             first_to_tend: Default::default(),
             ids: RunIds::new(entropy.number()),

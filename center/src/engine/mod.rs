@@ -28,6 +28,7 @@ mod followers;
 mod hear;
 mod heard;
 mod hold;
+mod incidents;
 mod lanes;
 mod ledger;
 mod lines;
@@ -47,6 +48,7 @@ mod sides;
 mod spans;
 mod start;
 mod subjects;
+mod tell;
 mod throttles;
 mod timetable;
 mod troubles;
@@ -65,6 +67,7 @@ pub use commands::{Command, DismissWorkers};
 pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
 pub use hold::{EPOCH_LEAP, Hold};
+pub use incidents::{Look, Watching};
 pub use lanes::Place;
 pub use load::Snapshot;
 pub use needs::{Loaded, Needs, Page, WantedPage};
@@ -124,6 +127,7 @@ pub struct Engine {
     heard: Map<TaskName, tierce_proto::Heard>,
     post: post::PostOffice,
     troubles: troubles::Troubles,
+    alerts: incidents::Alerts,
     /// Oldest first. The last may be in force.
     pauses: Vec<Pause>,
     first_to_tend: RunId,

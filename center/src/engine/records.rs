@@ -8,7 +8,7 @@ use crate::model::{Limit, NamedCalendar, Pause, RecordKey, RecordKind, Scope};
 
 impl Engine {
     /// Letters must come in order of their names. Gives `None` for one that cannot be read.
-    pub(super) fn load_record(&mut self, RecordKey(kind, name): &RecordKey, body: &[u8]) -> Option<()> {
+    pub(super) fn load_record(&mut self, key @ RecordKey(kind, name): &RecordKey, body: &[u8]) -> Option<()> {
         match kind {
             RecordKind::Limit => {
                 let limit = Limit::parse(&pb::LimitSpec::decode(body).ok()?).ok()?;
@@ -36,6 +36,7 @@ impl Engine {
                 self.post.read.insert(name.clone(), (last.epoch, last.number));
             }
             RecordKind::Trouble => drop(self.troubles.noted.insert(name.parse().ok()?, Message::decode(body).ok()?)),
+            RecordKind::Channel | RecordKind::Incident => self.alerts.load(key, body)?,
             RecordKind::Chunk => {}
         }
         Some(())

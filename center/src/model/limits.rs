@@ -171,7 +171,12 @@ pub const LEASE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::f
 pub const SKIP_PATTERNS: usize = 100;
 pub const LEDGER_STEPS: usize = 1000;
 
+pub const CHANNELS: usize = 100;
 pub const RULES_PER_CHANNEL: usize = 1000;
+pub const RECIPIENTS: usize = 50;
+/// Of one app, in one look.
+pub const WATCHED_TROUBLES: u32 = 1000;
+pub const LISTED_INCIDENTS: usize = 100;
 /// The failures or skips in a row that a rule can wait for. Only so many are each written down.
 pub const STREAK: u64 = 10;
 /// What a trouble shows of an error's first line.

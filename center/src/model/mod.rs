@@ -1,11 +1,13 @@
 //! Tasks, runs and signatures: types that cannot be invalid, parsed once from the text that clients send.
 
 mod address;
+mod alert;
 mod alert_rules;
 mod argument;
 mod bounds;
 mod calendars;
 mod catalogue;
+mod channel;
 pub mod contract;
 pub mod credentials;
 mod digest;
@@ -22,6 +24,7 @@ pub mod ledger;
 pub mod limits;
 mod lineage;
 mod log;
+mod mail;
 mod name;
 mod pause;
 mod plan;
@@ -50,11 +53,13 @@ mod written;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
 pub use address::is_loopback;
+pub use alert::{Alert, News};
 pub use alert_rules::{AlertRules, parse_scope};
 pub use argument::{Reading, check_rendered};
 pub use bounds::Bounds;
 pub use calendars::{Calendars, NamedCalendar};
 pub use catalogue::{Catalogue, Offer};
+pub use channel::Channel;
 pub use digest::digest;
 pub use edit::{changed_fields, field_names, with_fields};
 pub use endpoint::{Endpoint, SigningKey};
@@ -65,10 +70,11 @@ pub use lane::{Destination, LaneName, Level, Side};
 pub use ledger::{Decision, Entry, EntryKey, EntryState, Ticket};
 pub use lineage::{Outline, outline, too_many_ancestors};
 pub use log::{LogChunk, LogCursor, LogPage, LogRest};
+pub use mail::{Mail, MailSecurity};
 pub use name::{AppName, CalendarName, Caller, EndpointName, NodeId, TaskName, WorkerId};
 pub use pause::Pause;
 pub use plan::{check_plan, deletions};
-pub use policy::{CatchUp, On, OnLost, Overlap, Route, parse_timeout};
+pub use policy::{CatchUp, ChannelKind, On, OnLost, Overlap, Route, parse_timeout};
 pub use public_url::PublicUrl;
 pub use record::{RecordKey, RecordKind};
 pub use refusal::Refusal;
@@ -86,7 +92,7 @@ pub use throttle::{Limit, Scope};
 pub use tierce_proto::attempt::State as AttemptState;
 pub use tierce_proto::run::{Origin, Pending, State};
 pub use tierce_proto::token::Role;
-pub use token::{ADMIN, CENTER, Token, TokenHash, hash_token};
+pub use token::{ADMIN, CENTER, Token, TokenHash, hash_token, reserved_app};
 pub use trace::Trace;
 pub use written::{Secrets, references};
 

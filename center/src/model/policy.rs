@@ -59,6 +59,12 @@ policy!(
     On, "a way to end", Success = "success", Failure = "failure", Either = "either"
 );
 
+policy!(
+    /// What is at the other end of a channel.
+    ChannelKind, "a kind of channel", Webhook = "webhook", Email = "email", Slack = "slack", DingTalk = "dingtalk",
+    Feishu = "feishu", WeCom = "wecom"
+);
+
 /// Reads the limit on one attempt. Empty and `none` mean that there is no limit.
 pub fn parse_timeout(text: &str) -> Result<Option<Duration>, Refusal> {
     if text.is_empty() || text.trim().eq_ignore_ascii_case("none") {

@@ -25,4 +25,8 @@ pub enum RecordKind {
     Read = 8,
     /// Its kind and site; a `Trouble`.
     Trouble = 9,
+    /// Its name; a `Channel`, secrets and all.
+    Channel = 10,
+    /// Its channel, and what it is of; an `Incident`.
+    Incident = 11,
 }

@@ -9,7 +9,7 @@ use crate::schedule::{Zone, parse_duration, parse_time, quoted};
 
 /// The name of the token that a database starts with.
 pub const ADMIN: &str = "admin";
-/// The name under which the center itself acts.
+/// The name under which the center itself acts, and that of the app which holds its alerts.
 pub const CENTER: &str = "tierce";
 
 /// All that is kept of a token itself. One that the center makes has 244 random bits, so no slow hash is needed.
@@ -21,6 +21,10 @@ pub struct Token {
     /// Empty for all.
     pub apps: Vec<AppName>,
     pub record: pb::Token,
+}
+
+pub fn reserved_app() -> Refusal {
+    Refusal::Invalid(format!("the app `{CENTER}` is the center's own, for alerts; see `tierce alert`, or use another"))
 }
 
 pub fn hash_token(secret: &str) -> TokenHash {
@@ -48,6 +52,10 @@ impl Token {
         apps.sort_unstable();
         apps.dedup();
         check_apps(role, apps.len())?;
+        // Its runs tell of every app.
+        if apps.iter().any(|app| app == CENTER) {
+            return Err(reserved_app());
+        }
         let expires_at = match parse_duration(&request.expires) {
             _ if request.expires.is_empty() => None,
             Ok(life) => Some(instant::after(now, life)),

@@ -67,6 +67,7 @@ impl Node {
         }
         let mut trial =
             Engine::load(Snapshot::empty(app.clone()), self.settings().clone(), self.clock().now(), [0; 32]);
+        trial.check_suits(&*command)?;
         let caller = caller.clone();
         Ok(spawn_blocking(move || command.decide(&mut trial, &caller)).await.map_err(|_| Error::Stopping)??)
     }

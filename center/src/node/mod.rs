@@ -19,6 +19,7 @@ mod spread;
 mod token_changes;
 mod tokens;
 mod turn;
+mod watcher;
 
 use std::sync::{
     Arc,

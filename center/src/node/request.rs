@@ -109,6 +109,15 @@ commands! {
     RenewTicket,
     ReleaseEntry,
     EditSkipsRequest,
+
+    CreateChannelRequest,
+    EditChannelRequest,
+    DeleteChannelRequest,
+    ListChannelsRequest,
+    SetRulesRequest,
+    DeleteRulesRequest,
+    ListIncidentsRequest,
+    SendTest,
 }
 
 /// The engine does not know which of its calls are pulled.

@@ -95,6 +95,10 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("lease", &[format!("{} to {}", time(*LEASE.start()), time(*LEASE.end()))]),
         ("tickets", &[count(PER_APP.tickets)]),
         ("skip patterns", &[count(SKIP_PATTERNS)]),
+        ("channels", &[CHANNELS, RULES_PER_CHANNEL, RECIPIENTS].map(count)),
+        ("in a row", &[count(STREAK)]),
+        ("troubles", &[count(WATCHED_TROUBLES)]),
+        ("incidents", &[count(LISTED_INCIDENTS), size(DETAIL_BYTES)]),
     ];
     let is_of_the_center =
         |line: &&str| !["| what", "| **", "| in the SDK"].iter().any(|other| line.starts_with(other));

@@ -13,6 +13,7 @@ mod definitions;
 mod fan_out;
 mod following;
 mod hold;
+mod incidents;
 mod ledger;
 mod limits;
 mod limits_manual;

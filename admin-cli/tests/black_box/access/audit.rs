@@ -46,6 +46,10 @@ const RECORDED: [&str; 30] = [
     "ledger.skip shop shop",
 ];
 
+/// The same, of the app `tierce`.
+const OF_ALERTS: [&str; 6] =
+    ["channel.create", "channel.edit", "rule.set", "rule.delete", "channel.test", "channel.delete"];
+
 fn entries(caller: &Caller, filter: Value) -> Value {
     caller.pages("Access/ListAudit", filter, "entries")
 }
@@ -68,6 +72,7 @@ fn check_every_action<C: Front>(scene: &Scene<C>) {
     };
     let lines = |filter| Vec::from_iter(entries(&admin, filter).as_array().unwrap().iter().rev().map(line));
     assert_eq!(lines(json!({"caller": "ada", "app": "shop"})), RECORDED);
+    assert_eq!(lines(json!({"caller": "ada", "app": "tierce"})), OF_ALERTS.map(|action| format!("{action} tierce a")));
     assert_eq!(lines(json!({"caller": "ada", "action": "token"})), ["token.create  a-new", "token.revoke  a-new"]);
     let edits = ["revision 3: rolled back to revision 1", "revision 2: timeout"];
     for (action, details) in [("task.edit", &edits[..]), ("run.resolve", &["as succeeded: done by hand"])] {
@@ -122,7 +127,7 @@ fn every_action_that_the_center_names_is_tried() {
     let source = include_str!("../../../../center/src/engine/audit.rs");
     let listed = source.split_once("const ACTIONS").unwrap().1.split('"').nth(1).unwrap();
     let tried = RECORDED.map(|line| line.split(' ').next().unwrap());
-    let tried = tried.into_iter().chain(["app.hold", "token.create", "token.revoke", "token.reset"]);
+    let tried = tried.into_iter().chain(OF_ALERTS).chain(["app.hold", "token.create", "token.revoke", "token.reset"]);
     assert_eq!(BTreeSet::from_iter(listed.split_whitespace().filter(|word| *word != "\\")), BTreeSet::from_iter(tried));
 }
 

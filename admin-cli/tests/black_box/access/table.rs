@@ -129,6 +129,15 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Ledger/ListSkips", ALL, DENIED, of_app.clone()),
         ("Ledger/EditSkips", OPERATORS, DENIED, json!({"app": app, "add": [new]})),
 
+        ("Alerts/CreateChannel", OPERATORS, DENIED, json!({"spec": {"name": name, "kind": "slack", "url": url}, "no_rules": true})),
+        ("Alerts/EditChannel", OPERATORS, DENIED, json!({"spec": {"name": name, "calm": "7s"}, "fields": ["calm"]})),
+        ("Alerts/SetRules", OPERATORS, DENIED, json!({"channel": name, "rules": [{"kind": "slow", "scope": app}]})),
+        ("Alerts/DeleteRules", OPERATORS, DENIED, json!({"channel": name, "rules": [{"kind": "slow", "scope": app}]})),
+        ("Alerts/TestChannel", OPERATORS, DENIED, json!({"name": name})),
+        ("Alerts/ListChannels", PEOPLE, DENIED, all.clone()),
+        ("Alerts/ListIncidents", PEOPLE, DENIED, all.clone()),
+        ("Alerts/DeleteChannel", OPERATORS, DENIED, json!({"name": name})),
+
         ("Access/GetOwnToken", ALL, OWN, all.clone()),
         ("Access/ListAudit", PEOPLE, OWN, all.clone()),
         ("Access/ListAudit", PEOPLE, DENIED, of_app),

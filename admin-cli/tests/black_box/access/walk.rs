@@ -86,7 +86,9 @@ fn check_those_let_in<C: Front>(scene: &Scene<C>, receiver: &Receiver) {
         let name = format!("{role}{index}");
         let caller = scene.caller(&name, role, apps);
         for row in rows(&Things::make(&scene.admin(), "shop", &name, &receiver.url("/"))) {
-            expect(&caller, &name, &row, row.expected(role, true));
+            // A channel may hear of any app.
+            let reaches = apps.is_empty() || !row.rpc.starts_with("Alerts/");
+            expect(&caller, &name, &row, row.expected(role, reaches));
         }
     }
 }

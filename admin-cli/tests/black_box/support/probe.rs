@@ -104,6 +104,12 @@ impl Probe {
         Err(Failure::permanent("no such account"))
     }
 
+    /// Fails with its text.
+    #[handler]
+    async fn refuse(&self, text: String) -> Outcome<()> {
+        Err(Failure::permanent(text))
+    }
+
     /// Snoozes the first `times` attempts.
     #[handler]
     async fn snooze(&self, cx: &Context, times: u32) -> Outcome<()> {

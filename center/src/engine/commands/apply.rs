@@ -84,6 +84,10 @@ impl Command for pb::ApplyApp {
     fn weight(&self) -> usize {
         self.encoded_len() / 64
     }
+
+    fn suits_center(&self) -> bool {
+        false
+    }
 }
 
 impl Engine {

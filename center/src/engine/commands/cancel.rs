@@ -24,4 +24,8 @@ impl Command for pb::CancelRunRequest {
         engine.let_lost_attempt_go(id);
         engine.describe_run(id)
     }
+
+    fn suits_center(&self) -> bool {
+        true
+    }
 }

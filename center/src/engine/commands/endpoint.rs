@@ -125,7 +125,7 @@ impl Command for pb::ListEndpoints {
 
 impl Engine {
     pub(super) fn check_endpoint_is_idle(&self, name: &EndpointName) -> Result<(), Refusal> {
-        match self.lanes.len_to(Destination::Endpoint(name.clone())) + self.endpoints.requests(name) as u64 {
+        match self.runs_to(name) {
             0 => Ok(()),
             runs => Err(Refusal::Conflict(format!(
                 "endpoint `{name}` has runs that have not ended ({runs}); wait for them, or cancel them first"

@@ -9,7 +9,7 @@ use super::Command;
 use crate::{
     engine::{Engine, troubles::cause},
     model::{
-        AlertRules, Caller, Destination, Origin, Refusal, Run, State, instant, optional,
+        AlertRules, Caller, Origin, Refusal, Run, State, instant, optional,
         trouble::{self, Kind, Site, TroubleKey, first_line, key_of, parse_kind},
     },
 };
@@ -101,7 +101,7 @@ impl Engine {
         }
         oldest.retain(|&name, _| !self.endpoints.by_name.get(name).is_some_and(|endpoint| endpoint.paused));
         let backlogs = oldest.into_iter().map(move |(name, (since, run))| {
-            let count = self.lanes.len_to(Destination::Endpoint(name.clone())) + self.endpoints.requests(name) as u64;
+            let count = self.runs_to(name);
             (key(Kind::Backlog, run), Sign::Run { run, since, count })
         });
         slow.chain(overdue).chain(backlogs)

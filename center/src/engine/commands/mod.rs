@@ -5,6 +5,7 @@ mod backfill;
 mod batch;
 mod calendar;
 mod cancel;
+mod channel;
 mod define;
 mod delete;
 mod describe;
@@ -33,7 +34,7 @@ mod trigger;
 pub use dismiss::DismissWorkers;
 
 use super::{Engine, Needs};
-use crate::model::{Binding, Caller, Reading, Refusal, Run, Signature, Terms, limits};
+use crate::model::{Binding, CENTER, Caller, Reading, Refusal, Run, Signature, Terms, limits, reserved_app};
 
 /// A request to one app. Most are the API's own messages.
 pub trait Command: Send + Sync + 'static {
@@ -54,6 +55,11 @@ pub trait Command: Send + Sync + 'static {
         true
     }
 
+    /// Whether the app `tierce` takes it. That has no work of users', but can be read like any other.
+    fn suits_center(&self) -> bool {
+        !self.is_binding()
+    }
+
     /// Whether it does much work with users' schemas, the worst of which take seconds.
     fn may_be_slow(&self) -> bool {
         false
@@ -66,6 +72,10 @@ pub trait Command: Send + Sync + 'static {
 }
 
 impl Engine {
+    pub fn check_suits(&self, command: &impl Command) -> Result<(), Refusal> {
+        if self.app.as_str() == CENTER && !command.suits_center() { Err(reserved_app()) } else { Ok(()) }
+    }
+
     fn bind(&self, call: &Signature, args: &[String], reading: Reading) -> Result<Binding, Refusal> {
         self.bind_next(call, args, reading, &mut 0)
     }

@@ -14,6 +14,10 @@ impl Command for pb::PauseAppRequest {
         engine.pause_app(Pause::parse_until(&self.until, &engine.zone(&self.zone)?, engine.now)?, caller);
         pb::GetAppRequest::default().decide(engine, caller)
     }
+
+    fn suits_center(&self) -> bool {
+        true
+    }
 }
 
 impl Command for pb::ResumeAppRequest {
@@ -27,6 +31,10 @@ impl Command for pb::ResumeAppRequest {
         }
         engine.end_hold();
         pb::GetAppRequest::default().decide(engine, caller)
+    }
+
+    fn suits_center(&self) -> bool {
+        true
     }
 }
 

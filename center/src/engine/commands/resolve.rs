@@ -26,4 +26,8 @@ impl Command for pb::ResolveRunRequest {
         engine.let_lost_attempt_go(id);
         engine.describe_run(id)
     }
+
+    fn suits_center(&self) -> bool {
+        true
+    }
 }

@@ -67,6 +67,10 @@ impl Command for pb::RetryRunRequest {
         engine.join_line(id, false);
         engine.describe_run(id)
     }
+
+    fn suits_center(&self) -> bool {
+        self.to.is_empty()
+    }
 }
 
 fn new_binding(request: &pb::RetryRunRequest, engine: &Engine, old: &Binding) -> Result<Binding, Refusal> {

@@ -13,12 +13,15 @@ use tierce_center::{
 pub struct Receiver {
     /// Every request, as the receiver saw it.
     pub journal: Vec<Request>,
+    /// The channels that answer 503. The others take every message.
+    pub down: Vec<&'static str>,
     replies: Vec<(Duration, Delivered)>,
 }
 
 pub struct Request {
     pub run: String,
     pub endpoint: String,
+    pub body: Vec<u8>,
     pub timestamp: Option<Timestamp>,
     pub secrets: usize,
     pub is_operators: bool,
@@ -28,7 +31,11 @@ pub struct Request {
 
 impl Receiver {
     pub fn receive(&mut self, now: Duration, delivery: Delivery) {
-        let script = String::from_utf8_lossy(&delivery.target.request.body);
+        let script = match delivery.channel {
+            Some(_) if self.down.contains(&delivery.endpoint.name.as_str()) => "0s 503".into(),
+            Some(_) => "0s 200".into(),
+            None => String::from_utf8_lossy(&delivery.target.request.body),
+        };
         let words: Vec<_> =
             script.split(';').take(delivery.attempt as usize).last().unwrap().split_whitespace().collect();
         let (took, status) = (parse_duration(words[0]).unwrap(), words[1].parse().unwrap());
@@ -46,6 +53,7 @@ impl Receiver {
         self.journal.push(Request {
             run: run.to_string(),
             endpoint: delivery.endpoint.name.to_string(),
+            body: delivery.target.request.body.clone(),
             timestamp: delivery.subject_timestamp,
             secrets: delivery.endpoint.signing_keys(delivery.sent_at).count(),
             is_operators: delivery.is_operators,

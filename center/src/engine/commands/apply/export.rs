@@ -2,7 +2,7 @@ use tierce_proto as pb;
 
 use crate::{
     engine::{Command, Engine},
-    model::{Caller, Refusal},
+    model::{CENTER, Caller, Refusal},
 };
 
 /// Tasks are read from the store, a page at a time.
@@ -10,7 +10,7 @@ impl Command for pb::ExportApp {
     type Reply = pb::DefinitionSet;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::DefinitionSet, Refusal> {
-        let app = engine.pause().map(|pause| pb::AppDefinition {
+        let app = engine.pause().filter(|_| engine.app.as_str() != CENTER).map(|pause| pb::AppDefinition {
             name: engine.app.to_string(),
             paused: Some(true),
             paused_until: pause.until.map(|until| until.to_string()).unwrap_or_default(),
