@@ -6,6 +6,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 use tierce_fuzz::{
+    crontab::{self, Kind, Machine},
     model::Signature,
     schedule::{
         Calendar, Cron, Dialect, Rate, Schedule, SlotTemplate, Tiers, Zone, format_duration, parse_duration, parse_time,
@@ -46,6 +47,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         b'k' => calendar(text, &zone, at),
         b'h' => signature(text),
         b'p' => template(text, &zone, at),
+        b'x' => crontab(text, Kind::Unstated, &zone),
+        b'y' => crontab(text, Kind::System, &zone),
         _ => {}
     }
 });
@@ -85,6 +88,22 @@ fn calendar(text: &str, zone: &Zone, at: Timestamp) {
     let stored = Calendar::parse(exclude, include, windows).unwrap();
     assert_eq!(stored.excludes(at, zone), calendar.excludes(at, zone));
     assert!(calendar.next_change(at, zone).is_none_or(|change| change > at));
+}
+
+/// `¶` ends a line too, so that a seed can have several.
+fn crontab(text: &str, kind: Kind, zone: &Zone) {
+    let machine = Machine { has_user: |name| name == "root", has_program: |name| name == "tar" };
+    let (text, read) = (text.replace('¶', "\n"), |text: &str| crontab::read(text, kind, zone, &machine));
+    let Some(crontab) = accepted(read(&text)) else { return };
+    assert_eq!(read(&(text.replace('\n', "\r\n") + "\r\n")).as_ref(), Ok(&crontab));
+    assert!(crontab.omissions.iter().all(|omission| omission.text.len() <= LONGEST_REFUSAL));
+    for entry in &crontab.entries {
+        Cron::parse(&entry.cron, Some(Dialect::Unix)).unwrap();
+        Signature::parse(&format!("exec.{}()", crontab::program_name(&entry.command)), &[]).unwrap();
+        assert!(!entry.command.is_empty() && !entry.command.contains(['\0', '\n']), "{entry:?}");
+        assert!(entry.variables.keys().all(|name| !name.is_empty() && !name.contains('=')), "{entry:?}");
+        assert!(crontab.omissions.iter().all(|omission| omission.line != entry.line), "{entry:?}");
+    }
 }
 
 fn signature(text: &str) {
