@@ -133,19 +133,22 @@ impl Watch {
         for &trouble in troubles.iter().filter(|trouble| self.cares(trouble, now)) {
             by_key.entry(key_of(trouble)).or_default().push(trouble);
         }
-        for (key, troubles) in by_key {
-            let old = self.incidents.get(&key);
+        for (key, troubles) in &by_key {
+            let old = self.incidents.get(key);
             let covered = old.and_then(|old| instant::from_proto(old.covered_through));
             let is_news = |it: &&pb::Trouble| it.ended_at.is_none() || instant::from_proto(it.ended_at) > covered;
             let news = Vec::from_iter(troubles.iter().copied().filter(is_news));
             let is_known = |old: &&pb::Incident| old.trouble.as_ref().is_none_or(|it| known.contains(&*it.app));
             let new = match old.filter(is_known) {
                 _ if !news.is_empty() => self.troubled(old, &news, now),
-                Some(old) => self.calm(old, troubles.is_empty(), now),
+                Some(old) => {
+                    let parked = by_key.get(&format!("{key}{}", Kind::Parked.as_str_name()));
+                    self.calm(old, troubles.is_empty(), parked.into_iter().flatten().next().copied(), now)
+                }
                 None => continue,
             };
             if new.as_ref() != old {
-                self.put(key, new, changes);
+                self.put(key.clone(), new, changes);
             }
         }
     }
@@ -165,7 +168,8 @@ impl Watch {
             Some(open) => open.clone(),
             None => {
                 // Twice the calm that proved too short, so that a slow flap makes no third alert.
-                let was_calm = old.and_then(|old| instant::from_proto(old.calm_since));
+                let is_recent = |old: &&pb::Incident| between(old.staged_at, instant::to_proto(now)) < REMEMBERED;
+                let was_calm = old.filter(is_recent).and_then(|old| instant::from_proto(old.calm_since));
                 pb::Incident {
                     channel: self.channel.spec.name.clone(),
                     trouble: Some((*shown).clone()),
@@ -180,6 +184,15 @@ impl Watch {
         if incident.stage() == Stage::Recovered {
             incident.set_stage(Stage::Alerted);
         }
+        // Parked runs may be left for days, and one that parks after a lull is news all the same.
+        if let Some(known) = incident.trouble.as_mut().filter(|known| known.kind() == Kind::Parked) {
+            if between(known.last_at, shown.last_at) > REMEMBERED {
+                *known = (*shown).clone();
+                (incident.stage, incident.staged_at) = (Stage::Noticed.into(), instant::to_proto(now));
+            } else {
+                known.last_at = shown.last_at;
+            }
+        }
         let ends = news.iter().map(|trouble| trouble.ended_at).chain([incident.covered_through]);
         incident.covered_through = ends.filter_map(instant::from_proto).max().and_then(instant::to_proto);
         incident.calm_since = shown.ended_at.and(instant::to_proto(now));
@@ -187,7 +200,14 @@ impl Watch {
     }
 
     /// What it becomes with no news. `is_gone` if its app no longer tells even of the troubles that it has covered.
-    fn calm(&self, old: &pb::Incident, is_gone: bool, now: Timestamp) -> Option<pb::Incident> {
+    /// `parked` is the parked runs of its site.
+    fn calm(
+        &self,
+        old: &pb::Incident,
+        is_gone: bool,
+        parked: Option<&pb::Trouble>,
+        now: Timestamp,
+    ) -> Option<pb::Incident> {
         let (trouble, age) =
             (old.trouble.as_ref()?, |at| instant::between(instant::from_proto(at).unwrap_or(now), now));
         let mut incident = pb::Incident { calm_since: old.calm_since.or(instant::to_proto(now)), ..old.clone() };
@@ -199,12 +219,20 @@ impl Watch {
                 return None;
             }
             Stage::Alerted if age(incident.calm_since) >= calm => {
-                (incident.stage, incident.staged_at) = (Stage::Recovered.into(), instant::to_proto(now));
+                // A run that was late and has parked has not recovered. The incident of parked runs takes over.
+                let has_parked =
+                    parked.is_some_and(|it| it.ended_at.is_none() && between(it.last_at, trouble.since).is_zero());
+                incident.set_stage(if has_parked { Stage::Closed } else { Stage::Recovered });
+                incident.staged_at = instant::to_proto(now);
             }
             _ => {}
         }
         Some(incident)
     }
+}
+
+fn between(earlier: Option<prost_types::Timestamp>, later: Option<prost_types::Timestamp>) -> Duration {
+    instant::between(instant::from_proto(earlier).unwrap_or_default(), instant::from_proto(later).unwrap_or_default())
 }
 
 /// A site's troubles are one incident, since one brings on the next. But parked runs and a handler's lack of workers

@@ -16,7 +16,9 @@ impl Engine {
                     // A parked run is in line while its last handler lingers, and is for a person to end.
                     if self.runs.get(id).is_some_and(|run| run.state != State::Parked && run.origin != Origin::Backfill)
                     {
-                        self.cancel_run(id, format!("the slot at {slot} replaced it"));
+                        let reason = format!("the slot at {slot} replaced it");
+                        self.note_miss(name, self.now, Some(id), &reason);
+                        self.cancel_run(id, reason);
                     }
                 }
             }

@@ -58,6 +58,26 @@ impl Engine {
         Some(())
     }
 
+    /// Notes that the incidents which a parked run tells of have not been told.
+    pub(super) fn untell(&mut self, channel: &EndpointName, parked: RunId) {
+        let id = parked.to_string();
+        self.change_alerted(channel, &id, |incident| incident.alert_run_id.clear());
+    }
+
+    /// Has those told again that are still open.
+    pub(super) fn tell_again(&mut self, channel: &EndpointName) {
+        self.change_alerted(channel, "", |incident| incident.set_stage(Stage::Noticed));
+    }
+
+    fn change_alerted(&mut self, channel: &EndpointName, run_id: &str, change: fn(&mut pb::Incident)) {
+        let Some(watch) = self.alerts.watches.get_mut(channel) else { return };
+        let own = watch.incidents.iter().filter(|(_, it)| it.stage() == Stage::Alerted && it.alert_run_id == run_id);
+        for (key, mut incident) in Vec::from_iter(own.map(|(key, incident)| (key.clone(), incident.clone()))) {
+            change(&mut incident);
+            watch.put(key, Some(incident), &mut self.turn.changes);
+        }
+    }
+
     pub(super) fn add_message(&mut self, channel: &EndpointName, alert: &Alert, tiers: Tiers) -> RunId {
         let body = serde_json::to_vec(alert).expect("it is plain data");
         let request = pb::HttpRequest { method: "POST".into(), body, ..Default::default() };

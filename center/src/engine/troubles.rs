@@ -10,7 +10,7 @@ use tierce_proto as pb;
 
 use super::{Engine, TURN_WEIGHT};
 use crate::model::{
-    CENTER, RecordKey, RecordKind, Run, RunId, State, TaskName, instant, limits,
+    CENTER, Origin, RecordKey, RecordKind, Run, RunId, State, TaskName, instant, limits,
     trouble::{Kind, Site, TroubleKey, first_line, key_of},
 };
 
@@ -49,6 +49,9 @@ impl Engine {
         if is_parked != was_parked {
             was_parked.into_iter().for_each(|site| self.unpark(TroubleKey(Kind::Parked, site), run.id));
             if let Some(site) = is_parked {
+                if let Some(channel) = run.target.endpoint().filter(|_| run.origin == Origin::Alert) {
+                    self.untell(channel, run.id);
+                }
                 self.note_trouble(TroubleKey(Kind::Parked, site), self.now, Some(run.id), cause(run));
             }
         }

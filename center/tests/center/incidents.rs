@@ -222,3 +222,50 @@ async fn a_deleted_channel_leaves_no_record_and_no_message() {
     both.center.ask(pb::DeleteChannelRequest { name: "ops".into() }).await.unwrap();
     assert_eq!((story(&both.center.runs().await[0]), both.center.records(None).await), ("cancelled: failed".into(), 0));
 }
+
+#[tokio::test]
+async fn a_late_run_that_parks_has_not_recovered_and_one_that_parks_after_a_lull_is_news() {
+    let mut both = Watched::new().await;
+    both.between_looks = Duration::from_secs(30);
+    both.rule("overdue", "", pb::AlertRule { after: "10s".into(), ..Default::default() }).await;
+    both.shop.define(&[("a", "manual=|script=0s fail|tiers=80s")]).await;
+    both.shop.ask(trigger("a")).await.unwrap();
+    both.wait("5m").await;
+    both.shop.away("20m").await;
+    both.center.away("20m").await;
+    both.script("0s permanent").await;
+    both.shop.ask(trigger("a")).await.unwrap();
+    both.wait("2m").await;
+    both.assert_told("ops", &["shop/a is overdue", "shop/a has 1 parked run", "shop/a has 2 parked runs"]);
+}
+
+#[tokio::test]
+async fn a_trouble_that_follows_a_long_outage_is_no_flap() {
+    let mut both = Watched::new().await;
+    both.between_looks = Duration::from_secs(20);
+    both.shop.define(&[("a", "manual=|script=0s fail; 0s ok")]).await;
+    for _ in 0..2 {
+        let id = both.shop.ask(trigger("a")).await.unwrap().id;
+        both.wait("20s").await;
+        both.shop.ask(retry(&id)).await.unwrap();
+        both.wait("2m").await;
+        both.shop.away("14h").await;
+        both.center.away("14h").await;
+    }
+    both.assert_told("ops", &[FAILED, RECOVERED, FAILED, RECOVERED]);
+}
+
+#[tokio::test]
+async fn an_alert_that_was_parked_is_made_again_when_its_channel_is_edited() {
+    let mut both = Watched::new().await;
+    both.center.receiver.gone = vec!["tierce/ops"];
+    both.shop.define(&[("a", FAILING)]).await;
+    both.wait("10s").await;
+    both.center.receiver.gone.clear();
+    both.wait("10s").await;
+    both.assert_told("ops", &[]);
+    let spec = Some(pb::ChannelSpec { name: "ops".into(), url: HOOK.into(), ..Default::default() });
+    both.center.ask(pb::EditChannelRequest { spec, fields: vec!["url".into()] }).await.unwrap();
+    both.wait("10s").await;
+    both.assert_told("ops", &[FAILED]);
+}

@@ -143,3 +143,11 @@ async fn each_page_counts_all_that_pass_the_filters() {
     }
     assert_eq!(list.page, "");
 }
+
+#[tokio::test]
+async fn a_task_whose_every_run_is_replaced_is_overdue() {
+    let mut world = World::new().await;
+    world.define(&[("a", "every=10m|overlap=replace|script=1h ok")]).await;
+    world.wait("81m").await;
+    assert_eq!(said(&mut world).await, "shop/a is overdue");
+}

@@ -81,6 +81,7 @@ fn edit(request: &pb::EditChannelRequest, engine: &mut Engine, _: &Caller) -> Re
     // The edit may be what its message is waiting for.
     let waiting = engine.messages_to(&name).filter(|run| run.state == State::Waiting);
     Vec::from_iter(waiting.map(|run| run.id)).into_iter().for_each(|id| engine.reopen(id));
+    engine.tell_again(&name);
     Ok(engine.update_channel(&name, |watch| watch.channel = edited.into()))
 }
 

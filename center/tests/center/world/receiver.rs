@@ -13,8 +13,9 @@ use tierce_center::{
 pub struct Receiver {
     /// Every request, as the receiver saw it.
     pub journal: Vec<Request>,
-    /// The channels that answer 503. The others take every message.
+    /// The channels that answer 503, and 410. The others take every message.
     pub down: Vec<&'static str>,
+    pub gone: Vec<&'static str>,
     replies: Vec<(Duration, Delivered)>,
 }
 
@@ -33,6 +34,7 @@ impl Receiver {
     pub fn receive(&mut self, now: Duration, delivery: Delivery) {
         let script = match delivery.channel {
             Some(_) if self.down.contains(&delivery.endpoint.name.as_str()) => "0s 503".into(),
+            Some(_) if self.gone.contains(&delivery.endpoint.name.as_str()) => "0s 410".into(),
             Some(_) => "0s 200".into(),
             None => String::from_utf8_lossy(&delivery.target.request.body),
         };
