@@ -160,6 +160,14 @@ impl Engine {
         let Some(run) = self.runs.get(id) else { return };
         let verdict = self.verdict(run).unwrap_or_else(|| Verdict::Skip("its task no longer follows others".into()));
         if let Verdict::Skip(why) = verdict {
+            let is_let_down = |task: &TaskName| {
+                self.after(task)
+                    .zip(run.following.as_ref())
+                    .is_some_and(|(after, following)| after.is_let_down(following))
+            };
+            if let Some(task) = run.task.clone().filter(is_let_down) {
+                self.note_miss(&task, self.now, Some(id), &why);
+            }
             return self.skip_run(id, why);
         }
         if run.state == State::Skipped {

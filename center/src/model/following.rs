@@ -119,6 +119,11 @@ impl After {
             None => Verdict::Go,
         }
     }
+
+    /// Whether a parent's failure keeps the run from its work.
+    pub fn is_let_down(&self, following: &pb::Following) -> bool {
+        self.on == On::Success && following.parents.iter().any(|it| matches!(shortfall(it), Some(Shortfall::Failed(_))))
+    }
 }
 
 /// The tasks that `spec` follows, sorted. A name without an app is of the task's own.

@@ -151,3 +151,12 @@ async fn a_task_whose_every_run_is_replaced_is_overdue() {
     world.wait("81m").await;
     assert_eq!(said(&mut world).await, "shop/a is overdue");
 }
+
+#[tokio::test]
+async fn a_follower_that_its_parents_failure_skips_is_overdue_and_one_that_waits_for_a_failure_is_not() {
+    let mut world = World::new().await;
+    world.define(&[("bad", "every=30m|script=0s fail"), ("good", "every=30m")]).await;
+    world.define(&[("report", "after=bad"), ("mend", "after=good|on=failure")]).await;
+    world.wait("91m").await;
+    assert_eq!(said(&mut world).await, "shop/bad has failed 3 times in a row; shop/report is overdue");
+}
