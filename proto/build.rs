@@ -1,9 +1,9 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 #[rustfmt::skip]
-const FILES: [&str; 17] = [
-    "access", "alerts", "apps", "calendars", "callbacks", "definitions", "dispatcher", "http", "ledger", "limits",
-    "logs", "nodes", "records", "runs", "tasks", "troubles", "workers",
+const FILES: [&str; 18] = [
+    "access", "alerts", "apps", "calendars", "callbacks", "definitions", "dispatcher", "http", "insights", "ledger",
+    "limits", "logs", "nodes", "records", "runs", "tasks", "troubles", "workers",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

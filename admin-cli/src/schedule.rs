@@ -8,7 +8,7 @@ use tierce_center::schedule::{Cron, Dialect, Zone, parse_time};
 
 use crate::{
     error::{Error, Result},
-    output::{self, Format, Line, Tone, time},
+    output::{self, Format, Line, time},
 };
 
 /// Try out a cron expression
@@ -55,7 +55,8 @@ impl Command {
         if format == Format::Json {
             return output::print_text(&format!("{:#}", serde_json::json!({ "times": slots })));
         }
-        output::say(Line::toned(Tone::Quiet, format!("Read as {} cron, in {}.", cron.dialect(), zone.name())));
+        let words = Line::from(cron.words().map(|words| format!("{words}. ")).unwrap_or_default());
+        output::say(words.quiet(format!("Read as {} cron, in {}.", cron.dialect(), zone.name())));
         output::print(time::slots(&slots, zone.time_zone()))?;
         if slots.len() < count.into() {
             output::say("It has no later slot.");

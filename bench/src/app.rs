@@ -8,7 +8,9 @@ use std::time::{Duration, SystemTime};
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::logs_client::LogsClient;
 use tierce_proto::tasks_client::TasksClient;
-use tierce_proto::{CreateTaskRequest, ListLogLinesRequest, ListWorkersRequest, PauseTaskRequest, Run, TaskSpec};
+use tierce_proto::{
+    BackfillTaskRequest, CreateTaskRequest, ListLogLinesRequest, ListWorkersRequest, PauseTaskRequest, Run, TaskSpec,
+};
 use tierce_sdk::{Client, Connection, Submission, Worker};
 use tokio::task::JoinSet;
 use uuid::Uuid;
@@ -16,13 +18,13 @@ use uuid::Uuid;
 use crate::Result;
 use crate::center::{self, APP, BATCH};
 use crate::cluster::Cluster;
-use crate::handlers::{Entries, Entry, NOOP, fan_out, handlers, submission};
+use crate::handlers::{Entries, Entry, NOOP, failing, fan_out, handlers, submission};
 use crate::pace::{from_callers, until};
 
 const CAPACITY: u32 = 50_000;
 
 pub struct Apps {
-    names: Vec<String>,
+    names: Arc<[String]>,
     connection: Connection,
     /// One for each app on each node. Callers take them in turn.
     clients: Arc<[Client]>,
@@ -63,7 +65,7 @@ impl Apps {
             clients.extend(names.iter().map(|name| Client::with_connection(name, connection.clone())));
         }
         Ok(Self {
-            names,
+            names: names.into(),
             connection,
             clients: clients.into(),
             entries,
@@ -105,11 +107,17 @@ impl Apps {
     }
 
     pub async fn submit_batches(&self, n: usize, at: Option<SystemTime>) -> Result {
-        let size = BATCH.min(n.div_ceil(self.clients.len()));
+        let size = n.div_ceil(self.clients.len()).clamp(1, BATCH);
         for (start, client) in (0..n).step_by(size).zip(self.clients.iter().cycle()) {
             let batch = (start..n).take(size).map(|_| at.into_iter().fold(submission(), Submission::at));
             client.submit_batch(batch).await?;
         }
+        Ok(())
+    }
+
+    /// Makes `n` runs of the first app that fail at once.
+    pub async fn submit_failing(&self, n: usize) -> Result {
+        self.clients[0].submit_batch((0..n).map(|_| failing())).await?;
         Ok(())
     }
 
@@ -119,18 +127,18 @@ impl Apps {
         self.submit_batches(n, Some(SystemTime::now() + Duration::from_secs(86_400))).await
     }
 
-    /// Adds `n` tasks to the first app. `schedule` is given each one's index.
+    /// Adds `n` tasks, to the apps in turn. `schedule` is given each one's index.
     pub async fn create_tasks(
         &self,
         n: usize,
         schedule: impl Fn(usize) -> TaskSpec + Clone + Send + 'static,
     ) -> Result {
         let first = self.tasks.fetch_add(n, Ordering::Relaxed);
-        let tasks = TasksClient::new(self.connection.clone());
+        let (tasks, apps) = (TasksClient::new(self.connection.clone()), self.names.clone());
         from_callers(n, move |index| {
             let index = first + index;
             let spec = TaskSpec {
-                name: task_name(index),
+                name: task_name(&apps, index),
                 call: NOOP.into(),
                 args: vec![index.to_string()],
                 ..schedule(index)
@@ -142,20 +150,37 @@ impl Apps {
         .await
     }
 
+    /// Has each task, which must be daily, run its slots of the last `days`. Returns how many runs that makes.
+    pub async fn backfill_tasks(&self, days: usize) -> Result<usize> {
+        let from = format!("{days}d");
+        self.for_each_task(move |mut tasks, name| {
+            let request = BackfillTaskRequest { name, from: from.clone(), ..Default::default() };
+            async move { Ok(tasks.backfill_task(request).await.map(drop)?) }
+        })
+        .await?;
+        Ok(days * self.tasks.load(Ordering::Relaxed))
+    }
+
     pub async fn pause_tasks(&self) -> Result {
-        let tasks = TasksClient::new(self.connection.clone());
-        from_callers(self.tasks.load(Ordering::Relaxed), move |index| {
-            let mut tasks = tasks.clone();
-            let request = PauseTaskRequest { name: task_name(index), ..PauseTaskRequest::default() };
-            async move { Ok(tasks.pause_task(request).await.map(drop)?) }
+        self.for_each_task(async |mut tasks: TasksClient<Connection>, name| {
+            Ok(tasks.pause_task(PauseTaskRequest { name, ..Default::default() }).await.map(drop)?)
         })
         .await
+    }
+
+    async fn for_each_task<F: Future<Output = Result> + Send>(
+        &self,
+        call: impl Fn(TasksClient<Connection>, String) -> F + Clone + Send + 'static,
+    ) -> Result {
+        let (tasks, apps) = (TasksClient::new(self.connection.clone()), self.names.clone());
+        from_callers(self.tasks.load(Ordering::Relaxed), move |index| call(tasks.clone(), task_name(&apps, index)))
+            .await
     }
 
     /// How many runs the center has as waiting or running.
     pub async fn unfinished(&self) -> Result<usize> {
         let mut live = 0;
-        for name in &self.names {
+        for name in self.names.iter() {
             live += center::live_runs(&self.connection, name).await?;
         }
         Ok(live.checked_sub(self.postponed.load(Ordering::Relaxed)).ok_or("runs for tomorrow are gone")?)
@@ -181,6 +206,6 @@ impl Apps {
     }
 }
 
-fn task_name(index: usize) -> String {
-    format!("{APP}/task-{index}")
+fn task_name(apps: &[String], index: usize) -> String {
+    format!("{}/task-{index}", apps[index % apps.len()])
 }

@@ -23,6 +23,7 @@ pub struct Cluster {
     pub nodes: Vec<Center>,
     /// Set if it is a throwaway one.
     pub database: Option<Database>,
+    flags: String,
 }
 
 impl Cluster {
@@ -41,7 +42,17 @@ impl Cluster {
         let url = database.as_ref().map(Database::url).or(layout.database);
         let flags = url.map(|url| format!("--database {}", tierce_rig::quote(&url))).unwrap_or_default();
         let nodes = (0..count).map(|_| Center::start(&program, Port::reserve(), &flags));
-        Ok(Self { nodes: nodes.collect::<Result<_, _>>()?, database })
+        Ok(Self { nodes: nodes.collect::<Result<_, _>>()?, database, flags })
+    }
+
+    /// Stops each node in good order, and starts it with these flags too.
+    pub fn restart_with(&mut self, more: &str) {
+        for node in &mut self.nodes {
+            node.process.terminate();
+            node.process.wait();
+            node.set_flags(&format!("{} {more}", self.flags));
+            node.restart();
+        }
     }
 
     /// A connection that tries node `first`, and then the others.

@@ -1,14 +1,15 @@
-//! What the workers offer. Each handler notes its entry.
+//! What the workers offer. Each handler that succeeds notes its entry.
 
 use std::iter;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use tierce_sdk::{Context, Handler, Submission};
+use tierce_sdk::{Context, Failure, Handler, Submission};
 use uuid::Uuid;
 
 pub const NOOP: &str = "bench.noop";
 const FAN_OUT: &str = "bench.fan_out";
+const FAIL: &str = "bench.fail";
 const COUNT: &str = "bench.count";
 
 pub type Entries = Arc<Mutex<Vec<Entry>>>;
@@ -22,7 +23,7 @@ pub struct Entry {
     pub at: SystemTime,
 }
 
-pub fn handlers(entries: &Entries, log_lines: u16) -> [Handler; 3] {
+pub fn handlers(entries: &Entries, log_lines: u16) -> [Handler; 4] {
     let entries = entries.clone();
     let enter = move |cx: &Context, task| {
         let at = SystemTime::now();
@@ -47,12 +48,18 @@ pub fn handlers(entries: &Entries, log_lines: u16) -> [Handler; 3] {
             enter_count(&cx, None);
             async move { Ok(cx.results::<()>().await?.len()) }
         }),
+        Handler::new(FAIL, async || Err::<(), _>(Failure::new("it always fails"))),
     ]
 }
 
 /// A run that does nothing.
 pub fn submission() -> Submission {
     Submission::new(NOOP).arg(None::<u32>)
+}
+
+/// A run that fails at once.
+pub fn failing() -> Submission {
+    Submission::new(FAIL).tiers("none")
 }
 
 /// A run whose children do nothing, and whose result is the count of theirs.

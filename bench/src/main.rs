@@ -11,9 +11,11 @@ mod figures;
 mod handlers;
 mod ledger;
 mod pace;
+mod pages;
 mod program;
 mod receiver;
 mod runs;
+mod scrape;
 mod takeover;
 mod workloads;
 

@@ -8,7 +8,9 @@ use crate::apply::apply;
 use crate::callbacks::{self, Endpoints, Sending};
 use crate::cluster::{Cluster, Layout};
 use crate::figures::{Figures, rss_mb};
+use crate::pages::pages;
 use crate::runs::{burst, cron, fan_out, latency, submits};
+use crate::scrape::while_scraping;
 use crate::takeover::{Faults, takeovers};
 use crate::{Result, audit, ledger};
 
@@ -40,17 +42,26 @@ pub enum Workload {
     Ledger,
     /// N callbacks, each of its own subject, wait on a receiver that is down: memory, through a kill and a restart
     Backlog,
+    /// N ended runs and --tasks tasks, while it prunes and 100 tasks fire every second: the slowest call and command,
+    /// and from slot to handler
+    Pages,
 }
 
 /// What only some workloads take.
 #[derive(Args, Clone, Copy)]
 pub struct Options {
-    /// For `burst`, `submit` and `batch`: how many apps, each with a worker, the runs are spread over [default: 1]
+    /// For `burst`, `submit`, `batch` and `pages`: how many apps, each with a worker, the runs are spread over [default: 1]
     #[arg(long, value_name = "K", value_parser = value_parser!(u16).range(1..))]
     pub apps: Option<u16>,
     /// For workloads with a handler: installs the SDK's log layer, and has the handler write this many lines
     #[arg(long, value_name = "N")]
     pub log_lines: Option<u16>,
+    /// For `burst`: read every node's /metrics each second
+    #[arg(long)]
+    scrape: bool,
+    /// For `pages`: how many daily tasks, which have half the runs [default: N / 50]
+    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(1..))]
+    tasks: Option<u32>,
     #[command(flatten)]
     endpoints: Endpoints,
     #[command(flatten)]
@@ -61,8 +72,11 @@ impl Workload {
     /// Starts the nodes that the workload is to run on.
     pub fn cluster(self, layout: Layout, options: Options) -> Result<Cluster> {
         let spreads = matches!(self, Self::Burst | Self::Submit | Self::Batch);
-        if !spreads && options.apps > Some(1) {
-            return Err("--apps is for `burst`, `submit` and `batch`".into());
+        if !spreads && self != Self::Pages && options.apps > Some(1) {
+            return Err("--apps is for `burst`, `submit`, `batch` and `pages`".into());
+        }
+        if options.scrape && self != Self::Burst || options.tasks.is_some() && self != Self::Pages {
+            return Err("--scrape is for `burst`, and --tasks for `pages`".into());
         }
         if !spreads && self != Self::Takeover && layout.nodes > Some(1) {
             return Err("--nodes is for `burst`, `submit`, `batch` and `takeover`".into());
@@ -71,9 +85,15 @@ impl Workload {
     }
 
     pub async fn run(self, cluster: &mut Cluster, n: usize, options: Options) -> Result<Figures> {
-        let Options { endpoints, faults, .. } = options;
+        let Options { apps, scrape, tasks, endpoints, faults, .. } = options;
         let center = &mut cluster.nodes[0];
         match self {
+            Self::Burst if scrape => {
+                with_workers(cluster, options, async |cluster, apps| {
+                    while_scraping(&cluster.nodes, burst(apps, n)).await
+                })
+                .await
+            }
             Self::Burst => with_workers(cluster, options, async |_, apps| burst(apps, n).await).await,
             Self::FanOut => with_workers(cluster, options, async |_, apps| fan_out(apps, n).await).await,
             Self::Cron => with_workers(cluster, options, async |_, apps| cron(apps, n).await).await,
@@ -101,6 +121,10 @@ impl Workload {
             }
             Self::Callbacks => callbacks::deliver(center, n, endpoints, Sending::InBatches).await,
             Self::CallbacksSingle => callbacks::deliver(center, n, endpoints, Sending::Singly).await,
+            Self::Pages => {
+                let apps = Apps::start(cluster, apps.unwrap_or(1).into(), 0).await?;
+                pages(cluster, &apps, n, tasks.map_or(n.div_ceil(50), |tasks| tasks as usize)).await
+            }
             Self::Ledger => ledger::pairs(center, n).await,
             Self::Backlog => callbacks::backlog(center, n, endpoints).await,
         }

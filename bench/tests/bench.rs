@@ -12,7 +12,7 @@ fn check(arguments: &str, figures: &[&str]) -> Value {
 
     let mut line: Map<String, Value> = serde_json::from_slice(&output.stdout).unwrap();
     for key in figures.iter().chain(&["rss_mb"]) {
-        assert!(line.remove(*key).and_then(|figure| figure.as_u64()) > Some(0), "`{arguments}` has no {key}");
+        assert!(line.remove(*key).and_then(|figure| figure.as_f64()) > Some(0.0), "`{arguments}` has no {key}");
     }
     line.into()
 }
@@ -30,7 +30,8 @@ fn a_workload_ends_with_one_line_of_figures() {
         ("ledger", &["pairs_per_s"]),
         ("backlog", &["restart_ms"]),
     ] {
-        let rest = check(&format!("{workload} --n 200"), figures);
+        let scrape = if workload == "burst" { " --scrape" } else { "" };
+        let rest = check(&format!("{workload} --n 200{scrape}"), figures);
         assert_eq!(rest, json!({ "peer": "tierce", "workload": workload, "n": 200 }));
     }
 }
@@ -52,4 +53,11 @@ fn a_takeover_is_timed_on_postgres() {
     let figures = ["takeover_ms", "max_takeover_ms", "max_gap_ms"];
     let rest = check("takeover --n 20 --database postgres --fault term --repeats 1", &figures);
     assert_eq!(rest, json!({ "peer": "tierce", "workload": "takeover", "n": 20, "fault": "term" }));
+}
+
+#[test]
+fn pages_are_timed_while_the_center_prunes_and_fires() {
+    let figures = ["fill_s", "max_call_ms", "max_command_ms", "p50_ms", "p99_ms"];
+    let rest = check("pages --n 400 --tasks 10 --apps 2", &figures);
+    assert_eq!(rest, json!({ "peer": "tierce", "workload": "pages", "n": 400, "apps": 2, "tasks": 10 }));
 }

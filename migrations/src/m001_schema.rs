@@ -55,8 +55,11 @@ impl MigrationTrait for Migration {
         }
         create_index(manager, "tierce_live_runs", "by_lane", "app, lane, due_at, id", None).await?;
         create_index(manager, "tierce_history", "by_task", "app, bucket, task, id", None).await?;
-        // 3 is `succeeded`, which most runs are, so they pay for one index fewer.
-        create_index(manager, "tierce_history", "by_state", "state, id", Some("state <> 3")).await?;
+        create_index(manager, "tierce_history", "by_endpoint", "app, bucket, endpoint, id", Some("endpoint <> ''"))
+            .await?;
+        // 3 is `succeeded`, which most runs are, so they pay for one index fewer. The names spare a list reading each row.
+        create_index(manager, "tierce_history", "by_state", "state, id, app, task, endpoint", Some("state <> 3"))
+            .await?;
         // 1 is `processing`.
         create_index(manager, "tierce_ledger", "held", "state, app", Some("state = 1")).await?;
         create_index(manager, "tierce_audit", "by_app", "app, id", None).await?;

@@ -1,12 +1,11 @@
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use uuid::Uuid;
 
-use crate::{Cli, Folder, PATIENCE, Port, Process, until};
+use crate::{Cli, Folder, Port, Process, fetch, until};
 
 const ADMIN_TOKEN: &str = "TIERCE_ADMIN_TOKEN";
 
@@ -128,8 +127,5 @@ impl Center {
 }
 
 fn http_status(address: SocketAddr, path: &str) -> Option<u16> {
-    let mut stream = TcpStream::connect(address).ok()?;
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\n\r\n").as_bytes()).ok()?;
-    BufReader::new(stream).lines().next()?.ok()?.split(' ').nth(1)?.parse().ok()
+    fetch(address, &format!("GET {path}"), &[], "").map(|answer| answer.status)
 }

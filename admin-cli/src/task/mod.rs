@@ -2,6 +2,7 @@
 
 mod backfill;
 mod flags;
+mod list;
 mod resume;
 mod revisions;
 mod show;
@@ -15,7 +16,7 @@ use tierce_proto::{
 
 use self::{
     flags::{CLEARABLE, Flags},
-    show::{announce, list, show},
+    show::{announce, show},
 };
 use crate::{
     api::Api,
@@ -53,15 +54,7 @@ pub enum Command {
         #[command(flatten)]
         flags: Flags,
     },
-    /// List tasks
-    #[command(before_help = "
-        tierce task list
-        tierce task list --app shop --json")]
-    List {
-        /// Only this app's
-        #[arg(long, value_parser = filled())]
-        app: Option<String>,
-    },
+    List(list::List),
     /// Show a task, its next slots, its dependencies and its latest runs
     #[command(before_help = "tierce task show shop/nightly")]
     Show(Name),
@@ -175,7 +168,7 @@ impl Command {
                 let task = api.ask(tasks.edit_task(request)).await?;
                 announce(api, format, &format!("Revision {} of", task.revision), &task).await
             }
-            Self::List { app } => list(api, format, app.unwrap_or_default()).await,
+            Self::List(list) => list.execute(api, format).await,
             Self::Show(Name { name }) => show(api, format, name).await,
             Self::Pause { name: Name { name }, until } => {
                 let request = PauseTaskRequest { name: name.clone(), until: until.unwrap_or_default() };

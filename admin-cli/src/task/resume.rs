@@ -1,9 +1,9 @@
 //! `tierce task resume`.
 
 use clap::Args;
-use tierce_proto::{GetAppRequest, ListTasksResponse, TaskRequest};
+use tierce_proto::{GetAppRequest, ListTasksRequest, ListTasksResponse, TaskRequest};
 
-use super::{show, view};
+use super::{list, show, view};
 use crate::{
     api::Api,
     error::Result,
@@ -39,8 +39,8 @@ impl Resume {
         }
         // A mistyped app would only seem to have nothing paused.
         let app = api.ask(api.apps().get_app(GetAppRequest { name: self.app.unwrap_or_default() })).await?.name;
-        let mut tasks = show::all(api, app.clone()).await?;
-        tasks.retain(|task| task.paused);
+        let paused = ListTasksRequest { app: app.clone(), paused: true, ..Default::default() };
+        let mut tasks = list::all(api, paused).await?.tasks;
         let (total, what) = (tasks.len() as u64, format!("{} of {app}", count(tasks.len() as u64, "task")));
         if self.dry_run && total > 0 {
             output::say(format!("Would resume {what}."));

@@ -1,39 +1,16 @@
-//! Listing tasks, showing one, and saying what a change has made of it.
+//! Showing a task, and saying what a change has made of it.
 
-use tierce_proto::{
-    ListHandlersRequest, ListRunsRequest, ListTasksRequest, ListTasksResponse, ListWorkersRequest, Task, TaskRequest,
-    TaskSpec, Worker,
-};
+use tierce_proto::{ListHandlersRequest, ListRunsRequest, ListWorkersRequest, Task, TaskRequest, TaskSpec, Worker};
 
 use super::{tree, view};
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::Api,
     error::{Error, Result},
     output::{self, Format, Json, Line, Tone},
     run,
 };
 
 const LATEST_RUNS: u32 = 5;
-
-pub async fn list(api: &Api, format: Format, app: String) -> Result {
-    let list = ListTasksResponse { tasks: all(api, app).await?, ..Default::default() };
-    let none = "No tasks. `tierce task create --help` shows how to define one.";
-    format.show(&list, || output::print_table(view::table(&list.tasks), none))
-}
-
-/// Of every app, if none is named.
-pub async fn all(api: &Api, app: String) -> Result<Vec<Task>> {
-    let mut tasks = Vec::new();
-    let mut request = ListTasksRequest { app, limit: PAGE_LIMIT, page: String::new() };
-    loop {
-        let page = api.in_bulk(async || api.tasks().list_tasks(request.clone()).await).await?;
-        tasks.extend(page.tasks);
-        request.page = page.next_page;
-        if request.page.is_empty() {
-            return Ok(tasks);
-        }
-    }
-}
 
 pub async fn show(api: &Api, format: Format, name: String) -> Result {
     let task = api.ask(api.tasks().get_task(TaskRequest { name: name.clone() })).await?;

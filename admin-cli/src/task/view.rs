@@ -21,7 +21,9 @@ pub fn table(tasks: &[Task]) -> Table {
             Some(slot) => time::exact(slot, &zone(task)).into(),
             None => Line::toned(Tone::Quiet, "-"),
         };
-        table.row([Line::from(&spec.name), schedule(&spec).into(), next, work(&spec).into()]);
+        // A broken task has no words.
+        let schedule = if task.schedule_words.is_empty() { schedule(&spec) } else { task.schedule_words.clone() };
+        table.row([Line::from(&spec.name), schedule.into(), next, work(&spec).into()]);
     }
     table
 }
@@ -43,6 +45,7 @@ pub fn details(api: &Api, task: &Task) -> Vec<Line> {
     http::view::add_terms(&mut fields, &spec.headers, &spec.expect_text, &spec.expect_json);
     fields.add_lines("body", http::view::excerpt(spec.body.as_bytes()));
     fields.add("schedule", schedule(&spec));
+    fields.add("in words", &task.schedule_words);
     fields.add("dialect", &spec.dialect);
     fields.add("zone", &spec.zone);
     // The center stores these in UTC.

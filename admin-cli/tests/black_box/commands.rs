@@ -20,7 +20,7 @@ fn every_reading_command_prints_text_and_json() {
         (&format!("worker show {}", worker.id), &["probe.echo(string)"], "/address", json!(worker.address)),
         ("handler list", &["pick.one(date,int64)", "Returns its text."], "/handlers/0/app", json!("shop")),
         ("handler show shop/probe.echo", &["text", "string"], "/handlers/0/handler/doc", json!("Returns its text.")),
-        ("task list", &["shop/nightly", "0 2 29 2 *"], "/tasks/0/spec/dialect", json!("unix")),
+        ("task list", &["shop/nightly", "At 02:00 on the 29th of February"], "/tasks/0/spec/dialect", json!("unix")),
         ("task show shop/nightly", &["probe.flaky(", "Asia/Shanghai"], "/catch_up", json!("latest")),
         ("run list", &[&id, "succeeded"], "/runs/0/id", json!(id)),
         (&format!("run show {id}"), &["succeeded", "invalid digit"], "/attempts/0/state", json!("failed")),

@@ -1,3 +1,4 @@
+use futures_util::{StreamExt, stream};
 use prost::Message;
 use tierce_proto::{self as pb, callbacks_server::Callbacks};
 use tonic::{Request, Response};
@@ -8,6 +9,9 @@ use crate::{
     node,
     store::PAGE_BYTES,
 };
+
+/// A list of endpoints may be full after one app, or may need a thousand that have none.
+const APPS_AT_ONCE: usize = 32;
 
 #[tonic::async_trait]
 impl Callbacks for Api {
@@ -57,10 +61,13 @@ impl Callbacks for Api {
         let (after, limit) = (optional::<EndpointName>(&request.page)?, page_size(request.limit, 100)?);
         let apps = self.listed_apps(&token, &request.app).await?;
         let (mut endpoints, mut bytes) = (Vec::<pb::Endpoint>::new(), 0);
-        for app in apps.iter().filter(|&app| after.as_ref().is_none_or(|after| *app >= after.app())) {
+        let lists = apps.iter().filter(|&app| after.as_ref().is_none_or(|after| *app >= after.app())).map(|app| {
             let after = after.as_ref().filter(|after| after.app() == *app).map(ToString::to_string);
-            let list = pb::ListEndpoints { after: after.unwrap_or_default(), limit: limit as u32 + 1 };
-            for endpoint in self.ask(&token, app, list).await?.into_inner().endpoints {
+            self.ask(&token, app, pb::ListEndpoints { after: after.unwrap_or_default(), limit: limit as u32 + 1 })
+        });
+        let mut lists = stream::iter(Vec::from_iter(lists)).buffered(APPS_AT_ONCE);
+        while let Some(list) = lists.next().await {
+            for endpoint in list?.into_inner().endpoints {
                 if endpoints.len() == limit || bytes > PAGE_BYTES {
                     let next_page = endpoints.last().and_then(|last| last.spec.clone()).unwrap_or_default().name;
                     return Ok(Response::new(pb::ListEndpointsResponse { endpoints, next_page }));

@@ -13,7 +13,7 @@ use http_body_util::BodyExt;
 use tonic::Status;
 
 use super::{
-    Api, Visitor, intake, json,
+    Api, Visitor, intake, json, metrics,
     rules::{Rule, rule},
 };
 use crate::model::{Role, Token, contract, hash_token, limits};
@@ -64,8 +64,8 @@ async fn admit(api: &Api, mut request: Request, next: Next, is_grpc: bool) -> Re
         json::disguise(&mut request)?;
     }
     let (mut request, share) = intake::read(request, api.quotas.begin(&token)?, as_json.as_ref()).await?;
-    // The body may have been slow to come. `status` has to work when the database does not, and changes nothing.
-    if !request.uri().path().ends_with("/GetStatus") {
+    // The body may have been slow to come. Status and metrics have to work when the database does not, and change nothing.
+    if !["/GetStatus", metrics::PATH].iter().any(|end| request.uri().path().ends_with(end)) {
         api.node.check_tokens().await?;
     }
     api.check_alive(&token)?;

@@ -8,12 +8,14 @@ mod callbacks;
 mod define;
 mod definitions;
 mod gate;
+mod insights;
 mod intake;
 mod json;
 mod ledger;
 mod lineage;
 mod logs;
 mod long_poll;
+mod metrics;
 mod nodes;
 mod parts;
 mod probes;
@@ -24,6 +26,7 @@ mod room;
 mod rules;
 mod runs;
 mod scope;
+mod search;
 mod status;
 mod tasks;
 mod throttles;
@@ -39,8 +42,9 @@ use axum::{Router, middleware};
 use tierce_proto::{
     access_server::AccessServer, alerts_server::AlertsServer, apps_server::AppsServer,
     calendars_server::CalendarsServer, callbacks_server::CallbacksServer, definitions_server::DefinitionsServer,
-    ledger_server::LedgerServer, limits_server::LimitsServer, logs_server::LogsServer, nodes_server::NodesServer,
-    runs_server::RunsServer, tasks_server::TasksServer, troubles_server::TroublesServer, workers_server::WorkersServer,
+    insights_server::InsightsServer, ledger_server::LedgerServer, limits_server::LimitsServer, logs_server::LogsServer,
+    nodes_server::NodesServer, runs_server::RunsServer, tasks_server::TasksServer, troubles_server::TroublesServer,
+    workers_server::WorkersServer,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
@@ -88,6 +92,7 @@ impl Api {
             .add_service(service!(AppsServer))
             .add_service(service!(TroublesServer))
             .add_service(service!(AlertsServer))
+            .add_service(service!(InsightsServer))
             .add_service(service!(AccessServer))
             // It carries a request of the largest size, and a little more.
             .add_service(service!(NodesServer).max_decoding_message_size(2 * limits::REQUEST_BYTES));

@@ -11,7 +11,7 @@ use tonic_health::pb::{
     health_server::{Health, HealthServer},
 };
 
-use super::{Api, Reply};
+use super::{Api, Reply, metrics};
 use crate::model::contract::CONTRACT;
 
 /// Probes give up soon, and a database that is this slow is as good as away.
@@ -49,7 +49,12 @@ pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
         ServingStatus::Serving => (StatusCode::OK, "ready\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "not ready; see the log, or `tierce status`\n"),
     };
-    routes.into_axum_router().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).into()
+    routes
+        .into_axum_router()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route(metrics::PATH, metrics::route(api))
+        .into()
 }
 
 #[derive(Clone)]

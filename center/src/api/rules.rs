@@ -20,6 +20,9 @@ const OPERATE: Rule = Rule::Roles(&[Admin, Operator]);
 const ADMINISTER: Rule = Rule::Roles(&[Admin]);
 
 pub fn rule(path: &str) -> Option<Rule> {
+    if path == super::metrics::PATH {
+        return Some(READ);
+    }
     let Some(rpc) = path.strip_prefix("/tierce.v1.") else { return OPEN.contains(&path).then_some(Rule::Open) };
     Some(match rpc.split_once('/')? {
         ("Apps", "GetStatus" | "GetApp" | "ListApps" | "ListWorkers" | "ListHandlers") => READ,
@@ -31,6 +34,8 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Tasks", "CreateTask" | "EditTask" | "PauseTask" | "ResumeTask" | "DeleteTask") => OPERATE,
         ("Tasks", "BackfillTask" | "RollBackTask") => OPERATE,
         ("Tasks", "ListRevisions" | "CompareRevisions") => READ,
+
+        ("Insights", "GetActivity" | "GetTimeline" | "ListOutcomes" | "GetDurations" | "PreviewSchedule") => READ,
 
         ("Definitions", "Diff") => INSPECT,
         ("Definitions", "Export" | "Apply") => OPERATE,

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use futures_util::{TryFutureExt, future::try_join_all};
+use futures_util::{
+    TryFutureExt,
+    future::{join_all, try_join_all},
+};
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply};
@@ -80,6 +83,25 @@ impl Api {
         Ok(try_join_all(apps.iter().map(|app| self.ask(token, app, request.clone()).map_ok(Response::into_inner)))
             .await?
             .into_iter())
+    }
+
+    /// As [`Self::gather`], with a request for each app. Among all apps, it names those that do not answer, and goes on.
+    pub(super) async fn gather_answers<R: node::Request>(
+        &self,
+        token: &Token,
+        named: &str,
+        request: impl Fn(&AppName) -> R,
+    ) -> Result<(Vec<R::Reply>, Vec<String>), Status> {
+        let (apps, mut replies, mut missing) = (self.listed_apps(token, named).await?, Vec::new(), Vec::new());
+        let asked = Vec::from_iter(apps.iter().map(|app| self.ask(token, app, request(app))));
+        for (app, reply) in apps.iter().zip(join_all(asked).await) {
+            match reply {
+                Ok(reply) => replies.push(reply.into_inner()),
+                Err(_) if named.is_empty() => missing.push(app.to_string()),
+                Err(status) => return Err(status),
+            }
+        }
+        Ok((replies, missing))
     }
 
     /// The apps for a list that the store reads, where none stands for all.

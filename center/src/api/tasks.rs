@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use tierce_proto::{self as pb, tasks_server::Tasks};
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, optional, page_size, scope::open};
+use super::{Api, Reply, optional, page_size, scope::open, search::is_search};
 use crate::{
     model::{Calendars, StoredTask, TaskName, Token},
     node,
@@ -44,13 +44,16 @@ impl Tasks for Api {
 
     async fn list_tasks(&self, request: Request<pb::ListTasksRequest>) -> Reply<pb::ListTasksResponse> {
         let (token, request) = open(request)?;
-        let apps = self.app_filter(&token, &request.app).await?;
         let (after, limit) = (optional(&request.page)?, page_size(request.limit, 100)?);
-        let (tasks, more) = self.node.store().list_tasks(&apps, after.as_ref(), limit).await?;
-        Ok(Response::new(pb::ListTasksResponse {
-            next_page: tasks.last().filter(|_| more).map(|last| last.name.to_string()).unwrap_or_default(),
-            tasks: self.describe_tasks(&tasks).await?,
-        }))
+        let (tasks, rest) = if is_search(&request) {
+            self.search_tasks(&token, &request, after, limit).await?
+        } else {
+            let apps = self.app_filter(&token, &request.app).await?;
+            let (tasks, more) = self.node.store().list_tasks(&apps, after.as_ref(), limit).await?;
+            let next_page = tasks.last().filter(|_| more).map(|last| last.name.to_string()).unwrap_or_default();
+            (tasks, pb::ListTasksResponse { next_page, ..Default::default() })
+        };
+        Ok(Response::new(pb::ListTasksResponse { tasks: self.describe_tasks(&tasks).await?, ..rest }))
     }
 
     async fn pause_task(&self, request: Request<pb::PauseTaskRequest>) -> Reply<pb::Task> {

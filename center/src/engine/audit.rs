@@ -123,6 +123,7 @@ audited! {
 unaudited!(pb::GetAppRequest, pb::ListWorkersRequest, pb::ListHandlersRequest, pb::ExplainRuns, pb::ExportApp);
 unaudited!(pb::GetEndpoint, pb::ListEndpoints, pb::ListLimitsRequest, pb::GetCalendar, pb::ListCalendarsRequest);
 unaudited!(pb::FindTroubles, pb::ListChannelsRequest, pb::ListIncidentsRequest, Watching);
+unaudited!(pb::GetActivityRequest, super::ReadDirectory, super::ReadProspects);
 // The apps' own work. Runs and ledger entries name the token that made them.
 unaudited!(pb::SubmitRequest, pb::SendRequest, pb::PrepareRequest, pb::FinishTicket, pb::RenewTicket);
 unaudited!(pb::RegisterRequest, pb::ReportRequest, pb::StageRequest, Delivered, DismissWorkers);

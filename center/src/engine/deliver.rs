@@ -105,6 +105,9 @@ impl Command for Delivered {
             }
         };
         let cause = limits::cut(cause, limits::ERROR_BYTES, 0);
+        if !was_cancelled {
+            engine.activity.tally.count_attempt(state, self.took);
+        }
         engine.update_run(id, |run| {
             let Some(attempt) = run.attempts.last_mut() else { return };
             (attempt.http_status, attempt.reply) = (self.status.into(), self.reply.clone());

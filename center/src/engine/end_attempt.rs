@@ -132,11 +132,15 @@ impl Engine {
         took: Option<Duration>,
         then: impl FnOnce(&mut Run),
     ) {
-        let now = self.now;
+        let so_far = || {
+            let started_at = instant::from_proto(self.runs.get(id)?.attempts.last()?.started_at)?;
+            Some(instant::between(started_at, self.now))
+        };
+        let took = took.or_else(so_far).unwrap_or_default();
+        self.activity.tally.count_attempt(state, took);
         self.update_run(id, |run| {
             let Some(attempt) = run.attempts.last_mut() else { return };
-            let so_far = || instant::between(instant::from_proto(attempt.started_at).unwrap_or(now), now);
-            attempt.duration = instant::duration_to_proto(took.unwrap_or_else(so_far));
+            attempt.duration = instant::duration_to_proto(took);
             (attempt.state, attempt.error, run.progress) = (state.into(), error, None);
             then(run);
         });

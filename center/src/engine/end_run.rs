@@ -7,6 +7,10 @@ impl Engine {
     /// Every ending passes through here.
     pub(super) fn end_run(&mut self, id: RunId, state: State, reason: String) {
         let now = self.now;
+        // A parent's reason may change after it has ended.
+        if self.runs.get(id).is_some_and(|run| run.ended_at.is_none() || run.state != state) {
+            self.activity.tally.count_run(state);
+        }
         self.update_run(id, |run| {
             (run.state, run.reason, run.ended_at, run.last_attempt) = (state, reason, Some(now), false);
             (run.pending, run.side) = Default::default();

@@ -89,6 +89,7 @@ impl Engine {
             post: Default::default(),
             troubles: Default::default(),
             alerts: Default::default(),
+            activity: Default::default(),
             pauses: Vec::new(),
             first_to_tend: Default::default(),
             ids: RunIds::new(entropy.number()),

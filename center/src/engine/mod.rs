@@ -4,16 +4,18 @@
 //! 2. [`Engine::begin`], and take in the rows that those name in turn, [`Command::further_needs`];
 //! 3. [`Engine::hear`] each answer and [`Engine::obey`] each command;
 //! 4. [`Engine::advance`], taking in what it needs;
-//! 5. [`Engine::finish`], commit its [`Changes`], and only then make its calls and requests, send what
+//! 5. [`Engine::finish`] and [`Engine::take_counts`], commit its [`Changes`], and only then make its calls and requests, send what
 //!    [`Engine::take_post`] gives, and give the replies.
 //!
 //! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
 
+mod activity;
 mod admit;
 mod alarms;
 mod audit;
 mod brood;
 mod call;
+mod census;
 mod changes;
 mod commands;
 mod deliver;
@@ -60,10 +62,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
+pub use activity::Levels;
 pub use audit::{ACTIONS, Audited};
 pub use call::{Call, Request};
 pub use changes::{Changes, EntryChange, KeyChange, RunChange};
-pub use commands::{Command, DismissWorkers};
+pub use commands::{Command, DismissWorkers, ReadDirectory, ReadProspects};
 pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
 pub use hold::{EPOCH_LEAP, Hold};
@@ -128,6 +131,7 @@ pub struct Engine {
     post: post::PostOffice,
     troubles: troubles::Troubles,
     alerts: incidents::Alerts,
+    activity: activity::Activity,
     /// Oldest first. The last may be in force.
     pauses: Vec<Pause>,
     first_to_tend: RunId,

@@ -4,7 +4,7 @@ use prost::Message;
 use tierce_proto as pb;
 
 use super::{Engine, meter::Meter};
-use crate::model::{Limit, NamedCalendar, Pause, RecordKey, RecordKind, Scope};
+use crate::model::{Limit, Lookback, NamedCalendar, Pause, RecordKey, RecordKind, Scope};
 
 impl Engine {
     /// Letters must come in order of their names. Gives `None` for one that cannot be read.
@@ -37,6 +37,9 @@ impl Engine {
             }
             RecordKind::Trouble => drop(self.troubles.noted.insert(name.parse().ok()?, Message::decode(body).ok()?)),
             RecordKind::Channel | RecordKind::Incident => self.alerts.load(key, body)?,
+            RecordKind::Activity => {
+                self.activity.by_lookback.insert(Lookback::parse(name).ok()?.name, Message::decode(body).ok()?);
+            }
             RecordKind::Chunk => {}
         }
         Some(())

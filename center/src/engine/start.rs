@@ -108,6 +108,9 @@ impl Engine {
         });
         let Some(run) = self.runs.get(id) else { return };
         self.throttles.count_start(run, self.now);
+        if run.attempts.len() == 1 {
+            self.activity.tally.lateness.observe(instant::between(run.due_at, self.now));
+        }
         let Placement::Worker(worker) = placement else { return self.turn.deliveries.extend(self.delivery(id)) };
         if run.terms().route == Route::RoundRobin {
             self.workers.last_in_round.insert(round_of(run).into(), worker.clone());

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use prost::Message;
 
+use super::census::Census;
 use crate::model::{Map, Refusal, Run, StoredTask, Task, TaskName, instant};
 
 /// The last slot that was fired. Slots fire in order of instant, then task, so all before it have been too.
@@ -19,6 +20,7 @@ pub struct Timetable {
     backfilling: BTreeSet<TaskName>,
     /// Of all the definitions.
     bytes: usize,
+    pub census: Census,
     pub mark: Mark,
     /// Slots up to here were held up by the center, so they queue whatever the overlap policy.
     pub behind_until: Timestamp,
@@ -37,16 +39,17 @@ impl Timetable {
     pub fn new(mark: Mark, behind_until: Timestamp, pages: Vec<Vec<StoredTask>>) -> Self {
         let count = pages.iter().map(Vec::len).sum();
         let (mut entries, mut upcoming) = (Map::with_capacity_and_hasher(count, Default::default()), Vec::new());
-        let (mut bytes, mut backfilling) = (0, BTreeSet::new());
+        let (mut bytes, mut backfilling, mut census) = (0, BTreeSet::new(), Census::default());
         for entry in pages.into_iter().flatten().map(|stored| Entry::new(stored, &mark)) {
             bytes += entry.stored.spec.encoded_len();
+            census.add(&entry.stored);
             upcoming.extend(entry.next_slot.map(|slot| (slot, entry.stored.name.clone())));
             backfilling.extend(entry.stored.backfill.is_some().then(|| entry.stored.name.clone()));
             entries.insert(entry.stored.name.clone(), entry);
         }
         // Tasks come in order of name, so this leaves the set nothing to sort.
         upcoming.sort_by_key(|(slot, _)| *slot);
-        Self { entries, upcoming: BTreeSet::from_iter(upcoming), backfilling, bytes, mark, behind_until }
+        Self { entries, upcoming: BTreeSet::from_iter(upcoming), backfilling, bytes, census, mark, behind_until }
     }
 
     /// Adds or replaces a task.
@@ -54,6 +57,7 @@ impl Timetable {
         let (name, entry) = (stored.name.clone(), Entry::new(stored, &self.mark));
         self.remove(&name);
         self.bytes += entry.stored.spec.encoded_len();
+        self.census.add(&entry.stored);
         self.upcoming.extend(entry.next_slot.map(|slot| (slot, name.clone())));
         self.backfilling.extend(entry.stored.backfill.is_some().then(|| name.clone()));
         self.entries.insert(name, entry);
@@ -63,6 +67,7 @@ impl Timetable {
         let entry = self.entries.remove(name)?;
         self.backfilling.remove(name);
         self.bytes -= entry.stored.spec.encoded_len();
+        self.census.remove(&entry.stored);
         if let Some(slot) = entry.next_slot {
             self.upcoming.remove(&(slot, name.clone()));
         }
@@ -114,6 +119,11 @@ impl Timetable {
 
     pub fn find(&self, name: &TaskName) -> Result<&StoredTask, Refusal> {
         self.get(name).ok_or_else(|| name.unknown(self.entries.keys().map(TaskName::as_str)))
+    }
+
+    /// It looks at no task if there are none.
+    pub fn broken(&self) -> impl Iterator<Item = &StoredTask> {
+        self.tasks().filter(|stored| stored.task.is_err()).take(self.census.broken as usize)
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &StoredTask> {

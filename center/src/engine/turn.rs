@@ -93,6 +93,7 @@ impl Engine {
         self.shelve_runs();
         self.throttles.shelve(self.now, &mut self.turn.changes);
         self.shelve_entries();
+        self.shelve_activity();
         let next = Turn {
             cut_short: self.turn.cut_short,
             subjects: std::mem::take(&mut self.turn.subjects),

@@ -10,9 +10,10 @@ use crate::schedule::{Calendar, Schedule, Zone};
 const STRETCHES_SEARCHED: usize = 1000;
 
 /// An app's calendars.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Calendars(pub BTreeMap<CalendarName, NamedCalendar>);
 
+#[derive(Clone)]
 pub struct NamedCalendar {
     pub name: CalendarName,
     pub spec: CalendarSpec,
@@ -46,6 +47,15 @@ impl Calendars {
     pub fn excluding<'a>(&self, task: &'a Task, slot: Timestamp) -> Option<&'a CalendarName> {
         let excludes = |named: &NamedCalendar| named.calendar.excludes(slot, named.zone(task));
         task.calendars().iter().find(|name| self.0.get(*name).is_none_or(excludes))
+    }
+
+    /// Whether the named ones all let a slot at `at` fire, and the next instant at which that may change.
+    pub fn stretch(&self, names: &[CalendarName], zone: &Zone, at: Timestamp) -> (bool, Timestamp) {
+        names.iter().fold((true, Timestamp::MAX), |(is_open, change), name| {
+            let Some(NamedCalendar { calendar, zone: own, .. }) = self.0.get(name) else { return (false, change) };
+            let zone = own.as_ref().unwrap_or(zone);
+            (is_open && !calendar.excludes(at, zone), calendar.next_change(at, zone).into_iter().fold(change, Ord::min))
+        })
     }
 
     /// The first slot after `after` that no calendar of the task excludes.

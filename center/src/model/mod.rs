@@ -1,5 +1,6 @@
 //! Tasks, runs and signatures: types that cannot be invalid, parsed once from the text that clients send.
 
+mod activity;
 mod address;
 mod alert;
 mod alert_rules;
@@ -11,6 +12,7 @@ mod channel;
 pub mod contract;
 pub mod credentials;
 mod digest;
+mod directory;
 mod edit;
 mod endpoint;
 mod expectation;
@@ -35,15 +37,18 @@ mod refusal;
 mod run;
 mod run_id;
 mod run_record;
+mod schedule_words;
 mod schema;
 mod signature;
 mod stored_task;
+mod tally;
 mod target;
 mod task;
 mod task_edit;
 mod task_target;
 mod terms;
 mod throttle;
+mod timeline;
 mod token;
 mod trace;
 pub mod trouble;
@@ -52,6 +57,7 @@ pub mod why;
 mod written;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};
+pub use activity::Lookback;
 pub use address::is_loopback;
 pub use alert::{Alert, News};
 pub use alert_rules::{AlertRules, parse_scope};
@@ -61,6 +67,7 @@ pub use calendars::{Calendars, NamedCalendar};
 pub use catalogue::{Catalogue, Offer};
 pub use channel::Channel;
 pub use digest::digest;
+pub use directory::Directory;
 pub use edit::{changed_fields, field_names, with_fields};
 pub use endpoint::{Endpoint, SigningKey};
 pub use expectation::Expectation;
@@ -82,6 +89,7 @@ pub use run::{Run, Shelf};
 pub use run_id::{RunId, RunIds};
 pub use signature::Signature;
 pub use stored_task::StoredTask;
+pub use tally::{Histogram, Tally, add_counts};
 pub use target::{Binding, Target};
 pub use task::{Task, Timing};
 pub use task_edit::edited_spec;
@@ -92,6 +100,7 @@ pub use throttle::{Limit, Scope};
 pub use tierce_proto::attempt::State as AttemptState;
 pub use tierce_proto::run::{Origin, Pending, State};
 pub use tierce_proto::token::Role;
+pub use timeline::{Outlooks, Prospects, Slots, join_timelines};
 pub use token::{ADMIN, CENTER, Token, TokenHash, hash_token, reserved_app};
 pub use trace::Trace;
 pub use written::{Secrets, references};
@@ -107,4 +116,14 @@ where
     Refusal: From<T::Err>,
 {
     Ok((!text.is_empty()).then(|| text.parse()).transpose()?)
+}
+
+/// The `count` least of `items`, in order, found without sorting the rest.
+pub fn least<T: Ord>(mut items: Vec<T>, count: usize) -> Vec<T> {
+    if count < items.len() {
+        items.select_nth_unstable(count);
+        items.truncate(count);
+    }
+    items.sort_unstable();
+    items
 }

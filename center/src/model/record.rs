@@ -29,4 +29,6 @@ pub enum RecordKind {
     Channel = 10,
     /// Its channel, and what it is of; an `Incident`.
     Incident = 11,
+    /// `hour` or `day`; a `StoredActivity`.
+    Activity = 12,
 }

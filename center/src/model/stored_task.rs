@@ -104,6 +104,7 @@ impl StoredTask {
         let slots = std::iter::successors(next(&now.max(self.settled_through)), next);
         pb::Task {
             next_slots: slots.take(3).filter_map(instant::to_proto).collect(),
+            schedule_words: task.schedule_words(&self.spec.cron),
             overlap: task.overlap.to_string(),
             catch_up: task.catch_up.to_string(),
             ..shown

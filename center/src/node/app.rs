@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Mutex, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, Job, job};
 use crate::{
     dispatch::Mailboxes,
     engine::Audited,
-    model::{AppName, Caller, NodeId},
+    model::{AppName, Caller, NodeId, Outlooks},
 };
 
 /// Why an app is not being scheduled, if it is not.
@@ -22,6 +22,8 @@ pub struct App {
     /// `None` until the first load has ended.
     pub(super) health: watch::Receiver<Option<Health>>,
     pub(super) mailboxes: Arc<Mailboxes>,
+    /// The node's, which all its apps share.
+    pub(super) outlooks: Arc<Mutex<Outlooks>>,
     pub(super) ending: CancellationToken,
 }
 

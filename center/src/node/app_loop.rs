@@ -45,6 +45,7 @@ impl AppLoop {
             inbox,
             health: watched,
             mailboxes: mailboxes.clone(),
+            outlooks: shared.outlooks.clone(),
             ending: ending.clone(),
         };
         shared

@@ -1,6 +1,6 @@
 //! Group commit, with no timer: each transaction takes what gathered during the one before.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use futures_util::{
     FutureExt,
@@ -8,6 +8,7 @@ use futures_util::{
 };
 use tokio::sync::{mpsc, oneshot, watch};
 
+use super::Metrics;
 use crate::{
     engine::TURN_WEIGHT,
     store::{Commit, Error, Store},
@@ -26,7 +27,11 @@ pub struct Committer(mpsc::Sender<Request>);
 
 impl Committer {
     /// The future ends once every `Committer` is dropped. It tells `committed` of each transaction.
-    pub fn new(store: Arc<Store>, committed: watch::Sender<()>) -> (Self, impl Future<Output = ()>) {
+    pub fn new(
+        store: Arc<Store>,
+        committed: watch::Sender<()>,
+        metrics: Arc<Metrics>,
+    ) -> (Self, impl Future<Output = ()>) {
         let (sender, mut queue) = mpsc::channel::<Request>(QUEUE);
         let run = async move {
             while let Some(first) = queue.recv().await {
@@ -40,7 +45,9 @@ impl Committer {
                 // Two nodes that lock apps in the same order cannot deadlock.
                 group.sort_by(|(a, _), (b, _)| a.app.cmp(&b.app));
                 let (commits, waiting): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-                for (app, result) in waiting.into_iter().zip(store.commit(&commits).await) {
+                let (began, results) = (Instant::now(), store.commit(&commits).await);
+                metrics.count_commit(began.elapsed(), results.iter().any(Result::is_err));
+                for (app, result) in waiting.into_iter().zip(results) {
                     let _ = app.send(result);
                 }
                 committed.send_replace(());

@@ -11,11 +11,13 @@ mod greeter;
 mod job;
 mod keeper;
 mod log_writer;
+mod metrics;
 mod outbound;
 mod request;
 mod retention;
 mod roster;
 mod spread;
+mod summaries;
 mod token_changes;
 mod tokens;
 mod turn;
@@ -39,6 +41,7 @@ pub use clock::{Clock, StepFilter};
 pub use error::Error;
 pub use job::{Job, Receiver, job};
 pub use log_writer::LogWriter;
+pub use metrics::{AppMetrics, Commits};
 pub use request::Request;
 pub use retention::Retention;
 pub use roster::{BEAT, Duty, NODE_LEASE, Roster};
@@ -49,11 +52,12 @@ pub use crate::dispatch::{Dialler, Guard};
 use crate::{
     dispatch::Courier,
     engine::Settings,
-    model::{AppName, NodeId},
+    model::{AppName, NodeId, Outlooks},
     store::{self, Member, Store},
 };
 use committer::Committer;
 use keeper::{Keeper, View};
+use metrics::Metrics;
 use tokens::Tokens;
 
 pub struct Node {
@@ -71,6 +75,8 @@ struct Shared {
     courier: Courier,
     dialler: Dialler,
     tokens: Tokens,
+    metrics: Arc<Metrics>,
+    outlooks: Arc<tokio::sync::Mutex<Outlooks>>,
     settings: Settings,
     view: watch::Sender<View>,
     unreachable: watch::Sender<Vec<pb::Unreachable>>,
@@ -96,7 +102,8 @@ impl Node {
             store.forget_nodes().await?;
         }
         let (store, (commits, committed)) = (Arc::new(store), watch::channel(()));
-        let (committer, run_committer) = Committer::new(store.clone(), commits);
+        let metrics = Arc::<Metrics>::default();
+        let (committer, run_committer) = Committer::new(store.clone(), commits, metrics.clone());
         // It outlives the loops, to finish their last commits, and ends with the node.
         tokio::spawn(run_committer);
         let (log_writer, run_log_writer) = LogWriter::new(store.clone());
@@ -108,6 +115,8 @@ impl Node {
             courier: Courier::new(for_bare_urls),
             dialler,
             tokens: Tokens::default(),
+            metrics,
+            outlooks: Arc::default(),
             settings,
             view: watch::Sender::new(View::new(Roster::new(me))),
             unreachable: Default::default(),

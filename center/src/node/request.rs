@@ -46,6 +46,8 @@ macro_rules! commands {
                 match forwarded.kind.as_str() {
                     $(stringify!($kind) => Box::pin(self.run_forwarded::<pb::$kind>(forwarded)).await,)+
                     pb::PullRequest::KIND => self.run_forwarded::<pb::PullRequest>(forwarded).await,
+                    pb::ListTasksRequest::KIND => Box::pin(self.run_forwarded::<pb::ListTasksRequest>(forwarded)).await,
+                    pb::CountSlots::KIND => Box::pin(self.run_forwarded::<pb::CountSlots>(forwarded)).await,
                     _ => Err(Refusal::Conflict(format!(
                         "the app's owner runs version {}, which does not know this request; finish the upgrade",
                         env!("CARGO_PKG_VERSION")
@@ -64,6 +66,7 @@ commands! {
     ListWorkersRequest => with_pulling,
     ListHandlersRequest,
     FindTroubles,
+    GetActivityRequest,
     RegisterRequest,
     ReportRequest => with_call_to_pull,
     StageRequest,

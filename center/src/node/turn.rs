@@ -6,8 +6,8 @@ use tokio::{
 
 use super::{Job, committer::Committing};
 use crate::{
-    engine::{Answer, Call, Delivery, Engine, Needs, Now, Span},
-    model::AppName,
+    engine::{Answer, Call, Delivery, Engine, Levels, Needs, Now, Span},
+    model::{AppName, Tally},
     store::{self, Commit, Store},
 };
 
@@ -22,6 +22,7 @@ pub struct Turn {
     /// Each must get exactly one [`crate::engine::Posted`].
     pub post: Vec<(AppName, pb::Post)>,
     pub spans: Vec<Span>,
+    pub counts: (Tally, Levels),
 }
 
 /// Where a turn reads its rows.
@@ -74,6 +75,7 @@ impl Turn {
             deliveries,
             post: engine.take_post(),
             spans: engine.take_spans(),
+            counts: engine.take_counts(),
         })
     }
 

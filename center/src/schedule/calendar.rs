@@ -11,6 +11,7 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 const FORMS: &str = "write a date (`2027-10-01`), a month and day (`12-25`), a weekday (`sat`), \
                      a range (`2027-10-01..2027-10-07`) or a part of the day (`02:00-03:00`)";
 
+#[derive(Clone)]
 pub struct Calendar {
     excluded: Vec<Days>,
     included: Vec<Days>,
@@ -19,6 +20,7 @@ pub struct Calendar {
 }
 
 /// Each holds both its ends. The last two may wrap.
+#[derive(Clone)]
 enum Days {
     Dates(Date, Date),
     Yearly((i8, i8), (i8, i8)),
@@ -26,6 +28,7 @@ enum Days {
 }
 
 /// It holds its start and not its end, and may wrap.
+#[derive(Clone)]
 struct Window(Time, Time);
 
 impl Calendar {
@@ -53,10 +56,10 @@ impl Calendar {
         self.excludes_day(local.date()) || is_in(&self.closed) || !self.open.is_empty() && !is_in(&self.open)
     }
 
-    /// The first instant after an excluded one that may not be excluded.
+    /// The first instant after `at` that it may treat differently.
     pub fn next_change(&self, at: Timestamp, zone: &Zone) -> Option<Timestamp> {
         let local = zone.time_zone().to_datetime(at);
-        let edges = self.closed.iter().map(|window| window.1).chain(self.open.iter().map(|window| window.0));
+        let edges = self.closed.iter().chain(&self.open).flat_map(|window| [window.0, window.1]);
         let next = match edges.filter(|&edge| edge > local.time()).min() {
             Some(edge) if !self.excludes_day(local.date()) => local.date().to_datetime(edge),
             _ => local.date().tomorrow().ok()?.to_datetime(Time::midnight()),

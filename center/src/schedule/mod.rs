@@ -13,7 +13,7 @@ mod tiers;
 mod time;
 mod zone;
 
-pub use self::cron::{Cron, Dialect};
+pub use self::cron::{Cron, Dialect, listed};
 pub use calendar::Calendar;
 pub use duration::{format_duration, parse_duration};
 pub use invalid::{Invalid, nearest, quoted};

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Cron, Zone};
 
 /// A set of slots. Every span here is `(after, through]`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Schedule {
     Cron {
         cron: Cron,

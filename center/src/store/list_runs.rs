@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use sea_orm::{
-    ColumnTrait, Condition, DatabaseConnection, DbBackend, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
+    ColumnTrait, Condition, DatabaseConnection, DbBackend, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
     QueryTrait,
     sea_query::{Expr, ExprTrait},
 };
@@ -12,6 +12,7 @@ use tierce_proto as pb;
 use super::{
     Error, Store,
     entities::{app, history, live_run, run_key},
+    list_history::history_rows,
     page_by_app::among_apps,
     rows::{self, Budget, RunRow},
 };
@@ -39,11 +40,15 @@ pub struct RunFilter {
     pub page: Option<RunPage>,
 }
 
-/// Where a page ended. The bucket lets a deep page start as quickly as the first.
+/// The last run of a page.
 #[derive(Clone, Copy)]
-pub struct RunPage {
-    last: RunId,
-    bucket: i64,
+pub struct RunPage(RunId);
+
+impl RunFilter {
+    /// The id that all its runs are below.
+    pub(super) fn below(&self) -> Option<RunId> {
+        self.before.into_iter().chain(self.page.map(|page| page.0)).min()
+    }
 }
 
 impl Store {
@@ -93,27 +98,24 @@ impl Store {
             if next.is_some() && (budget.is_spent() || Some(id) <= end) {
                 return Ok((runs, next));
             }
-            let run = row.describe();
-            next =
-                Some(RunPage { last: id, bucket: if run.number == 0 { i64::MAX } else { rows::bucket(run.number) } });
-            runs.push(run);
+            next = Some(RunPage(id));
+            runs.push(row.describe());
         }
         Ok((runs, next.filter(|_| end.is_some())))
     }
 }
 
-/// The filter, on the columns that both tables have, but for the app.
+/// The filter, on the columns that both tables have, but for its apps.
 async fn common_conditions(db: &DatabaseConnection, filter: &RunFilter) -> Result<Condition, Error> {
-    let before = [filter.before, filter.page.map(|page| page.last)].into_iter().flatten().min();
     let conditions = Condition::all()
-        .add_option(among_apps(&filter.among))
         .add_option(filter.task.as_ref().map(|task| Expr::col("task").eq(task.as_str())))
         .add_option(filter.endpoint.as_ref().map(|endpoint| Expr::col("endpoint").eq(endpoint.as_str())))
         .add_option(filter.state.map(|state| Expr::col("state").eq(i32::from(state))))
         .add_option(filter.from.map(|from| Expr::col("id").gte(from.to_bytes())))
-        .add_option(before.map(|before| Expr::col("id").lt(before.to_bytes())));
+        .add_option(filter.below().map(|before| Expr::col("id").lt(before.to_bytes())));
     if let Some(key) = &filter.key {
         let keys = run_key::Entity::find().filter(in_apps(filter)).filter(run_key::Column::RunKey.eq(key.as_bytes()));
+        let keys = among_apps(&filter.among).into_iter().fold(keys, QueryFilter::filter);
         return Ok(conditions.add(Expr::col("id").is_in(keys.all(db).await?.into_iter().map(|row| row.run_id))));
     }
     Ok(conditions)
@@ -133,6 +135,7 @@ async fn live_rows(
     common: Condition,
     budget: &mut Budget,
 ) -> Result<Vec<live_run::Model>, Error> {
+    let common = common.add_option(among_apps(&filter.among));
     let mut query = live_run::Entity::find().filter(common).order_by_desc(live_run::Column::Id);
     // Lanes may hold millions, but only waiting runs that have no task.
     if filter.task.is_some() || filter.state.is_some_and(|state| state != State::Waiting) {
@@ -150,49 +153,9 @@ async fn has_backlog(db: &DatabaseConnection, filter: &RunFilter) -> Result<bool
     Ok(live.offset(BACKLOG_ROWS).into_tuple::<i64>().one(db).await?.is_some())
 }
 
-async fn history_rows(
-    db: &DatabaseConnection,
-    filter: &RunFilter,
-    common: Condition,
-    budget: &mut Budget,
-) -> Result<Vec<history::Model>, Error> {
-    use history::Column::{App, Bucket, Id};
-    let of_app = filter.app.as_ref().filter(|_| filter.key.is_none()).map(|app| App.eq(app.as_str()));
-    let query = history::Entity::find().filter(common.add_option(of_app));
-    let app = match (filter.state, &filter.app) {
-        (Some(State::Waiting | State::Running | State::Parked), _) => return Ok(Vec::new()),
-        // The partial index is used only by a query that repeats its condition to the letter.
-        (Some(state), _) if state != State::Succeeded && filter.task.is_none() => {
-            return budget.read(db, query.filter(Expr::cust("state <> 3")).order_by_desc(Id)).await;
-        }
-        (_, Some(app)) if filter.key.is_none() => app,
-        _ => return budget.read(db, query.order_by_desc(Id)).await,
-    };
-
-    let of_app = || history::Entity::find().filter(App.eq(app.as_str())).select_only();
-    let end = |order| of_app().column(Bucket).order_by(Bucket, order).into_tuple::<i64>().one(db);
-    let (Some(oldest), Some(newest)) = (end(Order::Asc).await?, end(Order::Desc).await?) else { return Ok(Vec::new()) };
-    let mut top = filter.page.map_or(newest, |page| Ord::min(page.bucket, newest));
-    let (mut rows, mut step) = (Vec::new(), 1);
-    while top >= oldest && !budget.is_spent() {
-        let bottom = top - step + 1;
-        let buckets = query.clone().filter(Bucket.is_in(bottom..=top));
-        rows.extend(budget.read(db, buckets.order_by_desc(Bucket).order_by_desc(Id)).await?);
-        if let Some(from) = filter.from {
-            let sample = of_app().column(Id).filter(Bucket.eq(bottom)).into_tuple::<Vec<u8>>().one(db).await?;
-            if sample.is_some_and(|id| id < from.to_bytes()) {
-                break;
-            }
-        }
-        // A task may have a run in one bucket of hundreds. The app has 16,384 in each, all to be sorted.
-        (top, step) = (bottom - 1, if filter.task.is_some() { Ord::min(step * 4, 256) } else { 1 });
-    }
-    Ok(rows)
-}
-
 impl fmt::Display for RunPage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}", self.last, self.bucket)
+        self.0.fmt(f)
     }
 }
 
@@ -200,10 +163,7 @@ impl FromStr for RunPage {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let page = text
-            .split_once('.')
-            .and_then(|(last, bucket)| Some(Self { last: last.parse().ok()?, bucket: bucket.parse().ok()? }));
-        page.ok_or_else(|| {
+        text.parse().map(Self).map_err(|_| {
             Refusal::Invalid("`page` is not the `next_page` of a list of runs; leave it out to start again".into())
         })
     }

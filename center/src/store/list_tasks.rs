@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{
@@ -13,6 +15,8 @@ use crate::model::{AppName, StoredTask, TaskName};
 
 /// How many names are searched for one near a misspelt one.
 const NAMES_SEARCHED: u64 = 20_000;
+/// The database tries each of them in each of their apps.
+const NAMES_PER_QUERY: usize = 32;
 
 impl Store {
     pub async fn task(&self, name: &TaskName) -> Result<Option<StoredTask>, Error> {
@@ -44,6 +48,23 @@ impl Store {
         let after = after.map(|name| (name.app(), name.as_str().into()));
         let (rows, more) = self.page_by_app(Entity::find(), Column::Name, apps, after, limit).await?;
         Ok((rows.into_iter().filter_map(stored).collect(), more))
+    }
+
+    /// Those of the named tasks that exist, as far as they fit a page, and how many of the names that covers.
+    /// The names must be in order of app and name.
+    pub async fn named_tasks(&self, names: &[TaskName]) -> Result<(Vec<StoredTask>, usize), Error> {
+        let (mut budget, mut tasks) = (Budget { rows: names.len(), bytes: PAGE_BYTES }, Vec::new());
+        for some in names.chunks(NAMES_PER_QUERY) {
+            let apps = BTreeSet::from_iter(some.iter().map(|name| name.app().to_string()));
+            let query = Entity::find().filter(Column::App.is_in(apps));
+            let query = query.filter(Column::Name.is_in(some.iter().map(TaskName::as_str)));
+            let query = query.order_by_asc(Column::App).order_by_asc(Column::Name);
+            tasks
+                .extend(self.lister.run(async |db| budget.read(db, query).await).await?.into_iter().filter_map(stored));
+        }
+        let last = tasks.last().filter(|_| budget.is_spent());
+        let covered = last.and_then(|last| names.iter().position(|name| *name == last.name));
+        Ok((tasks, covered.map_or(names.len(), |last| last + 1)))
     }
 }
 

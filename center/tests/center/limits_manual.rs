@@ -38,6 +38,8 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("arrive", &[time(REQUEST_TIME)]),
         ("batch", &[BATCH_RUNS, LEDGER_STEPS].map(count)),
         ("page", &[count(PAGE_ITEMS)]),
+        ("search", &[size(SEARCH_BYTES), count(PREVIEW_SLOTS)]),
+        ("outcomes", &[OUTCOME_TASKS, OUTCOMES].map(count)),
         ("name", &[NAME_BYTES, LONG_NAME_BYTES].map(size)),
         ("signature", &[SIGNATURE_BYTES, KEY_BYTES].map(size)),
         ("note", &[size(NOTE_BYTES)]),

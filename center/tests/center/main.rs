@@ -14,6 +14,7 @@ mod fan_out;
 mod following;
 mod hold;
 mod incidents;
+mod insights;
 mod ledger;
 mod limits;
 mod limits_manual;

@@ -41,6 +41,7 @@ on_each_database!(
     an_engine_that_lost_its_epoch_writes_nothing,
     a_long_lane_is_served_in_order_and_listed_in_pages,
     more_tasks_than_a_page_all_load,
+    runs_are_found_across_many_buckets,
     large_runs_are_stored_and_listed_whole,
     keys_are_bytes_and_outlast_history,
     pruning_takes_only_what_ended_long_ago,
@@ -115,6 +116,42 @@ async fn a_long_lane_is_served_in_order_and_listed_in_pages(mut world: World, ur
     assert_eq!(listed(RunFilter { from: a_second_in, ..shop() }, 50).await, [&*last]);
     assert_eq!(listed(RunFilter { before: a_second_in, task: Some(task("t")), ..shop() }, 50).await, [&*first]);
     assert!(listed(RunFilter { app: Some("Shop".parse().unwrap()), ..shop() }, 50).await.is_empty());
+}
+
+async fn runs_are_found_across_many_buckets(mut world: World, url: Option<&str>) {
+    world.ask(create("t", "manual=yes")).await.unwrap();
+    world.ask(create("rare", "manual=yes | script=0s fail")).await.unwrap();
+    let rare = world.ask(trigger("rare")).await.unwrap().id;
+    let hook = world.send_one(callback(HOOK, "0s 200")).await;
+    let mut ids = Vec::new();
+    for bucket in [0, 1, 2, 7, 8, 300] {
+        world.tamper(url, &format!("UPDATE tierce_apps SET runs_made = {}", (bucket << 14) + 10)).await;
+        world.away("1s").await;
+        for _ in 0..2 {
+            ids.push(world.ask(trigger("t")).await.unwrap().id);
+        }
+    }
+
+    let shop = || RunFilter { app: Some("shop".parse().unwrap()), ..Default::default() };
+    let listed = async |filter, size| world.list(filter, size).await.into_iter().map(|run| run.id).collect::<Vec<_>>();
+    for (at, id) in ids.iter().enumerate() {
+        let (of_task, id) = (|| RunFilter { task: Some(task("t")), ..shop() }, id.parse().ok());
+        assert_eq!(listed(RunFilter { from: id, ..of_task() }, 50).await, ids[at..]);
+        assert_eq!(listed(RunFilter { before: id, ..of_task() }, 50).await, ids[..at]);
+    }
+    let among = ["mail", "shop"].map(|app| app.parse().unwrap()).into();
+    assert_eq!(
+        listed(RunFilter { among, ..Default::default() }, 5).await,
+        [&[rare.clone(), hook.clone()], &ids[..]].concat()
+    );
+    assert_eq!(listed(RunFilter { endpoint: format!("shop/{HOOK}").parse().ok(), ..shop() }, 1).await, [hook]);
+
+    world.ask(edit("t", "script=1h ok")).await.unwrap();
+    ids.push(world.ask(trigger("t")).await.unwrap().id);
+    let outcomes = world.store.outcomes(&[task("t"), task("none"), task("rare")], 6).await.unwrap();
+    let runs = |at: usize| Vec::from_iter(outcomes[at].runs.iter().rev().map(|run| run.run_id.clone()));
+    assert_eq!([runs(0), runs(1), runs(2)], [ids[7..].to_vec(), vec![], vec![rare]]);
+    assert_eq!([0, 2].map(|at| outcomes[at].runs[0].state()), [State::Running, State::Failed]);
 }
 
 async fn more_tasks_than_a_page_all_load(mut world: World, _: Option<&str>) {

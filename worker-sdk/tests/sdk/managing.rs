@@ -148,7 +148,8 @@ async fn tasks_and_children_are_listed_to_their_last_page() {
     let client = client(&center.url);
     let answers = async {
         for (page, next_page) in [("", "2"), ("2", "")] {
-            let answer = ListTasksResponse { tasks: vec![Task::default()], next_page: next_page.into() };
+            let answer =
+                ListTasksResponse { tasks: vec![Task::default()], next_page: next_page.into(), ..Default::default() };
             let request = ListTasksRequest { app: "shop".into(), page: page.into(), ..Default::default() };
             let asked = center.others.next().await.answer(answer.encode_to_vec());
             assert_eq!(asked, ("list_tasks", request.encode_to_vec()));

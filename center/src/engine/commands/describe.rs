@@ -5,7 +5,7 @@ use tierce_proto::{self as pb, worker::State as WorkerState};
 use super::{Command, stranded::stranded};
 use crate::{
     engine::{Engine, Hold},
-    model::{Caller, Offer, Pause, Refusal, Signature, instant},
+    model::{Caller, Offer, Pause, Refusal, Signature, instant, least},
 };
 
 const NAMED_RUNS: usize = 20;
@@ -15,13 +15,13 @@ impl Command for pb::GetAppRequest {
     type Reply = pb::App;
 
     fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::App, Refusal> {
-        let (tasks, counts) = (|| engine.timetable.tasks(), &engine.runs.counts);
-        let broken = tasks().filter(|stored| stored.task.is_err()).map(|stored| &stored.name);
+        let (census, counts) = (&engine.timetable.census, &engine.runs.counts);
+        let broken = engine.timetable.broken().map(|stored| &stored.name);
         Ok(pb::App {
             name: engine.app.to_string(),
             epoch: engine.epoch,
             tasks: engine.timetable.len() as u64,
-            paused_tasks: tasks().filter(|stored| stored.is_paused()).count() as u64,
+            paused_tasks: census.paused,
             workers: engine.workers.by_id.len() as u32,
             waiting_runs: counts.waiting,
             running_runs: counts.running,
@@ -41,9 +41,8 @@ impl Command for pb::GetAppRequest {
     }
 }
 
-pub(super) fn first<T: Ord + ToString>(mut names: Vec<T>, count: usize) -> Vec<String> {
-    names.sort_unstable();
-    names.iter().take(count).map(T::to_string).collect()
+pub(super) fn first<T: Ord + ToString>(names: Vec<T>, count: usize) -> Vec<String> {
+    least(names, count).iter().map(T::to_string).collect()
 }
 
 impl Command for pb::ListWorkersRequest {

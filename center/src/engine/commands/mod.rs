@@ -27,11 +27,13 @@ mod skips;
 mod stage;
 mod stranded;
 mod submit;
+mod summaries;
 mod survey;
 mod ticket;
 mod trigger;
 
 pub use dismiss::DismissWorkers;
+pub use summaries::{ReadDirectory, ReadProspects};
 
 use super::{Engine, Needs};
 use crate::model::{Binding, CENTER, Caller, Reading, Refusal, Run, Signature, Terms, limits, reserved_app};

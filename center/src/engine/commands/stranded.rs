@@ -27,7 +27,8 @@ pub fn stranded(engine: &Engine, counts: fn(&StoredTask) -> bool) -> Vec<pb::Str
     // Each answer takes a look at every worker, and many tasks have one handler.
     let (mut by_need, mut answers) = (BTreeMap::<Need, Work>::new(), Map::default());
     let mut unmet = |need| *answers.entry(need).or_insert_with(|| unmet(engine, need));
-    let tasks = engine.timetable.tasks().filter(|stored| counts(stored));
+    let any_unmet = engine.timetable.census.needs.keys().any(|(handler, labels)| unmet((handler, labels)).is_some());
+    let tasks = engine.timetable.tasks().take_while(|_| any_unmet).filter(|stored| counts(stored));
     for (name, task) in tasks.filter_map(|stored| Some((&stored.name, stored.task.as_ref().ok()?))) {
         let labels = task.terms.as_ref().map_or(&[][..], |terms| &terms.labels);
         if let Some(need) = task.target.handler().and_then(|handler| unmet((handler, labels))) {

@@ -52,7 +52,7 @@ impl Engine {
             None => self.silent_until().map(|_| resume("slots were fired under a clock that was ahead")),
         };
         let mut found = BTreeMap::from_iter(of_app.map(|detail| stopped(Site::App, detail)));
-        found.extend(self.timetable.tasks().filter_map(|stored| {
+        found.extend(self.timetable.broken().filter_map(|stored| {
             Some(stopped(Site::Task(stored.name.clone()), stored.task.as_ref().err()?.to_string()))
         }));
         let unmet = if self.pause().is_some() { Vec::new() } else { stranded(self, |stored| !stored.is_paused()) };

@@ -68,6 +68,9 @@ impl<'a> Tenure<'a> {
             return false;
         }
         self.engine.stop_delivering();
+        if self.engine.has_unwritten_activity() {
+            return false;
+        }
         // A request that is cut off is made again by the next owner, so its receiver may see it twice.
         !self.outbound.has_requests() || *self.end_by.get_or_insert(Instant::now() + REQUESTS_GRACE) <= Instant::now()
     }
@@ -125,6 +128,7 @@ impl<'a> Tenure<'a> {
             self.of.queue.fail(jobs, &error);
             return Err(error);
         }
+        self.of.shared.metrics.count_turn(self.engine.app(), &turn.counts);
         self.outbound.start(&self.of.shared, &self.engine, turn);
         self.of.mark_healthy();
         jobs.into_iter().for_each(|job| job.answer(Ok(())));

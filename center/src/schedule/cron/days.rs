@@ -17,13 +17,13 @@ const YEAR: Field = Field { cycle: None, ..Field::numeric("year", 1970, 2199) };
 /// The matching dates, as days since 1970 began.
 #[derive(Debug, PartialEq)]
 pub(super) struct Days {
-    of_month: DaysOfMonth,
+    pub of_month: DaysOfMonth,
     pub of_week: DaysOfWeek,
     /// Whether one of the two day fields suffices.
-    either: bool,
-    months: u32,
+    pub either: bool,
+    pub months: u32,
     /// In order; `None` is every year.
-    years: Option<Box<[u32]>>,
+    pub years: Option<Box<[u32]>>,
 }
 
 impl Days {

@@ -8,17 +8,17 @@ const FIELD: Field = Field::numeric("day-of-month", 1, 31);
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct DaysOfMonth {
-    exact: Marks,
+    pub exact: Marks,
     /// Marks with a `W`, which move off a weekend.
-    nearest_weekday: Marks,
+    pub nearest_weekday: Marks,
 }
 
 #[derive(Debug, Default, PartialEq)]
-struct Marks {
+pub(super) struct Marks {
     /// Bit n is the n-th.
-    from_start: u32,
+    pub from_start: u32,
     /// Bit n is `L-n`.
-    from_end: u32,
+    pub from_end: u32,
 }
 
 impl DaysOfMonth {

@@ -19,7 +19,7 @@ const LAST: u8 = 1;
 
 /// For each weekday from Sunday, its matching occurrences.
 #[derive(Debug, PartialEq)]
-pub(super) struct DaysOfWeek([u8; 7]);
+pub(super) struct DaysOfWeek(pub [u8; 7]);
 
 impl DaysOfWeek {
     pub fn parse(list: &str, dialect: Dialect) -> Result<DaysOfWeek, String> {
@@ -45,6 +45,12 @@ impl DaysOfWeek {
             }
         }
         Ok(DaysOfWeek(days))
+    }
+
+    /// The set of its weekdays, with Sunday as bit 0, unless it has only some occurrences of one.
+    pub fn whole_days(&self) -> Option<u32> {
+        let days = || (0..).zip(self.0).filter(|&(_, occurrences)| occurrences != 0);
+        days().all(|(_, occurrences)| occurrences & EVERY == EVERY).then(|| bits(days().map(|(day, _)| day)))
     }
 
     pub fn in_month(&self, month: &Month) -> u32 {

@@ -9,8 +9,10 @@ mod month;
 mod parse;
 mod stretch;
 mod times;
+mod words;
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
@@ -20,6 +22,7 @@ use self::days::Days;
 pub use self::dialect::Dialect;
 use self::stretch::{DaylightSaving, stretches};
 use self::times::Times;
+pub use self::words::listed;
 use super::{Invalid, Zone, limits, quoted};
 
 const DAY: i64 = 86_400;
@@ -72,6 +75,11 @@ impl Cron {
         self.0.dialect
     }
 
+    /// In English, such as `At 02:00 on weekdays`; `None` if it has no plain reading.
+    pub fn words(&self) -> Option<String> {
+        words::words(&self.0)
+    }
+
     /// The first slot strictly after `after`.
     pub fn next_after(&self, after: Timestamp, zone: &Zone) -> Option<Timestamp> {
         let start = second_after(after);
@@ -115,6 +123,21 @@ impl Cron {
                 self.0.count(at_once).min(1) + self.0.count(in_turn)
             })
             .sum()
+    }
+}
+
+/// Those that share a reading are equal. Two spellings of the same slots are not.
+impl PartialEq for Cron {
+    fn eq(&self, other: &Cron) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Cron {}
+
+impl Hash for Cron {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
     }
 }
 

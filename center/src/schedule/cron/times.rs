@@ -27,6 +27,11 @@ impl Times {
         Some(self.0.after(&just_before).next()?.timestamp() - DAY).filter(|&next| next < DAY)
     }
 
+    /// Its seconds, minutes and hours, each in order.
+    pub fn fields(&self) -> [Vec<u32>; 3] {
+        [self.0.seconds().iter().collect(), self.0.minutes().iter().collect(), self.0.hours().iter().collect()]
+    }
+
     pub fn per_day(&self) -> u64 {
         u64::from(self.0.hours().count() * self.0.minutes().count() * self.0.seconds().count())
     }

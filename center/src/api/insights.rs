@@ -1,0 +1,99 @@
+use std::iter::successors;
+
+use tierce_proto::{self as pb, insights_server::Insights};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, scope::open};
+use crate::{
+    model::{Calendars, Lookback, Refusal, Set, State, Task, TaskName, instant, join_timelines, limits},
+    store::RunFilter,
+};
+
+const TIMED_RUNS: usize = 50;
+
+#[tonic::async_trait]
+impl Insights for Api {
+    async fn get_activity(&self, request: Request<pb::GetActivityRequest>) -> Reply<pb::Activity> {
+        let (token, request) = open(request)?;
+        let lookback = Lookback::parse(&request.period)?;
+        let (apps, missing_apps) = self.gather_answers(&token, &request.app, |_| request.clone()).await?;
+        Ok(Response::new(pb::Activity { missing_apps, ..lookback.describe(&apps, self.node.clock().now().wall) }))
+    }
+
+    async fn get_timeline(&self, request: Request<pb::GetTimelineRequest>) -> Reply<pb::Timeline> {
+        let ((token, request), now) = (open(request)?, self.node.clock().now().wall);
+        let count = pb::CountSlots { now: now.as_microsecond() };
+        let (apps, missing_apps) = self.gather_answers(&token, &request.app, |_| count).await?;
+        Ok(Response::new(pb::Timeline { missing_apps, ..join_timelines(apps, now) }))
+    }
+
+    async fn list_outcomes(&self, request: Request<pb::ListOutcomesRequest>) -> Reply<pb::ListOutcomesResponse> {
+        let (token, request) = open(request)?;
+        at_most(request.tasks.len(), limits::OUTCOME_TASKS, "tasks")?;
+        let limit = at_most(if request.limit == 0 { 10 } else { request.limit as usize }, limits::OUTCOMES, "runs")?;
+        let tasks: Vec<TaskName> = request.tasks.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        for app in Set::from_iter(tasks.iter().map(TaskName::app)) {
+            self.check_app(&token, &app).await?;
+        }
+        Ok(Response::new(pb::ListOutcomesResponse { tasks: self.node.store().outcomes(&tasks, limit).await? }))
+    }
+
+    async fn get_durations(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Durations> {
+        let (token, request) = open(request)?;
+        let name = self.find_task(&token, &request.name.parse()?).await?.name;
+        let filter = RunFilter { app: Some(name.app()), task: Some(name), ..Default::default() };
+        let (runs, _) = self.node.store().list_runs(&filter, TIMED_RUNS).await?;
+        Ok(Response::new(pb::Durations { runs: runs.into_iter().filter_map(duration).collect() }))
+    }
+
+    async fn preview_schedule(&self, request: Request<pb::PreviewScheduleRequest>) -> Reply<pb::SchedulePreview> {
+        let ((token, request), now) = (open(request)?, self.node.clock().now().wall);
+        let limit = if request.limit == 0 { 5 } else { request.limit as usize };
+        let (limit, mut spec) = (at_most(limit, limits::PREVIEW_SLOTS, "slots")?, schedule_alone(request.spec));
+        let task = Task::parse(&mut spec, &self.node.settings().zone)?;
+        let mut calendars = Calendars::default();
+        if let Some(app) = task.calendars().first().map(|name| name.app()) {
+            self.check_app(&token, &app).await?;
+            calendars = self.node.store().calendars(&app).await?;
+            task.calendars().iter().try_for_each(|name| calendars.find(name).map(drop))?;
+        }
+        let schedule = task.schedule(now);
+        let next = |after: &_| calendars.next_slot(&task, &schedule, *after);
+        let slots = successors(next(&instant::before(now, instant::TICK)), next).take(limit);
+        Ok(Response::new(pb::SchedulePreview {
+            schedule_words: task.schedule_words(&spec.cron),
+            next_slots: slots.filter_map(instant::to_proto).collect(),
+            zone: spec.zone,
+            dialect: spec.dialect,
+        }))
+    }
+}
+
+fn at_most(count: usize, limit: usize, what: &str) -> Result<usize, Refusal> {
+    if count > limit {
+        return Err(Refusal::Invalid(format!("{count} {what} are over the limit of {limit}; ask for fewer")));
+    }
+    Ok(count)
+}
+
+fn duration(run: pb::Run) -> Option<pb::RunDuration> {
+    let (started_at, duration) = match run.attempts.last() {
+        _ if matches!(run.state(), State::Waiting | State::Running) => return None,
+        _ if run.children.is_some() => {
+            let took = instant::between(instant::from_proto(run.due_at)?, instant::from_proto(run.ended_at)?);
+            (run.due_at, instant::duration_to_proto(took))
+        }
+        last => (last?.started_at, last?.duration),
+    };
+    Some(pb::RunDuration { run_id: run.id, state: run.state, started_at, duration })
+}
+
+/// A task with this schedule, so that a form's other fields need not be right yet.
+fn schedule_alone(spec: Option<pb::TaskSpec>) -> pb::TaskSpec {
+    let (typed, mut spec) =
+        (spec.unwrap_or_default(), pb::TaskSpec { call: "any.handler".into(), ..Default::default() });
+    (spec.cron, spec.dialect, spec.every, spec.delay) = (typed.cron, typed.dialect, typed.every, typed.delay);
+    (spec.at, spec.manual, spec.after, spec.on, spec.per) = (typed.at, typed.manual, typed.after, typed.on, typed.per);
+    (spec.zone, spec.start, spec.end, spec.calendars) = (typed.zone, typed.start, typed.end, typed.calendars);
+    pb::TaskSpec { name: typed.name, tiers: typed.tiers, ..spec }
+}
