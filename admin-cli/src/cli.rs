@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     handler, help, ledger, limit,
     output::{self, Format},
-    ready, run, schedule, serve, status, submit, task, tls, token, worker,
+    ready, run, schedule, serve, sign_in, status, submit, task, tls, token, worker,
 };
 
 /// Tierce holds your services' scheduled tasks, fires each on time, and shows what happened
@@ -73,6 +73,7 @@ enum Command {
         tierce status
         tierce status --url https://tierce.internal:7420 --tls-ca ca.pem --json")]
     Status,
+    Console(sign_in::Console),
     Ready(ready::Ready),
     #[command(subcommand)]
     Task(Box<task::Command>),
@@ -147,6 +148,7 @@ impl Cli {
             Command::Demo(demo) => demo.execute(&globals, format).await,
             Command::Serve(serve) => serve.execute(&globals).await,
             Command::Status => status::execute(&api()?, format).await,
+            Command::Console(console) => console.execute(&api()?, format).await,
             Command::Ready(ready) => ready.execute(&globals).await,
             Command::Task(command) => command.execute(&api()?, format).await,
             Command::Call(call) => call.execute(&api()?, format).await,

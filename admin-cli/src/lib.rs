@@ -30,6 +30,7 @@ mod ready;
 mod run;
 mod schedule;
 mod serve;
+mod sign_in;
 mod status;
 mod submit;
 mod task;

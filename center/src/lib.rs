@@ -14,4 +14,6 @@ pub mod node;
 
 mod api;
 
+mod console;
+
 pub mod serve;

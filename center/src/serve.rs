@@ -23,7 +23,8 @@ pub use admin_token::reset_admin_token;
 pub use tls::TlsFiles;
 
 use crate::{
-    api::{Api, Quotas},
+    api::{Api, Entrance, Quotas},
+    console::Console,
     engine,
     model::{PublicUrl, hash_token},
     node::{Dialler, Guard, Node, Retention},
@@ -139,6 +140,7 @@ impl Center {
         }
         let me = identity::new(settings.advertise.as_deref(), address, &location, certificates.own_pem.clone()).await?;
         let scheme = if has_tls { "https" } else { "http" };
+        let is_public_url_given = settings.public_url.is_some();
         let public_url = public_url(settings.public_url, scheme, address, &me.node.host)?;
         let (store, node_secret) = (Store::open(&location, &me.id).await?, hash_token(&me.secret));
         admin_token::provide(admin_token.as_deref(), &store, &data_dir).await?;
@@ -172,11 +174,15 @@ impl Center {
             quotas,
             retention,
             public_url,
+            is_public_url_given,
             closing: Default::default(),
             room: Default::default(),
         });
+        let (routes, zone) = (api.routes(), api.node.settings().zone.clone());
+        let entrance = Entrance::new(api.clone(), routes.clone());
         let server = Server {
-            routes: api.routes(),
+            routes,
+            pages: Console { entrance, public_url: api.public_url.clone(), zone }.routes(),
             tls: certificates.acceptor(),
             allows_cleartext,
             closing: api.closing.clone(),

@@ -11,8 +11,9 @@ pub struct Migration;
 type Table = (&'static str, &'static [(&'static str, &'static str)], &'static str);
 
 #[rustfmt::skip]
-const TABLES: [Table; 16] = [
+const TABLES: [Table; 17] = [
     ("tierce_tokens", &[("hash", "BYTES"), ("body", "BODY")], "hash"),
+    ("tierce_sign_ins", &[("hash", "BYTES"), ("kind", "integer"), ("token", "BYTES"), ("expires_at", "bigint")], "hash"),
     ("tierce_counters", &[("name", "NAME"), ("count", "bigint")], "name"),
     ("tierce_audit", &[
         ("id", "ID"), ("app", "NAME"), ("caller", "NAME"), ("action", "NAME"), ("target", "BYTES"), ("body", "BODY"),

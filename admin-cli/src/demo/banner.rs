@@ -4,7 +4,8 @@ use std::{env, path::Path};
 
 use crate::output::{Line, Tone, quote};
 
-const COMMANDS: [&str; 8] = [
+const COMMANDS: [&str; 9] = [
+    "tierce console",
     "tierce status",
     "tierce task show shop/sync-stock",
     "tierce task show shop/report",
@@ -15,11 +16,14 @@ const COMMANDS: [&str; 8] = [
     "tierce run retry --endpoint shop/erp --state parked",
 ];
 
-pub fn lines(url: &str, data_dir: &Path) -> Vec<Line> {
+pub fn lines(url: &str, console: &str, data_dir: &Path) -> Vec<Line> {
     let mut lines = vec![
         Line::toned(Tone::Strong, "Tierce is running").plain(format!(" at {url}, with the sample app shop.")),
         Line::from("shop/settlement runs in four shards, and shop/report then reads their results."),
         Line::from("The shop's ERP is flaky: order-7 gets through, and order-8 parks until you retry it."),
+        Line::default(),
+        Line::toned(Tone::Strong, "Open the console: ").and(Tone::Active, console),
+        Line::default(),
         Line::toned(Tone::Quiet, "Ctrl-C stops it. Try these in another terminal:"),
         Line::default(),
     ];

@@ -32,6 +32,7 @@ use crate::{
     output::{self, Format, time},
     process, run,
     serve::DEFAULT_LISTEN,
+    sign_in,
 };
 
 const WATCHED_RUNS: u32 = 50;
@@ -150,7 +151,7 @@ async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Re
         api.ask(api.tasks().trigger_task(TriggerTaskRequest { name: spec.name, ..Default::default() })).await?;
     }
     orders::call_back(client).await?;
-    let banner = banner::lines(api.url(), data_dir);
+    let banner = banner::lines(api.url(), &sign_in::link(api).await?.1, data_dir);
     match format {
         Format::Text => output::print(banner.clone())?,
         Format::Json => banner.iter().cloned().for_each(output::say),

@@ -74,7 +74,8 @@ impl Stock {
         tracing::info!(warehouse = "rotterdam", "asking for the stock levels");
         sleep(WORK / 2).await;
         if cx.attempt() < 4 {
-            tracing::warn!(warehouse = "rotterdam", status = 503, "the stock table is locked by a stocktaking");
+            tracing::warn!(warehouse = "rotterdam", "the warehouse is slow to answer");
+            tracing::error!(status = 503, "the stock table is locked by a stocktaking");
             return Err("the warehouse is busy".into());
         }
         tracing::info!(warehouse = "rotterdam", "the stock levels are stored");

@@ -41,7 +41,7 @@ messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsRespo
 messages!(DefinitionSet, Plan, ListRevisionsResponse, RevisionChanges);
 messages!(LogLine);
 messages!(Channel, ListChannelsResponse, ListIncidentsResponse, ListTroublesResponse);
-messages!(Token, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
+messages!(Token, SignInLink, CreateTokenResponse, ListTokensResponse, ListAuditResponse);
 
 fn serialize<M: Json>(message: &M, formatter: impl Formatter) -> Result<String> {
     let failed = |error: &dyn std::error::Error| Error::Failed(format!("cannot write {} as JSON: {error}", M::NAME));

@@ -19,6 +19,7 @@ pub use json::Json;
 pub use line::{Line, Tone};
 pub use live::{Bar, Screen};
 pub use table::{Fields, Table, align};
+pub use tierce_center::model::wording::count;
 
 use crate::error::{Error, Result};
 
@@ -105,10 +106,4 @@ pub fn quote(word: &str) -> Cow<'_, str> {
 pub fn some_of(named: &[String], total: u64) -> impl Iterator<Item = String> {
     let rest = total.saturating_sub(named.len() as u64);
     named.iter().cloned().chain((rest > 0).then(|| format!("and {rest} more")))
-}
-
-/// `1 run`, `2 runs`.
-pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
-    let plural = if number == N::from(1) { "" } else { "s" };
-    format!("{number} {noun}{plural}")
 }

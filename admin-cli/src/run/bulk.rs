@@ -2,10 +2,11 @@
 
 use clap::Args;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tierce_center::model::chains::CONCURRENCY;
 use tierce_proto::{ListRunsRequest, ListRunsResponse, Run};
 
 use super::{
-    action::{Action, CONCURRENCY},
+    action::Action,
     filters::{Filters, Pages},
     summary::{self, Columns},
 };

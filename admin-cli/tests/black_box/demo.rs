@@ -132,6 +132,11 @@ fn run_examples(page: &str) {
 }
 
 #[test]
+fn the_examples_of_the_console_work_in_order() {
+    run_examples(include_str!("../../../docs/console.md"));
+}
+
+#[test]
 fn the_readmes_commands_put_a_handler_on_a_schedule() {
     let mut demo = Demo::start();
     let commands = README.lines().filter_map(|line| line.strip_prefix("$ "));

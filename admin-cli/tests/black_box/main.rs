@@ -14,6 +14,7 @@ mod client;
 mod cluster;
 mod commands;
 mod compose;
+mod console;
 mod crashes;
 mod crontab;
 mod databases;

@@ -45,6 +45,10 @@ impl Access for Api {
         Ok(Response::new(open(request)?.0.record.clone()))
     }
 
+    async fn create_sign_in_link(&self, request: Request<pb::CreateSignInLinkRequest>) -> Reply<pb::SignInLink> {
+        Ok(Response::new(self.sign_in_link(&open(request)?.0).await?))
+    }
+
     async fn list_audit(&self, request: Request<pb::ListAuditRequest>) -> Reply<pb::ListAuditResponse> {
         let (token, request) = open(request)?;
         limits::check_size("the target", request.target.len(), limits::LEDGER_NAME_BYTES, "no entry has one so long")?;

@@ -15,8 +15,9 @@ use tonic::Status;
 use super::{
     Api, Visitor, intake, json, metrics,
     rules::{Rule, rule},
+    session::Pass,
 };
-use crate::model::{Role, Token, contract, hash_token, limits};
+use crate::model::{Role, Token, TokenHash, contract, hash_token, limits};
 
 pub async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
     let is_grpc = request
@@ -40,7 +41,7 @@ async fn admit(api: &Api, mut request: Request, next: Next, is_grpc: bool) -> Re
         let place = is_stream.then(|| api.room.for_open_stream()).transpose()?;
         return Ok(holding(next.run(request).await, place));
     }
-    let hash = bearer(&request, &visitor).map(hash_token).inspect_err(|_| visitor.note_stranger())?;
+    let hash = bearer(&request, &visitor).inspect_err(|_| visitor.note_stranger())?;
     if let Some(Rule::Nodes) = rule {
         // Hashes are compared, so the time that it takes says nothing of the secret.
         if hash != api.node_secret {
@@ -87,7 +88,7 @@ async fn admit(api: &Api, mut request: Request, next: Next, is_grpc: bool) -> Re
 }
 
 /// Keeps `held` until the answer has been taken, which a caller may be slow to do.
-fn holding(response: Response, held: impl Send + Sync + 'static) -> Response {
+pub fn holding(response: Response, held: impl Send + Sync + 'static) -> Response {
     response.map(|body| {
         Body::new(body.map_frame(move |frame| {
             let _ = &held;
@@ -96,19 +97,18 @@ fn holding(response: Response, held: impl Send + Sync + 'static) -> Response {
     })
 }
 
-fn bearer<'a>(request: &'a Request, visitor: &Visitor) -> Result<&'a str, Status> {
-    if !visitor.is_private {
-        return Err(Status::permission_denied(
-            "the center takes no token in clear text from another machine; use https://, \
-             or start it with --allow-cleartext, and replace any token that was sent so",
-        ));
+/// The hash of the secret that a request shows.
+fn bearer(request: &Request, visitor: &Visitor) -> Result<TokenHash, Status> {
+    visitor.check_private()?;
+    if let Some(pass) = request.extensions().get::<Pass>() {
+        return Ok(pass.token);
     }
     let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let bearer =
         value.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     let missing =
         || Status::unauthenticated("the center needs a token; set TIERCE_TOKEN to one, such as its admin.token");
-    Ok(bearer.ok_or_else(missing)?.1.trim())
+    Ok(hash_token(bearer.ok_or_else(missing)?.1.trim()))
 }
 
 fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {

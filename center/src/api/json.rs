@@ -66,7 +66,18 @@ pub async fn from_grpc(rpc: &MethodDescriptor, response: Response) -> Result<Res
 
 /// The HTTP codes are those of `google/rpc/code.proto`.
 pub fn failure(status: &Status) -> Response {
-    let (http, code) = match status.code() {
+    let (http, code) = in_http(status.code());
+    let body = format!("{}\n", json!({ "code": code, "message": status.message() }));
+    let challenge = (http == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+    (http, CONTENT_TYPE, challenge, body).into_response()
+}
+
+pub fn http_status(code: Code) -> StatusCode {
+    in_http(code).0
+}
+
+fn in_http(code: Code) -> (StatusCode, &'static str) {
+    match code {
         Code::InvalidArgument => (StatusCode::BAD_REQUEST, "invalid_argument"),
         Code::FailedPrecondition => (StatusCode::BAD_REQUEST, "failed_precondition"),
         Code::Unauthenticated => (StatusCode::UNAUTHORIZED, "unauthenticated"),
@@ -80,8 +91,5 @@ pub fn failure(status: &Status) -> Response {
         Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
         Code::DeadlineExceeded => (StatusCode::GATEWAY_TIMEOUT, "deadline_exceeded"),
         _ => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
-    };
-    let body = format!("{}\n", json!({ "code": code, "message": status.message() }));
-    let challenge = (http == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-    (http, CONTENT_TYPE, challenge, body).into_response()
+    }
 }

@@ -27,6 +27,8 @@ mod rules;
 mod runs;
 mod scope;
 mod search;
+mod session;
+mod sign_in;
 mod status;
 mod tasks;
 mod throttles;
@@ -49,7 +51,11 @@ use tierce_proto::{
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, service::Routes};
 
+pub use json::http_status;
 pub use quotas::Quotas;
+pub use rules::is_api;
+pub use session::Session;
+pub use sign_in::Entrance;
 pub use visitor::{Standing, Visitor};
 
 use crate::{
@@ -66,6 +72,8 @@ pub struct Api {
     pub room: room::Room,
     pub retention: Duration,
     pub public_url: PublicUrl,
+    /// Otherwise it is a guess, and a caller knows better how it reached the center.
+    pub is_public_url_given: bool,
     /// Ends long polls and readiness, so that a shutdown need not wait for them.
     pub closing: CancellationToken,
 }

@@ -66,13 +66,18 @@ pub fn rule(path: &str) -> Option<Rule> {
 
         ("Workers", "Register" | "Report" | "Pull" | "Stage") => DO_WORK,
 
-        ("Access", "GetOwnToken") => READ,
+        ("Access", "GetOwnToken" | "CreateSignInLink") => READ,
         ("Access", "ListAudit") => INSPECT,
         ("Access", "CreateToken" | "ListTokens" | "RevokeToken") => ADMINISTER,
 
         ("Nodes", "Greet" | "Forward" | "Dial") => Rule::Nodes,
         _ => return None,
     })
+}
+
+/// Whether a path is the API's, known or not. All others are the console's.
+pub fn is_api(path: &str) -> bool {
+    path.starts_with("/tierce.v1.") || path.starts_with("/grpc.") || rule(path).is_some()
 }
 
 const OPEN: [&str; 6] = [

@@ -2,6 +2,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tonic::Status;
 
 use crate::model::limits::{IDLE_TIME, STRANGER_REQUESTS, STRANGER_TIME};
 
@@ -9,6 +10,7 @@ use crate::model::limits::{IDLE_TIME, STRANGER_REQUESTS, STRANGER_TIME};
 pub struct Visitor {
     /// It is encrypted, on loopback, or allowed to be neither.
     pub is_private: bool,
+    pub is_encrypted: bool,
     pub standing: Arc<Standing>,
 }
 
@@ -31,6 +33,13 @@ pub struct Record {
 pub struct Visit(Arc<Standing>);
 
 impl Visitor {
+    /// Fails if it may carry no secret.
+    pub fn check_private(&self) -> Result<(), Status> {
+        let refusal = "the center takes no token in clear text from another machine; use https://, \
+                       or start it with --allow-cleartext, and replace any token that was sent so";
+        if self.is_private { Ok(()) } else { Err(Status::permission_denied(refusal)) }
+    }
+
     pub(super) fn trust(&self) -> Visit {
         let mut record = self.standing.lock();
         (record.is_trusted, record.under_way) = (true, record.under_way + 1);
@@ -92,7 +101,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_connection_stays_for_as_long_as_it_has_earned() {
         let stay = async |request: Option<Duration>| {
-            let (visitor, began) = (Visitor { is_private: true, standing: Arc::default() }, Instant::now());
+            let (visitor, began) =
+                (Visitor { is_private: true, is_encrypted: true, standing: Arc::default() }, Instant::now());
             let visit = request.map(|length| (visitor.trust(), length));
             let end_visit = async {
                 tokio::time::sleep(visit.as_ref().map_or(Duration::ZERO, |(_, length)| *length)).await;

@@ -26,6 +26,31 @@ pub fn compact(json: &str) -> String {
     spaces.chain([json.len()]).map(|to| &json[std::mem::replace(&mut from, to + 1)..to]).collect()
 }
 
+/// Gives each member of an object a line, for people to read. Any other text stays as it is, and so does every number.
+pub fn indent(text: &str) -> String {
+    if check_nesting(text).is_err() || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let (json, mut shown, mut from, mut open) = (compact(text), String::new(), 0, Vec::new());
+    for (at, c) in outside_strings(&json).filter(|(_, c)| "{}[],:".contains(*c)) {
+        shown += &json[std::mem::replace(&mut from, at + 1)..at];
+        match c {
+            '{' | '[' => open.push(c),
+            '}' | ']' => drop(open.pop()),
+            _ => {}
+        }
+        let line = || format!("\n{}", "  ".repeat(open.iter().filter(|&&bracket| bracket == '{').count()));
+        shown += &match c {
+            '{' if !json[from..].starts_with('}') => format!("{c}{}", line()),
+            '}' if !shown.ends_with('{') => format!("{}{c}", line()),
+            ',' if open.last() == Some(&'{') => format!("{c}{}", line()),
+            ',' | ':' => format!("{c} "),
+            _ => c.into(),
+        };
+    }
+    shown + &json[from..]
+}
+
 /// The bytes of a JSON text that are in none of its strings, each with its place.
 pub fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
     let (mut is_in_string, mut is_escaped) = (false, false);
@@ -46,6 +71,13 @@ mod tests {
             compact(" {\"é \\\" \\\\\" : [1.0,\n 18446744073709551616] } "),
             r#"{"é \" \\":[1.0,18446744073709551616]}"#
         );
+    }
+
+    #[test]
+    fn members_get_lines_and_nothing_else_changes() {
+        let shown = "{\n  \"a,{\": [18446744073709551616, {}],\n  \"b\": {\n    \"c\": 1.0\n  }\n}";
+        assert_eq!(indent(&compact(shown)), shown);
+        assert_eq!(indent("{cut: 1,"), "{cut: 1,");
     }
 
     #[test]

@@ -45,6 +45,15 @@ pub const IDLE_TIME: Duration = Duration::from_secs(10 * 60);
 /// Another node's one connection carries the long polls of all the workers that ask through it.
 pub const STREAMS: u32 = 16_384;
 
+pub const SIGN_IN_LINK_TIME: Duration = Duration::from_mins(10);
+pub const SESSION_TIME: Duration = Duration::from_secs(14 * DAY);
+/// Of links, and again of sessions.
+pub const SIGN_INS_PER_TOKEN: usize = 200;
+/// A byte of an argument may take three in a form.
+pub const FORM_BYTES: usize = 2 * KIB * KIB;
+/// How many runs one press of a button in the console acts on.
+pub const BULK_RUNS: usize = 10_000;
+
 /// Of an app, a token or a worker.
 pub const NAME_BYTES: usize = 64;
 /// Of a task or an endpoint, after its app's.

@@ -8,6 +8,7 @@ mod argument;
 mod bounds;
 mod calendars;
 mod catalogue;
+pub mod chains;
 mod channel;
 pub mod contract;
 pub mod credentials;
@@ -54,6 +55,7 @@ mod trace;
 pub mod trouble;
 mod type_name;
 pub mod why;
+pub mod wording;
 mod written;
 
 pub use self::http::{HttpTarget, parse_exchange_timeout, parse_header, parse_url};

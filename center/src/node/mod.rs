@@ -16,6 +16,7 @@ mod outbound;
 mod request;
 mod retention;
 mod roster;
+mod sign_ins;
 mod spread;
 mod summaries;
 mod token_changes;

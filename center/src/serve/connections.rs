@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::codegen::Service;
 
 use crate::{
-    api::{Standing, Visitor},
+    api::{Standing, Visitor, is_api},
     model::{Map, limits},
 };
 
@@ -37,6 +37,7 @@ const HANDSHAKE: u8 = 22;
 #[derive(Clone)]
 pub struct Server {
     pub routes: Router,
+    pub pages: Router,
     pub tls: TlsAcceptor,
     pub allows_cleartext: bool,
     pub closing: CancellationToken,
@@ -77,17 +78,19 @@ impl Server {
         match first {
             [HANDSHAKE] => {
                 let stream = self.while_welcome(&standing, self.tls.accept(stream)).await?.ok()?;
-                Box::pin(self.serve(stream, Visitor { is_private: true, standing })).await
+                Box::pin(self.serve(stream, Visitor { is_private: true, is_encrypted: true, standing })).await
             }
-            _ => Box::pin(self.serve(stream, Visitor { is_private, standing })).await,
+            _ => Box::pin(self.serve(stream, Visitor { is_private, is_encrypted: false, standing })).await,
         }
         Some(())
     }
 
     async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, visitor: Visitor) {
-        let (standing, visitor, routes) = (visitor.standing.clone(), Arc::new(visitor), self.routes.clone());
+        let (standing, visitor) = (visitor.standing.clone(), Arc::new(visitor));
+        let (routes, pages) = (self.routes.clone(), self.pages.clone());
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(visitor.clone());
+            let routes = if is_api(request.uri().path()) { &routes } else { &pages };
             routes.clone().call(request)
         });
         let mut builder = Builder::new(TokioExecutor::new());

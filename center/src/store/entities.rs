@@ -28,6 +28,16 @@ entity! {
 }
 
 entity! {
+    /// The console's sign-in links and sessions.
+    sign_in = "tierce_sign_ins", key { hash: Vec<u8> },
+    /// A `SignInKind`.
+    pub kind: i32,
+    /// The hash of the token that it stands for.
+    pub token: Vec<u8>,
+    pub expires_at: i64,
+}
+
+entity! {
     /// Counts the changes to something that every node keeps in memory.
     counter = "tierce_counters", key { name: String },
     pub count: i64,

@@ -24,6 +24,7 @@ mod records;
 mod restore;
 mod rows;
 mod sessions;
+mod sign_ins;
 mod tls;
 mod tokens;
 
@@ -35,6 +36,7 @@ pub use list_runs::{PAGE_BYTES, RunFilter, RunPage};
 pub use nodes::{Claim, Member, Roll};
 pub use open::Location;
 pub use prune::Kept;
+pub use sign_ins::{SignIn, SignInKind};
 pub use tokens::TokenChanges;
 
 use sea_orm::DbBackend;

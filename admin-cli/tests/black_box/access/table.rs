@@ -148,6 +148,7 @@ pub fn rows(things: &Things) -> Vec<Row> {
         ("Alerts/DeleteChannel", OPERATORS, DENIED, json!({"name": name})),
 
         ("Access/GetOwnToken", ALL, OWN, all.clone()),
+        ("Access/CreateSignInLink", ALL, OWN, all.clone()),
         ("Access/ListAudit", PEOPLE, OWN, all.clone()),
         ("Access/ListAudit", PEOPLE, DENIED, of_app),
         ("Access/CreateToken", ADMINS, DENIED, json!({"name": new, "role": "app", "apps": [app]})),

@@ -1,0 +1,15 @@
+//! The list of runs, a run's page, and what can be done to runs.
+
+mod attempts;
+mod bulk;
+mod facts;
+mod list;
+mod log;
+mod row;
+mod show;
+
+pub use bulk::change;
+pub use list::list;
+pub use log::tail;
+pub use row::{Listing, rows};
+pub use show::show;
