@@ -92,7 +92,8 @@ impl Import {
 
         let host = origin::host(self.host)?;
         let app = self.app.map_or_else(|| origin::app_of(&host), |app| app.to_string());
-        let translation = Translation { crontab: &crontab, app: &app, host: &host, owner: owner.as_deref() };
+        let file = self.file.file_name().and_then(|name| name.to_str()).filter(|_| kind == reader::Kind::System);
+        let translation = Translation { crontab: &crontab, app: &app, host: &host, owner: owner.as_deref(), file };
         let tasks = match format {
             Format::Text => translation.tasks_file(),
             Format::Json => translation.definitions().json()? + "\n",
@@ -120,7 +121,7 @@ fn say_remarks(crontab: &Crontab) {
 }
 
 fn say_next_steps(translation: &Translation, commands: &Path, tasks: Option<&Path>) {
-    let Translation { crontab, app, host, owner } = translation;
+    let Translation { crontab, app, host, owner, .. } = translation;
     let word = |path: &Path| output::quote(&path.to_string_lossy()).into_owned();
     let (commands, tasks) = (word(commands), tasks.map(word));
     output::say(format!(

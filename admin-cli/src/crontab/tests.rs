@@ -39,7 +39,7 @@ fn read(text: &str) -> Crontab {
 }
 
 fn translation(crontab: &Crontab) -> Translation<'_> {
-    Translation { crontab, app: "cron", host: "web1", owner: Some("ana") }
+    Translation { crontab, app: "cron", host: "web1", owner: Some("ana"), file: None }
 }
 
 fn for_each_crontab(check: impl Fn(Vec<String>, &mut Rng)) {

@@ -17,6 +17,8 @@ pub struct Translation<'a> {
     pub host: &'a str,
     /// Whose crontab it is, if it is a user's.
     pub owner: Option<&'a str>,
+    /// The name of a system crontab, as two of a machine's may have the same line under other variables.
+    pub file: Option<&'a str>,
 }
 
 impl Translation<'_> {
@@ -66,7 +68,8 @@ impl Translation<'_> {
         let mut uses = HashMap::<String, usize>::new();
         self.crontab.entries.iter().map(move |entry| {
             let user = entry.user.as_deref().or(self.owner).unwrap_or_default();
-            let digest = digest([self.host, user, &entry.cron, &entry.command, &entry.stdin]);
+            let digest =
+                digest([self.host, user, &entry.cron, &entry.command, &entry.stdin].into_iter().chain(self.file));
             let name = format!("{}-{:06x}", program_name(&entry.command), digest >> 40);
             match *uses.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
                 1 => (name, entry),

@@ -3,7 +3,7 @@
 use tierce_proto as pb;
 
 use super::{Api, Reply};
-use crate::model::{TaskName, Token, edited_spec, field_names};
+use crate::model::{Refusal, TaskName, Token, edited_spec, field_names};
 
 impl Api {
     pub(super) async fn create(&self, token: &Token, mut request: pb::CreateTaskRequest) -> Reply<pb::Task> {
@@ -15,11 +15,9 @@ impl Api {
             false => self.ask(token, &name.app(), request).await,
         };
         let created = self.settle(token, &lineage, created).await?;
-        if !lineage.changed.is_empty()
-            && let Err(overtaken) = self.check_not_overtaken(created.get_ref()).await
-        {
+        if let Some(fault) = self.overtaken(&lineage.changed).await? {
             self.ask(token, &name.app(), pb::DeleteTask { name: name.to_string() }).await?;
-            return Err(overtaken);
+            return Err(taken_back(&fault).into());
         }
         Ok(created)
     }
@@ -32,9 +30,7 @@ impl Api {
         request.ancestors = std::mem::take(&mut lineage.ancestors);
         let edited = self.ask(token, &name.app(), request).await;
         let edited = self.settle(token, &lineage, edited).await?;
-        if !lineage.changed.is_empty()
-            && let Err(overtaken) = self.check_not_overtaken(edited.get_ref()).await
-        {
+        if let Some(fault) = self.overtaken(&lineage.changed).await? {
             let (fields, if_revision) = (field_names("TaskSpec"), edited.get_ref().revision);
             let ancestors = self.lineage(token, &name, old.as_ref(), old.as_ref()).await?.ancestors;
             let undo = pb::EditTaskRequest {
@@ -46,8 +42,12 @@ impl Api {
                 restores: if_revision - 1,
             };
             self.settle(token, &lineage, self.ask(token, &name.app(), undo).await).await?;
-            return Err(overtaken);
+            return Err(taken_back(&fault).into());
         }
         Ok(edited)
     }
+}
+
+fn taken_back(fault: &str) -> Refusal {
+    Refusal::Conflict(format!("the change was taken back: {fault}; look, and try again"))
 }

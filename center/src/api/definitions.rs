@@ -62,6 +62,12 @@ impl Definitions for Api {
             ties.append(&mut part.lineage.changed);
         }
         self.await_followers(&ties).await;
+        if let Some(fault) = self.overtaken(&ties).await? {
+            return Err(Status::aborted(format!(
+                "all was stored, but {}; apply again",
+                hide_unreachable(&token, &fault)
+            )));
+        }
         Ok(Response::new(pb::Plan { deletions: deletions(&plan.changes), ..plan }))
     }
 }

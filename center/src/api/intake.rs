@@ -90,7 +90,7 @@ fn count_items(message: &MessageDescriptor, mut bytes: &[u8]) -> usize {
             break;
         };
         let Some(field) = message.get_field(number) else { continue };
-        items += usize::from(field.is_list());
+        items += usize::from(field.is_list() || field.is_map());
         if let Kind::Message(inner) = field.kind() {
             items += count_items(&inner, value);
         }

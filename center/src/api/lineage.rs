@@ -10,9 +10,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Status;
 
 use super::{Api, Reply};
-use crate::model::{
-    Refusal, StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors,
-};
+use crate::model::{StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors};
 
 /// How long an answer waits for other apps to learn who follows them. They do in the end, whether or not it waits.
 const SETTLING: Duration = Duration::from_secs(5);
@@ -78,16 +76,22 @@ impl Api {
 
     /// Two apps decide apart, so one may have deleted a parent, or closed a cycle, while the other took it. Of two
     /// such changes the later sees the earlier here.
-    pub(super) async fn check_not_overtaken(&self, task: &pb::Task) -> Result<(), Status> {
-        let (name, parents) =
-            (TaskName::of(&task.spec)?, task.spec.as_ref().map(parents_of).transpose()?.unwrap_or_default());
-        let (above, _) = self.walk(parents.clone(), limits::ANCESTORS, |_| true, Direction::Up).await?;
-        let fault = match parents.iter().find(|parent| !above.contains_key(*parent)) {
-            Some(parent) => format!("`{parent}` was deleted at the same moment"),
-            None if above.contains_key(&name) => "another change at the same moment closed a cycle with it".into(),
-            None => return Ok(()),
-        };
-        Err(Refusal::Conflict(format!("the change to `{name}` was taken back: {fault}; look, and try again")).into())
+    pub(super) async fn overtaken(&self, ties: &[(TaskName, TaskName)]) -> Result<Option<String>, Status> {
+        for name in BTreeSet::from_iter(ties.iter().map(|(_, follower)| follower)) {
+            let Some(stored) = self.node.store().task(name).await? else { continue };
+            let parents = parents_of(&stored.spec)?;
+            let (above, _) = self.walk(parents.clone(), limits::ANCESTORS, |_| true, Direction::Up).await?;
+            match parents.iter().find(|parent| !above.contains_key(*parent)) {
+                Some(parent) => {
+                    return Ok(Some(format!("`{parent}`, which `{name}` follows, was deleted at the same moment")));
+                }
+                None if above.contains_key(name) => {
+                    return Ok(Some(format!("another change at the same moment closed a cycle through `{name}`")));
+                }
+                None => {}
+            }
+        }
+        Ok(None)
     }
 
     /// Waits until each parent's app knows whether the task beside it follows it.

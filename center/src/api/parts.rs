@@ -64,8 +64,9 @@ impl Api {
             part.lineage = self.lineage_of_all(token, app, &followers, &defined, &pruned_apps, now).await?;
             let definitions = std::mem::take(part.set());
             // An app's owner is given no secret but its own.
-            let used = texts_with_references(&definitions).flat_map(|text| references(text));
-            let secrets = used.filter_map(|name| Some((name.to_owned(), secrets.get(name)?.clone()))).collect();
+            let used = BTreeSet::from_iter(texts_with_references(&definitions).flat_map(|text| references(text)));
+            let secrets =
+                used.into_iter().filter_map(|name| Some((name.to_owned(), secrets.get(name)?.clone()))).collect();
             part.command = pb::ApplyApp {
                 request: Some(pb::ApplyRequest { definitions: Some(definitions), secrets, ..request.clone() }),
                 ancestors: std::mem::take(&mut part.lineage.ancestors),
@@ -88,10 +89,14 @@ impl Api {
         now: Timestamp,
     ) -> Result<Lineage, Status> {
         let (store, mut lineage, mut open) = (self.node.store(), Lineage::default(), Vec::new());
+        let mut followers_of = Map::<TaskName, Vec<TaskName>>::default();
         for spec in followers {
             let (Ok(name), Ok(parents)) = (spec.name.parse::<TaskName>(), parents_of(spec)) else { continue };
             for parent in parents.iter().filter(|parent| parent.app() != *app) {
-                let listed = store.followers(parent).await?;
+                if !followers_of.contains_key(parent) {
+                    followers_of.insert(parent.clone(), store.followers(parent).await?);
+                }
+                let listed = &followers_of[parent];
                 if !listed.contains(&name) {
                     token.check_reaches(&parent.app())?;
                     limits::check_followers(parent, listed.len() + 1)?;

@@ -20,7 +20,7 @@ pub fn hide_in_url(url: &str) -> String {
     let hide = |pair: &str| {
         pair.split_once('=')
             .filter(|(name, _)| !looks_random(name))
-            .map_or(MASK.into(), |(name, _)| format!("{name}={MASK}"))
+            .map_or(MASK.into(), |(name, value)| format!("{name}={}", if value.is_empty() { "" } else { MASK }))
     };
     let query = url.query().map(|query| format!("?{}", query.split('&').map(hide).collect::<Vec<_>>().join("&")));
     let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
@@ -29,7 +29,7 @@ pub fn hide_in_url(url: &str) -> String {
 
 pub fn hide_in_headers(headers: &[String]) -> Vec<String> {
     let hide = |header: &String| match header.split_once(':') {
-        Some((name, _)) if is_harmless(name) => header.clone(),
+        Some((name, value)) if is_harmless(name) || value.trim().is_empty() => header.clone(),
         Some((name, _)) => format!("{name}: {MASK}"),
         None => MASK.into(),
     };

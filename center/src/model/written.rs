@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tierce_proto::Written;
 
-use super::{Refusal, credentials, digest};
+use super::{Refusal, credentials, digest, limits};
 
 const SECRET_WORDS: [&str; 8] = ["auth", "authorization", "cookie", "key", "apikey", "passwd", "sig", "signature"];
 const SECRET_PARTS: [&str; 3] = ["token", "secret", "password"];
@@ -51,6 +51,7 @@ fn substitute<'a, 'b>(
             )
         })?;
         filled.push_str(value(name)?);
+        limits::check_size("with its references filled in", filled.len(), limits::HEADER_BYTES, "shorten it")?;
         text = rest;
     }
     Ok(filled + text)
@@ -58,20 +59,42 @@ fn substitute<'a, 'b>(
 
 impl Secrets<'_> {
     /// Fills in the references. A text that is as it was written keeps its stored value if one is missing.
-    pub fn resolve(&self, new: &Written, stored: Option<&Stored>) -> Result<Written, Refusal> {
+    pub fn resolve<'s>(&self, new: &Written, stored: Option<&'s Stored>) -> Result<Written, Refusal> {
         check_for_literals(new)?;
-        let kept = |own: fn(&Written) -> &String| {
+        let kept = |stored: Option<&'s Stored>, own: fn(&Written) -> &String| {
             stored.filter(|stored| own(&stored.written) == own(new)).map(|stored| own(&stored.values))
         };
-        let header = |header: &String| {
-            let pairs = stored.into_iter().flat_map(|stored| stored.written.headers.iter().zip(&stored.values.headers));
-            self.fill(header, pairs.filter(|(written, _)| *written == header).map(|(_, value)| value).next(), "x")
-        };
         let any_url = if new.url.starts_with("${") { "https://unknown.invalid" } else { "1" };
-        Ok(Written {
-            url: self.fill(&new.url, kept(|it| &it.url), any_url)?,
-            headers: new.headers.iter().map(header).collect::<Result<_, _>>()?,
-            secret: self.fill(&new.secret, kept(|it| &it.secret), &"A".repeat(32))?,
+        let url = self.fill(&new.url, kept(stored, |it| &it.url), any_url)?;
+        self.check_path(&new.url, &url)?;
+        // What was stored for one receiver never goes to another.
+        let stored = stored.filter(|stored| receiver(&stored.values.url) == receiver(&url));
+        let mut bytes = 0;
+        let header = |header: &String| {
+            let mut pairs =
+                stored.into_iter().flat_map(|stored| stored.written.headers.iter().zip(&stored.values.headers));
+            let filled =
+                self.fill(header, pairs.find(|(written, _)| *written == header).map(|(_, value)| value), "x")?;
+            bytes += filled.len().max(1);
+            limits::check_size("the headers", bytes, limits::HEADER_BYTES, "move the data into the body")
+                .map(|()| filled)
+        };
+        let headers = new.headers.iter().map(header).collect::<Result<_, _>>()?;
+        Ok(Written { url, headers, secret: self.fill(&new.secret, kept(stored, |it| &it.secret), &"A".repeat(32))? })
+    }
+
+    /// Answers hide a segment of a path only if it looks random, so one that does not cannot be kept secret.
+    fn check_path(&self, written: &str, filled: &str) -> Result<(), Refusal> {
+        let path = |url: &str| Some(url.split_once("://")?.1.split('?').next()?.split_once('/')?.1.to_owned());
+        let (path, shown) =
+            (path(written).unwrap_or_default(), path(&credentials::hide_in_url(filled)).unwrap_or_default());
+        let is_shown =
+            |name: &&str| self.values.get(*name).is_some_and(|value| !value.is_empty() && shown.contains(value));
+        references(&path).find(is_shown).map_or(Ok(()), |name| {
+            Err(Refusal::Invalid(format!(
+                "viewers would see `${{{name}}}` in the URL's path, as its value is short; \
+                 write it out if it is no secret, or move it to the query or a header"
+            )))
         })
     }
 
@@ -96,6 +119,11 @@ impl Stored {
         };
         Self { written, values }
     }
+}
+
+/// A URL's origin, or an endpoint's name.
+fn receiver(url: &str) -> String {
+    url::Url::parse(url).map_or_else(|_| url.into(), |url| url.origin().ascii_serialization())
 }
 
 fn with_references(prefix: &str, values: &Written) -> Written {
@@ -187,6 +215,25 @@ mod tests {
             Ok(values)
         );
         assert!(resolve(&stored.written, &[], None).unwrap_err().to_string().contains(&user));
+    }
+
+    #[test]
+    fn a_stored_credential_stays_with_its_receiver_and_out_of_sight() {
+        let stored = Stored::new("task", "a/b", written("https://h.example/a?debug=", &["X-Pin: 1", "X-Empty:"]), None);
+        let moved = |url: &str| resolve(&Written { url: url.into(), ..stored.written.clone() }, &[], Some(&stored));
+        assert_eq!(
+            stored.written,
+            written("https://h.example/a?debug=", &["X-Pin: ${TASK_A__B__HEADER_1}", "X-Empty:"])
+        );
+        assert_eq!(moved("https://h.example/b").unwrap().headers, stored.values.headers);
+        assert!(moved("https://other.example/a").unwrap_err().to_string().contains("has no value"));
+
+        let topic = |value| resolve(&written("https://h.example/${TOPIC}", &[]), &[("TOPIC", value)], None);
+        assert!(
+            topic("short").unwrap_err().to_string().contains("viewers would see") && topic("l0ngAndRandom").is_ok()
+        );
+        let flood = resolve(&written(&"${A}".repeat(99), &[]), &[("A", &"a".repeat(999))], None);
+        assert!(flood.unwrap_err().to_string().contains("over the limit"));
     }
 
     #[test]

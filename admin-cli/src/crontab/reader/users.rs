@@ -65,7 +65,7 @@ pub fn check_kind(crontab: &Crontab, kind: Kind, machine: &Machine) -> Result<()
     refusal.map_or(Ok(()), Err)
 }
 
-/// One user of this machine is evidence enough. Another machine's show only in that every line has a name and a path.
+/// One user of this machine is evidence enough. Another machine's show only in that half the lines have a name and a path.
 fn starting_with_a_user<'a>(entries: &'a [Entry], machine: &Machine) -> Option<&'a Entry> {
     let may_be_user = |word| is_name(word) && !machine.runs(word);
     let has_known = |entry: &&'a Entry| {
@@ -76,7 +76,8 @@ fn starting_with_a_user<'a>(entries: &'a [Entry], machine: &Machine) -> Option<&
         let (word, rest) = first_word(&entry.command);
         may_be_user(word) && (rest.starts_with('/') || program::is_known(first_word(rest).0))
     };
-    entries.iter().find(has_known).or(entries.first().filter(|_| entries.iter().all(has_unknown)))
+    let is_most = 2 * entries.iter().filter(|entry| has_unknown(entry)).count() >= entries.len();
+    entries.iter().find(has_known).or(entries.iter().find(|entry| has_unknown(entry)).filter(|_| is_most))
 }
 
 fn is_name(word: &str) -> bool {

@@ -7,7 +7,7 @@ use tierce_proto as pb;
 use super::Command;
 use crate::{
     engine::Engine,
-    model::{Caller, Destination, Endpoint, EndpointName, Refusal, Scope, instant, optional, with_fields},
+    model::{Caller, Destination, Endpoint, EndpointName, Refusal, Run, Scope, State, instant, optional, with_fields},
     schedule::parse_duration,
 };
 
@@ -125,7 +125,9 @@ impl Command for pb::ListEndpoints {
 
 impl Engine {
     pub(super) fn check_endpoint_is_idle(&self, name: &EndpointName) -> Result<(), Refusal> {
-        match self.runs_to(name) {
+        // A task's run is in no lane while it waits for its jitter, its parents or its turn.
+        let is_its = |run: &&Run| run.state == State::Waiting && run.target.endpoint() == Some(name);
+        match self.runs_to(name).max(self.runs.iter().filter(is_its).count() as u64) {
             0 => Ok(()),
             runs => Err(Refusal::Conflict(format!(
                 "endpoint `{name}` has runs that have not ended ({runs}); wait for them, or cancel them first"

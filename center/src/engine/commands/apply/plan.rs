@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use prost::Message;
 use tierce_proto::{self as pb, DefinitionKind as Kind, change::Action};
 
 use super::{Pausing, Step};
 use crate::{
     engine::Engine,
-    model::{CalendarName, EndpointName, Map, Pause, Refusal, Secrets, Set, TaskName, deletions, limits},
+    model::{
+        CalendarName, EndpointName, Map, Pause, Refusal, Secrets, Set, TaskName, changed_fields, deletions, limits,
+    },
     schedule::{Zone, parse_time},
 };
 
@@ -112,6 +115,20 @@ impl<'a> Planner<'a> {
     pub fn warn(&mut self, about: &About, message: impl ToString) {
         if self.plan.warnings.len() < limits::REMARKS {
             self.plan.warnings.push(about.remark(message));
+        }
+    }
+
+    /// For a viewer, only what a viewer may see is compared, or a guess at a credential would be confirmed.
+    pub fn changed_fields<M: Message + PartialEq>(
+        &self,
+        kind: &str,
+        old: &M,
+        new: &M,
+        hide: fn(&M) -> M,
+    ) -> Vec<pb::FieldChange> {
+        match self.command.guesses_secrets {
+            true => changed_fields(kind, &hide(old), &hide(new), hide),
+            false => changed_fields(kind, old, new, hide),
         }
     }
 

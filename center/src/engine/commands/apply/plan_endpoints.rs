@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     engine::commands::endpoint::DEFAULT_GRACE,
-    model::{Endpoint, EndpointName, Refusal, SigningKey, changed_fields, credentials, instant, limits},
+    model::{Endpoint, EndpointName, Refusal, SigningKey, credentials, instant, limits},
 };
 
 /// One that is named by a URL may have credentials in that.
@@ -44,7 +44,8 @@ impl Planner<'_> {
             _ => {}
         }
         if let Some(old) = old {
-            fields.splice(..0, changed_fields("EndpointSpec", &old.spec, &new.spec, credentials::hide_in_endpoint));
+            fields
+                .splice(..0, self.changed_fields("EndpointSpec", &old.spec, &new.spec, credentials::hide_in_endpoint));
         }
         if !fields.is_empty() || old.is_none_or(|old| old.written != new.written) {
             self.steps.push(Step::Endpoint { endpoint: new, needs_secret });

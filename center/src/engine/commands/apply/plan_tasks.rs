@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     engine::commands::define::outlines,
-    model::{After, Map, Refusal, Signature, StoredTask, Task, TaskName, Timing, changed_fields, credentials, limits},
+    model::{After, Map, Refusal, Signature, StoredTask, Task, TaskName, Timing, credentials, limits},
 };
 
 /// A task that follows others, and whether that is news.
@@ -73,7 +73,7 @@ impl Planner<'_> {
         }
         match old {
             Some(old) => {
-                let fields = changed_fields("TaskSpec", &old.spec, &spec, credentials::hide_in_task);
+                let fields = self.changed_fields("TaskSpec", &old.spec, &spec, credentials::hide_in_task);
                 self.note(about, Action::Edit, [fields, pause].concat());
             }
             None => self.note(about, Action::Create, pause),
