@@ -42,8 +42,8 @@ pub enum Workload {
     Ledger,
     /// N callbacks, each of its own subject, wait on a receiver that is down: memory, through a kill and a restart
     Backlog,
-    /// N ended runs and --tasks tasks, while it prunes and 100 tasks fire every second: the slowest call and command,
-    /// and from slot to handler
+    /// N ended runs and --tasks tasks, while it prunes and 100 tasks fire every second: the slowest call, command and
+    /// page of the console, and from slot to handler
     Pages,
 }
 

@@ -57,7 +57,7 @@ fn a_takeover_is_timed_on_postgres() {
 
 #[test]
 fn pages_are_timed_while_the_center_prunes_and_fires() {
-    let figures = ["fill_s", "max_call_ms", "max_command_ms", "p50_ms", "p99_ms"];
+    let figures = ["fill_s", "max_call_ms", "max_command_ms", "max_page_ms", "p50_ms", "p99_ms"];
     let rest = check("pages --n 400 --tasks 10 --apps 2", &figures);
     assert_eq!(rest, json!({ "peer": "tierce", "workload": "pages", "n": 400, "apps": 2, "tasks": 10 }));
 }

@@ -13,10 +13,12 @@ use crate::figures::Figures;
 enum Read {
     Call(&'static str, Value),
     Command(String),
+    Page(String),
 }
 
 pub struct Reader<'a> {
     center: &'a Center,
+    cookie: String,
     reads: Vec<(Read, Vec<Duration>)>,
 }
 
@@ -25,7 +27,7 @@ impl<'a> Reader<'a> {
     pub fn new(center: &'a Center, middle: SystemTime) -> Result<Self> {
         let (until, task) = (time(middle)?, format!("{APP}/task-0"));
         let deep = call(center, "Runs/ListRuns", &json!({"app": APP, "until": until, "limit": 1}))?;
-        let page = text(&deep, "/next_page")?;
+        let (page, run) = (text(&deep, "/next_page")?, text(&deep, "/runs/0/id")?);
         let tasks = call(center, "Tasks/ListTasks", &json!({"limit": 50}))?;
         let names = Vec::from_iter(tasks["tasks"].as_array().into_iter().flatten().map(|task| &task["spec"]["name"]));
         let calls = [
@@ -48,9 +50,30 @@ impl<'a> Reader<'a> {
             format!("run list --app {APP} --until {until}"),
             format!("task show {task}"),
         ];
+        let pages = [
+            "/",
+            "/?period=day",
+            "/tasks",
+            "/tasks?search=customer+7",
+            "/tasks?show=failing",
+            "/timeline",
+            &format!("/tasks/{task}"),
+            &format!("/tasks/{task}/edit"),
+            "/runs",
+            &format!("/runs?app={APP}&state=failed"),
+            &format!("/runs?task={task}"),
+            &format!("/runs?app={APP}&page={page}"),
+            &format!("/runs/{run}"),
+            "/endpoints",
+            "/ledger",
+            "/workers",
+            "/nodes",
+            "/audit",
+        ]
+        .map(|path| Read::Page(path.into()));
         let calls = calls.into_iter().map(|(rpc, request)| Read::Call(rpc, request));
-        let reads = calls.chain(commands.map(Read::Command));
-        Ok(Self { center, reads: reads.map(|read| (read, Vec::new())).collect() })
+        let reads = calls.chain(commands.map(Read::Command)).chain(pages);
+        Ok(Self { center, cookie: sign_in(center)?, reads: reads.map(|read| (read, Vec::new())).collect() })
     }
 
     pub fn read_all(&mut self) -> Result {
@@ -59,6 +82,7 @@ impl<'a> Reader<'a> {
             match read {
                 Read::Call(rpc, request) => drop(call(self.center, rpc, request)?),
                 Read::Command(line) => drop(self.center.cli().run(line).ok()),
+                Read::Page(path) => drop(ask(self.center, &format!("GET {path}"), &self.cookie, "")?),
             }
             times.push(began.elapsed());
         }
@@ -73,6 +97,7 @@ impl<'a> Reader<'a> {
             let (figure, what) = match read {
                 Read::Call(rpc, request) => ("max_call_ms", format!("{rpc} {:.80}", request.to_string())),
                 Read::Command(line) => ("max_command_ms", format!("tierce {line}")),
+                Read::Page(path) => ("max_page_ms", path.clone()),
             };
             times.sort_unstable();
             let (median, worst) = (times[times.len() / 2], times[times.len() - 1]);
@@ -90,6 +115,14 @@ pub fn latest_run(center: &Center) -> Result<String> {
 
 pub fn is_pruned(center: &Center, run: &str) -> bool {
     center.cli().run(&format!("run show {run}")).stderr.contains("there is no run")
+}
+
+/// Returns the header that holds the session.
+fn sign_in(center: &Center) -> Result<String> {
+    let link = text(&call(center, "Access/CreateSignInLink", &json!({}))?, "/path")?;
+    let answer = fetch(center.address(), &format!("GET /{link}"), &[], "").ok_or("the console does not answer")?;
+    let cookie = answer.header("set-cookie").and_then(|cookie| cookie.split(';').next());
+    Ok(format!("cookie: {}", cookie.ok_or("the link gave no session")?))
 }
 
 fn call(center: &Center, rpc: &str, request: &Value) -> Result<Value> {
