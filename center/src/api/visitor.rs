@@ -46,7 +46,7 @@ impl Visitor {
         Visit(self.standing.clone())
     }
 
-    pub(super) fn note_stranger(&self) {
+    pub fn note_stranger(&self) {
         let mut record = self.standing.lock();
         record.strange_requests = record.strange_requests.saturating_add(1);
         if !record.is_trusted && record.strange_requests > STRANGER_REQUESTS {

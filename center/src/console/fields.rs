@@ -6,13 +6,16 @@ use url::form_urlencoded::{Serializer, parse};
 
 use crate::model::limits::{FORM_BYTES, REQUEST_TIME};
 
+/// Far more than any form has. Each takes much more memory than it takes bytes to send.
+const MOST_FIELDS: usize = 20_000;
+
 #[derive(Clone, Default)]
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
     pub fn parse(encoded: &[u8]) -> Self {
         // A browser sends every line break as CRLF.
-        Self(parse(encoded).map(|(name, value)| (name.into(), value.replace("\r\n", "\n"))).collect())
+        Self(parse(encoded).take(MOST_FIELDS).map(|(name, value)| (name.into(), value.replace("\r\n", "\n"))).collect())
     }
 
     pub fn most_bytes(body: &Body) -> usize {

@@ -30,7 +30,7 @@ use std::sync::Arc;
 use axum::{
     Router,
     body::Body,
-    http::{Method, StatusCode, header},
+    http::{Method, StatusCode, Version, header},
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
@@ -67,6 +67,10 @@ impl Console {
     }
 
     async fn answer(&self, request: &Request, body: Body) -> Result<Response, Status> {
+        // One connection could otherwise keep thousands of requests waiting. This is nothing to one that is trusted.
+        if request.head.version == Version::HTTP_2 {
+            request.visitor.note_stranger();
+        }
         if ![Method::GET, Method::HEAD, Method::POST].contains(&request.head.method) {
             return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD, POST")]).into_response());
         }

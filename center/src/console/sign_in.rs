@@ -23,9 +23,14 @@ pub fn send_there(request: &Request) -> Response {
 pub async fn answer(console: &Console, request: &Request, body: Body) -> Result<Response, Status> {
     let given = if request.is_post() { Fields::read(body, REQUEST_HEADER_BYTES).await? } else { request.query.clone() };
     let (entrance, next) = (&console.entrance, given.get("next"));
+    // A page, which may be anyone's, must not swap the reader's session for another unasked.
+    let is_led_here = request.header("sec-fetch-site").is_some_and(|site| site != "none");
     let tried = match request.head.method {
+        Method::GET if given.has("code") && is_led_here => return Ok(layout::bare(request, question(&given))),
+        Method::GET | Method::POST if given.has("code") => {
+            Some(entrance.by_link(&request.visitor, given.get("code")).await)
+        }
         Method::POST => Some(entrance.by_token(&request.visitor, given.get("token")).await),
-        Method::GET if given.has("code") => Some(entrance.by_link(&request.visitor, given.get("code")).await),
         _ => None,
     };
     let refusal = match tried {
@@ -42,6 +47,18 @@ pub async fn answer(console: &Console, request: &Request, body: Body) -> Result<
 pub async fn out(console: &Console, page: &Page<'_>) -> Result<Response, Status> {
     console.entrance.sign_out(&page.secret).await?;
     Ok(page.request.set_session(page.request.redirect("sign-in"), ""))
+}
+
+fn question(link: &Fields) -> View {
+    let body = html! {
+        h1 { "Sign in" }
+        p { "Use this link only if you asked for it." }
+        form.stack method="post" action="sign-in" {
+            @for name in ["code", "next"] { input type="hidden" name=(name) value=(link.get(name)); }
+            button.primary autofocus { "Sign in with this link" }
+        }
+    };
+    View::new("Sign in", body)
 }
 
 fn form(next: &str, refusal: Option<&Status>) -> View {

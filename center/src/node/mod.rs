@@ -82,6 +82,7 @@ struct Shared {
     view: watch::Sender<View>,
     unreachable: watch::Sender<Vec<pb::Unreachable>>,
     roll_wanted: Notify,
+    signing_in: Arc<tokio::sync::Mutex<()>>,
     rounds_begun: AtomicU64,
     /// Ends the apps' loops, while the node goes on forwarding.
     leaving: CancellationToken,
@@ -122,6 +123,7 @@ impl Node {
             view: watch::Sender::new(View::new(Roster::new(me))),
             unreachable: Default::default(),
             roll_wanted: Notify::new(),
+            signing_in: Arc::default(),
             rounds_begun: AtomicU64::new(0),
             leaving: CancellationToken::new(),
             stop: CancellationToken::new(),

@@ -16,6 +16,10 @@ fn a_link_signs_in_once_and_signing_out_ends_the_session_itself() {
     let link = scene.tierce("console").ok();
     assert_eq!(other.exchange(Method::HEAD, &link, &[]).header("set-cookie"), "");
 
+    let from_a_page = [("sec-fetch-site", "cross-site".to_owned())];
+    let asked = Http::trusting(None).ask(Method::GET, link.parse().unwrap(), &from_a_page, String::new()).unwrap();
+    assert_eq!(asked.shows(200, &["Sign in with this link"]).header("set-cookie"), "");
+
     let answer = reader.exchange(Method::GET, &link, &[]);
     assert!(answer.header("set-cookie").ends_with("; HttpOnly; SameSite=Lax") && reader.is_signed_in());
     other.get(&link).shows(401, &["has been used, or has expired"]);

@@ -41,6 +41,10 @@ impl Argument {
         whole.or_else(|| self.input.read(&self.key, values)).unwrap_or_else(|| empty.into())
     }
 
+    pub fn is_posted(&self, values: &Fields) -> bool {
+        values.exact(&self.json_key).is_some() || self.input.is_posted(&self.key, values)
+    }
+
     pub fn view(&self, values: &Fields) -> Markup {
         let label = html! { (self.name) " " code.quiet { (self.kind) } };
         match values.exact(&self.json_key) {

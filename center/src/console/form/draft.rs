@@ -86,6 +86,12 @@ impl Draft {
         self.check_filled(&spec)?;
         let mut shown = pb::TaskSpec::default();
         if let Some(stored) = &self.stored {
+            // Or an argument that nobody touched would be stored as empty.
+            if spec.call == stored.call && !self.arguments(&spec.call).iter().all(|it| it.is_posted(&self.values)) {
+                return Err(Status::invalid_argument(
+                    "a deploy has changed the handler's parameters; reload this page",
+                ));
+            }
             shown = self.spec_from(&self.with_arguments(values_of(stored), stored))?;
         }
         let mut fields = Vec::from_iter(

@@ -6,11 +6,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, value::RawValue};
 
-use crate::console::fields::Fields;
+use crate::{console::fields::Fields, model::limits};
 
 /// Objects that lie deeper are typed as JSON. It also bounds a schema that refers to itself.
 const DEEPEST: usize = 2;
 const MOST_PROPERTIES: usize = 24;
+/// More are typed and not chosen, since a schema may refer to one list from hundreds of places.
+const CHOICES_BYTES: usize = 4096;
 
 pub struct Input {
     pub shape: Shape,
@@ -63,8 +65,8 @@ impl Input {
             }
             _ => Shape::Json,
         };
-        let description = given["description"].as_str().or(schema["description"].as_str()).unwrap_or_default().into();
-        Self { shape, description, is_optional }
+        let description = given["description"].as_str().or(schema["description"].as_str()).unwrap_or_default();
+        Self { shape, description: limits::cut(description, limits::NOTE_BYTES, 0), is_optional }
     }
 
     /// Sets the values under `key` that stand for `json`, as well as they can.
@@ -102,6 +104,14 @@ impl Input {
         }
     }
 
+    /// Whether the form that was posted had all of its inputs.
+    pub fn is_posted(&self, key: &str, values: &Fields) -> bool {
+        match &self.shape {
+            Shape::Object(all) => all.iter().all(|(name, input)| input.is_posted(&format!("{key}/{name}"), values)),
+            _ => values.exact(key).is_some(),
+        }
+    }
+
     fn is_empty(&self, key: &str, values: &Fields) -> bool {
         match &self.shape {
             Shape::Object(all) => all.iter().all(|(name, input)| input.is_empty(&format!("{key}/{name}"), values)),
@@ -123,5 +133,10 @@ fn choices(schema: &Value) -> Option<Vec<String>> {
         Some(alternatives) => alternatives.iter().map(own).collect::<Option<_>>()?,
         None => vec![own(schema)?],
     };
-    Some(lists.into_iter().flatten().filter(|choice| !choice.is_null()).map(Value::to_string).collect())
+    let mut bytes = 0;
+    let fits = |choice: String| {
+        bytes += choice.len();
+        (bytes <= CHOICES_BYTES).then_some(choice)
+    };
+    lists.into_iter().flatten().filter(|choice| !choice.is_null()).map(Value::to_string).map(fits).collect()
 }

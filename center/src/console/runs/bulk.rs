@@ -22,6 +22,9 @@ use crate::{
     },
 };
 
+/// A rare error may be in none of millions of runs.
+const PAGES_SEARCHED: usize = 100;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
     Retry,
@@ -111,6 +114,7 @@ pub fn bar(page: &Page, list: &pb::ListRunsResponse) -> Option<Markup> {
                                 "That is those on every page of this list, up to the newest "
                                 (number(BULK_RUNS as u64)) "."
                             }
+                            (filters_in_force(page))
                             (verb.fields())
                             (answers(&id, html! { button.primary name="do" value=(rpc) { (label) " all" } }))
                         }
@@ -122,6 +126,16 @@ pub fn bar(page: &Page, list: &pb::ListRunsResponse) -> Option<Markup> {
     (!verbs.is_empty()).then_some(bar)
 }
 
+/// A filter that has been typed and not yet applied is not among them.
+fn filters_in_force(page: &Page) -> Markup {
+    let names = ["app", "task", "endpoint", "parent", "error", "key", "since", "until"];
+    let set = Vec::from_iter(names.into_iter().filter(|name| page.request.query.has(name)));
+    html! {
+        @if set.is_empty() { p.bad { "No other filter is in force, so these are every app's." } }
+        @for name in set { p { (name) ": " code { (page.asked(name)) } } }
+    }
+}
+
 pub async fn change(page: &Page<'_>, rpc: &str) -> Result<Done, Status> {
     let verb = Verb::ALL
         .into_iter()
@@ -130,6 +144,9 @@ pub async fn change(page: &Page<'_>, rpc: &str) -> Result<Done, Status> {
     let (past, ids) = (verb.words()[2], page.form.all("id"));
     let (runs, has_more) = match &ids[..] {
         [id] => return verb.apply(page, id.clone()).await.map(|()| Done::saying(format!("{past} the run."))),
+        [] if page.form.has("matching") && !page.api.may(verb.words()[0]) => {
+            return Err(Status::permission_denied(format!("the role of this session's token does not allow {rpc}")));
+        }
         [] if page.form.has("matching") => matching(page).await?,
         [] => return Err(Status::invalid_argument("no run is selected; tick some first")),
         ids => (selected(page, ids).await?, false),
@@ -179,7 +196,7 @@ async fn matching(page: &Page<'_>) -> Result<(Vec<pb::Run>, bool), Status> {
     let seen = RunId::first_at(query.get("seen").parse().map_err(|_| change::unknown())?).to_string();
     let (mut request, mut runs) =
         (pb::ListRunsRequest { limit: PAGE_ITEMS, ..list::request(&query, &page.clock.zone) }, Vec::new());
-    loop {
+    for _ in 0..PAGES_SEARCHED {
         let list = page.api.runs().list_runs(request.clone()).await?.into_inner();
         runs.extend(list.runs.into_iter().filter(|run| run.id < seen).map(slim));
         if list.next_page.is_empty() || runs.len() >= BULK_RUNS {
@@ -189,6 +206,7 @@ async fn matching(page: &Page<'_>) -> Result<(Vec<pb::Run>, bool), Status> {
         }
         request.page = list.next_page;
     }
+    Ok((runs, true))
 }
 
 /// Only what decides the order of work, as a whole run may take half a megabyte.

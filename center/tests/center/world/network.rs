@@ -48,7 +48,7 @@ enum Message {
     Deadline(u64, Call),
     Report(usize, pb::ReportRequest),
     Register(usize),
-    Stage(usize, pb::StageRequest),
+    Stage(usize, Box<pb::StageRequest>),
     Post(Sender, pb::Post),
     PostDeadline(Sender),
 }
@@ -128,7 +128,7 @@ impl World {
             }
         }
         for (i, worker) in self.workers.iter_mut().enumerate() {
-            worker.stage(now).into_iter().for_each(|chunk| self.network.post(now, Message::Stage(i, chunk)));
+            worker.stage(now).into_iter().for_each(|chunk| self.network.post(now, Message::Stage(i, chunk.into())));
             match worker.act(now) {
                 Some(_) if !worker.is_registered => self.network.post(now, Message::Register(i)),
                 Some(report) => self.network.post(now, Message::Report(i, report)),
@@ -150,8 +150,8 @@ impl World {
                 }
                 Message::Register(_) => {}
                 Message::Stage(i, chunk) => {
-                    let reply = self.send(chunk.clone());
-                    self.network.chunks.push((i, chunk, reply));
+                    let reply = self.send((*chunk).clone());
+                    self.network.chunks.push((i, *chunk, reply));
                 }
                 Message::Post(sender, post) => {
                     assert_eq!(sender.to, self.app);
