@@ -27,7 +27,8 @@ pub async fn apply(cli: &Cli, apps: &Apps, n: usize) -> Result<Figures> {
     let file = folder.join("tasks.yaml");
     fs::write(&file, tasks(n))?;
     let command = format!("apply --json -f {}", quote(&file.to_string_lossy()));
-    apps.create_tasks(BYSTANDERS, |_| TaskSpec { cron: "* * * * * *".into(), ..TaskSpec::default() }).await?;
+    let every_second = |_| TaskSpec { cron: "* * * * * *".into(), overlap: "allow".into(), ..TaskSpec::default() };
+    apps.create_tasks(BYSTANDERS, every_second).await?;
 
     let (mut figures, first) = (Figures::new(), next_second(SystemTime::now() + LEAD));
     for (figure, changes) in [("create_ms", n), ("unchanged_ms", 0)] {

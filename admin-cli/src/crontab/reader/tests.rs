@@ -168,6 +168,7 @@ fn a_file_that_looks_like_the_other_kind_is_refused() {
         (Kind::Unstated, "@daily rsync /a /b", None),
         (Kind::Unstated, "@daily cd /a && b", None),
         (Kind::Unstated, "@daily tool /a\n@daily /bin/b", None),
+        (Kind::Unstated, "@daily deploy /srv/a\n@daily deploy unheard-of", Some("give --system")),
         (Kind::User, "@daily root /bin/a", None),
         (Kind::System, "@daily tool a\n@daily /bin/b c", Some("line 2 names no user")),
         (Kind::System, "@daily rsync /a /b", Some("give --user")),

@@ -65,7 +65,8 @@ pub fn check_kind(crontab: &Crontab, kind: Kind, machine: &Machine) -> Result<()
     refusal.map_or(Ok(()), Err)
 }
 
-/// One user of this machine is evidence enough. Another machine's show only in that half the lines have a name and a path.
+/// One user of this machine is evidence enough. Another machine's show only in that most lines have a name and a path,
+/// or that all have the same name.
 fn starting_with_a_user<'a>(entries: &'a [Entry], machine: &Machine) -> Option<&'a Entry> {
     let may_be_user = |word| is_name(word) && !machine.runs(word);
     let has_known = |entry: &&'a Entry| {
@@ -76,7 +77,8 @@ fn starting_with_a_user<'a>(entries: &'a [Entry], machine: &Machine) -> Option<&
         let (word, rest) = first_word(&entry.command);
         may_be_user(word) && (rest.starts_with('/') || program::is_known(first_word(rest).0))
     };
-    let is_most = 2 * entries.iter().filter(|entry| has_unknown(entry)).count() >= entries.len();
+    let is_most = 2 * entries.iter().filter(|entry| has_unknown(entry)).count() > entries.len()
+        || entries.windows(2).all(|pair| first_word(&pair[0].command).0 == first_word(&pair[1].command).0);
     entries.iter().find(has_known).or(entries.iter().find(|entry| has_unknown(entry)).filter(|_| is_most))
 }
 

@@ -202,9 +202,10 @@ impl World {
         self.store.prune_keys(now).await.unwrap()
     }
 
-    /// How many rows `tierce_records` has, but for troubles.
+    /// How many rows `tierce_records` has, but for those that only tell what happened.
     pub async fn records(&self, url: Option<&str>) -> i64 {
-        self.count_records(url, &format!("kind <> {}", RecordKind::Trouble as i32)).await
+        let (trouble, activity) = (RecordKind::Trouble as i32, RecordKind::Activity as i32);
+        self.count_records(url, &format!("kind NOT IN ({trouble}, {activity})")).await
     }
 
     pub async fn records_of(&self, kind: RecordKind) -> i64 {
