@@ -133,8 +133,17 @@ impl Apps {
         n: usize,
         schedule: impl Fn(usize) -> TaskSpec + Clone + Send + 'static,
     ) -> Result {
+        self.create_tasks_in(self.names.clone(), n, schedule).await
+    }
+
+    pub async fn create_tasks_in(
+        &self,
+        apps: Arc<[String]>,
+        n: usize,
+        schedule: impl Fn(usize) -> TaskSpec + Clone + Send + 'static,
+    ) -> Result {
         let first = self.tasks.fetch_add(n, Ordering::Relaxed);
-        let (tasks, apps) = (TasksClient::new(self.connection.clone()), self.names.clone());
+        let tasks = TasksClient::new(self.connection.clone());
         from_callers(n, move |index| {
             let index = first + index;
             let spec = TaskSpec {

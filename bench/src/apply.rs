@@ -11,6 +11,7 @@ use tokio::time::sleep;
 
 use crate::Result;
 use crate::app::Apps;
+use crate::center::APP;
 use crate::figures::Figures;
 use crate::handlers::NOOP;
 use crate::pace::{next_second, until};
@@ -28,7 +29,7 @@ pub async fn apply(cli: &Cli, apps: &Apps, n: usize) -> Result<Figures> {
     fs::write(&file, tasks(n))?;
     let command = format!("apply --json -f {}", quote(&file.to_string_lossy()));
     let every_second = |_| TaskSpec { cron: "* * * * * *".into(), overlap: "allow".into(), ..TaskSpec::default() };
-    apps.create_tasks(BYSTANDERS, every_second).await?;
+    apps.create_tasks_in([APP.into()].into(), BYSTANDERS, every_second).await?;
 
     let (mut figures, first) = (Figures::new(), next_second(SystemTime::now() + LEAD));
     for (figure, changes) in [("create_ms", n), ("unchanged_ms", 0)] {
