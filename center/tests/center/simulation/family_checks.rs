@@ -18,6 +18,7 @@ pub fn all(history: &History) {
     the_families_of_one_task_do_not_overlap(history);
     a_follower_runs_once_for_a_slot_and_after_its_parents(history);
     a_follower_runs_for_each_slot_that_its_parents_made_good(history);
+    a_follower_on_failure_runs_only_after_one(history);
 }
 
 fn each_child_is_made_once_and_counted(history: &History) {
@@ -90,7 +91,9 @@ fn a_follower_runs_once_for_a_slot_and_after_its_parents(history: &History) {
         let parents: &[_] = match &*run.task {
             _ if run.following.is_none() => continue,
             "shop/joined" => &SIDES,
-            _ => &["joined", "left"],
+            "shop/last" => &["joined", "left"],
+            // The others do not wait for success.
+            _ => &[],
         };
         assert!(slots.insert((&run.task, entry.slot)), "{} ran twice for {}", run.task, entry.slot);
         for parent in parents {
@@ -113,6 +116,18 @@ fn a_follower_runs_for_each_slot_that_its_parents_made_good(history: &History) {
             let went_on = records.iter().any(|run| run.state() != State::Skipped || is_excused(run));
             assert!(went_on, "both parents succeeded for {slot:?}, but their follower has {records:?}");
         }
+    }
+}
+
+/// The parent may have been retried since, so this goes by its shards' attempts.
+fn a_follower_on_failure_runs_only_after_one(history: &History) {
+    let families = families(history);
+    let has_succeeded = |attempt: &pb::Attempt| attempt.state() == pb::attempt::State::Succeeded;
+    let is_flawless = |run: &&pb::Run| run.state() == State::Succeeded && run.attempts.iter().all(has_succeeded);
+    let rescues = history.runs.iter().filter(|run| run.task == "shop/rescue" && run.following.is_some());
+    for rescue in rescues.filter(|run| !run.attempts.is_empty()) {
+        let has_failed = |left: &pb::Run| !is_flawless(&left) || !families[&*left.id].iter().all(is_flawless);
+        assert!(of_slot(history, "left", rescue).any(has_failed), "run {} followed no failure", rescue.id);
     }
 }
 

@@ -14,7 +14,7 @@ use super::rules::{self, Asked};
 use crate::world::*;
 
 /// Each task's name, the seconds between its slots if that is fixed, and its definition. Parents come first.
-pub const TASKS: [(&str, Option<i64>, &str); 14] = [
+pub const TASKS: [(&str, Option<i64>, &str); 19] = [
     ("quick", Some(1), "cron=* * * * * * | script=100ms ok"),
     ("slow", Some(2), "every=2s | script=5s ok"),
     ("queued", Some(5), "every=5s | overlap=queue | catch_up=none | tiers=1s*3 | script=1s fail; 1s ok"),
@@ -25,10 +25,15 @@ pub const TASKS: [(&str, Option<i64>, &str); 14] = [
     ("delayed", None, "delay=2s | script=1s ok"),
     ("windowed", Some(10), "every=10s | calendars=breaks | jitter=15s | script=1s ok #breaks"),
     ("held", Some(15), "every=15s | on_lost=hold | route=random | tiers=1s | script=58s ok #held"),
+    ("capped", Some(5), "every=5s | overlap=allow | script=6s ok #capped"),
+    ("bounded", None, "cron=*/5 * * * * * | start=2027-01-04T00:00:30Z | end=2027-01-04T00:01:00Z | script=0s ok"),
     ("left", Some(10), "cron=*/10 * * * * * | shards=2 | script=1s ok / 2s flaky"),
     ("right", Some(10), "cron=*/10 * * * * * | tiers=1s | script=1s ok fan=2 chunk=1 reduce > 0s ok / 1s flaky"),
     ("joined", Some(10), "after=left,right | script=1s ok"),
     ("last", Some(10), "after=joined,left | script=0s ok #follows"),
+    ("rescue", None, "after=left | on=failure | script=0s ok #rescue"),
+    ("tidy", None, "after=left | on=either | script=0s ok #tidy"),
+    ("summed", None, "after=hourly,slow | on=either | per=hour | script=0s ok"),
 ];
 const SCRIPTS: [&str; 6] = ["0s ok", "3s ok", "20s ok", "1s fail; 0s ok", "0s snooze; 2s ok", "500ms fail"];
 const REPLIES: [&str; 4] = ["0s 200", "2s 200", "0s 503; 1s 200", "1s 503"];
@@ -62,6 +67,7 @@ impl History {
         for (name, _, fields) in TASKS {
             world.ask(create(name, fields)).await.unwrap();
         }
+        world.ask(limit("task=capped | concurrency=1")).await.unwrap();
         world.crash();
         (world.fault_rate, world.network.fault_rate) = (0.02, 0.04);
         let (runs, submitted, cancelled, harmed, app, asked, submits, cancels) = Default::default();

@@ -1,4 +1,4 @@
-//! Holds what workers saw against labels, limits, holds, calendars, expiry, pauses and backfills.
+//! Holds what workers saw against labels, limits, holds, calendars, dates, expiry, pauses and backfills.
 
 use std::collections::BTreeSet;
 
@@ -9,13 +9,14 @@ use tierce_proto as pb;
 use super::{
     checks::{by_id, entries},
     history::History,
-    rules::{BREAKS, EXPIRE, GROUPS, RATE, SIDES_PERIOD},
+    rules::{BOUNDED, BREAKS, EXPIRE, GROUPS, RATE, SIDES_PERIOD},
 };
 use crate::world::{Entry, second};
 
 pub fn all(history: &History) {
     labels_are_obeyed(history);
-    no_group_has_more_handlers_than_it_may(history);
+    no_group_or_task_has_more_handlers_than_it_may(history);
+    a_task_has_just_the_slots_between_its_dates(history);
     nothing_runs_beside_a_held_attempt(history);
     no_excluded_slot_runs_and_jitter_is_constant(history);
     nothing_starts_after_it_expires(history);
@@ -33,11 +34,19 @@ fn labels_are_obeyed(history: &History) {
     }
 }
 
-fn no_group_has_more_handlers_than_it_may(history: &History) {
-    for (group, most) in GROUPS {
-        let seen: Vec<_> = on_unharmed_workers(history, group).collect();
-        assert!(most_at_once(&seen) <= most, "group {group} had {} handlers at once", most_at_once(&seen));
+fn no_group_or_task_has_more_handlers_than_it_may(history: &History) {
+    for (scope, most) in GROUPS.into_iter().chain([("capped", 1)]) {
+        let seen: Vec<_> = on_unharmed_workers(history, scope).collect();
+        assert!(most_at_once(&seen) <= most, "{scope} had {} handlers at once", most_at_once(&seen));
     }
+}
+
+fn a_task_has_just_the_slots_between_its_dates(history: &History) {
+    let runs = history.runs.iter().filter(|run| run.task == "shop/bounded" && run.origin() == Origin::Schedule);
+    let covered = |run: &pb::Run| (second(at(run.scheduled_at))..).step_by(5).take(run.skipped_slots.max(1) as usize);
+    let mut slots: Vec<_> = runs.flat_map(covered).collect();
+    slots.sort_unstable();
+    assert_eq!(slots, BOUNDED, "the slots of `bounded`");
 }
 
 /// Unlike other tasks, this one is held to its overlap on harmed workers too.

@@ -13,10 +13,14 @@ pub const RATE: (usize, Duration) = (3, Duration::from_secs(10));
 pub const EXPIRE: Duration = Duration::from_secs(4);
 /// The seconds since the start that calendar `breaks` excludes.
 pub const BREAKS: [std::ops::Range<i64>; 2] = [60..120, 180..240];
+/// The slots that task `bounded` has between its start and its end, in seconds since the start.
+pub const BOUNDED: [i64; 7] = [30, 35, 40, 45, 50, 55, 60];
 pub const SIDES: [&str; 2] = ["left", "right"];
 pub const SIDES_PERIOD: i64 = 10;
-pub const MARKS: [&str; 9] =
-    ["#gpu", "#pair", "#line-a", "#rated", "#expires", "#breaks", "#held", "#follows", "reduce"];
+pub const MARKS: [&str; 12] = [
+    "#gpu", "#pair", "#line-a", "#rated", "#expires", "#breaks", "#held", "#follows", "#capped", "#rescue", "#tidy",
+    "reduce",
+];
 
 const WORK: [&str; 10] = [
     "labels=gpu | route=round-robin | script=2s ok #gpu",
