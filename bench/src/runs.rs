@@ -44,8 +44,11 @@ pub async fn fan_out(apps: &Apps, n: usize) -> Result<Figures> {
     if parent.result != n.to_string() {
         return Err(format!("the parent did not count {n} results: {parent:?}").into());
     }
-    let last_child = apps.entries()[n].at.duration_since(began)?;
-    Ok(vec![("children_per_s", per_second(last_child, n)), ("reduced_per_s", reduced_per_s)])
+    // The reducer starts only once every child is recorded as finished.
+    let reducer = apps.run(&parent.children.unwrap_or_default().reduce_run_id).await?;
+    let reduced_from = reducer.attempts.first().and_then(|attempt| attempt.started_at);
+    let children_took = SystemTime::try_from(reduced_from.ok_or("the reducer has no start")?)?.duration_since(began)?;
+    Ok(vec![("children_per_s", per_second(children_took, n)), ("reduced_per_s", reduced_per_s)])
 }
 
 /// The percentiles cover the slots that started.
