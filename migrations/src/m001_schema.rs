@@ -64,6 +64,7 @@ impl MigrationTrait for Migration {
         // 1 is `processing`.
         create_index(manager, "tierce_ledger", "held", "state, app", Some("state = 1")).await?;
         create_index(manager, "tierce_audit", "by_app", "app, id", None).await?;
+        create_index(manager, "tierce_audit", "by_target", "target, id", None).await?;
         create_index(manager, "tierce_ledger", "by_age", "settled_at", None).await?;
         create_index(manager, "tierce_run_keys", "by_expiry", "expires_at", None).await
     }
