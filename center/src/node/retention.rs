@@ -8,7 +8,10 @@ use crate::{
     store,
 };
 
-const LONGEST_REST: Duration = Duration::from_secs(60);
+/// What ages out during a rest and the pass after it is disk beyond the retention.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+/// A step that took longer has mostly waited for turns, and pausing as long again would fall behind them.
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// How long things are kept.
 #[derive(Clone, Copy)]
@@ -53,8 +56,8 @@ async fn prune(shared: &Shared, retention: Retention) -> Result<(), store::Error
         if let Some(age) = audit {
             audit = shared.store.prune_audit(instant::before(now, age)).await?.then_some(age);
         }
-        // Leaves the writer to turns at least half of the time.
-        sleep(began.elapsed()).await;
+        // Leaves the writer to turns.
+        sleep(began.elapsed().min(LONGEST_PAUSE)).await;
     }
     Ok(())
 }
