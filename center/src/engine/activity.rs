@@ -55,8 +55,8 @@ impl Engine {
         self.activity.is_unwritten
     }
 
-    /// What the last turn counted, and what it left. Call it after every turn.
-    pub fn take_counts(&mut self) -> (Tally, Levels) {
+    /// What the last turn counted, and what it left.
+    pub(super) fn take_counts(&mut self) -> (Tally, Levels) {
         let (runs, census) = (&self.runs.counts, &self.timetable.census);
         let levels = Levels {
             waiting_runs: runs.waiting,

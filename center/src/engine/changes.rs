@@ -51,12 +51,24 @@ pub struct RunChange {
     pub shelf: Shelf,
     /// Whether it keeps other runs from being pruned.
     pub keeps_runs: bool,
-    /// Whether the row that it had was in history; `None` if it had none.
-    pub was_in_history: Option<bool>,
+    /// Where its row is until this is committed, if it has one.
+    pub old_row: Option<Table>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Table {
+    Live,
+    History,
+}
+
+impl Table {
+    pub fn of(shelf: &Shelf) -> Self {
+        if *shelf == Shelf::History { Self::History } else { Self::Live }
+    }
 }
 
 impl RunChange {
-    pub fn of(run: &Run, was_in_history: Option<bool>) -> Self {
+    pub(super) fn of(run: &Run, shelf: Shelf, old_row: Option<Table>) -> Self {
         Self {
             id: run.id,
             number: run.number,
@@ -66,9 +78,9 @@ impl RunChange {
             place: run.place(),
             ended_at: run.ended_at,
             body: run.encode(),
-            shelf: run.shelf(),
+            shelf,
             keeps_runs: run.family.is_some() || run.following.is_some(),
-            was_in_history,
+            old_row,
         }
     }
 }

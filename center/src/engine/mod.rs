@@ -4,8 +4,7 @@
 //! 2. [`Engine::begin`], and take in the rows that those name in turn, [`Command::further_needs`];
 //! 3. [`Engine::hear`] each answer and [`Engine::obey`] each command;
 //! 4. [`Engine::advance`], taking in what it needs;
-//! 5. [`Engine::finish`] and [`Engine::take_counts`], commit its [`Changes`], and only then make its calls and requests, send what
-//!    [`Engine::take_post`] gives, and give the replies.
+//! 5. [`Engine::finish`], commit its [`Changes`], and only then carry out its [`Effects`] and give the replies.
 //!
 //! If that commit fails, the engine is ahead of the database. Drop it and [`Engine::load`] another.
 
@@ -48,9 +47,11 @@ mod route;
 mod runs;
 mod sheets;
 mod sides;
+mod skip;
 mod spans;
 mod start;
 mod subjects;
+mod task_row;
 mod tell;
 mod throttles;
 mod timetable;
@@ -66,7 +67,7 @@ use jiff::Timestamp;
 pub use activity::Levels;
 pub use audit::{ACTIONS, Audited};
 pub use call::{Call, Request};
-pub use changes::{Changes, EntryChange, KeyChange, RunChange, SheetChange};
+pub use changes::{Changes, EntryChange, KeyChange, RunChange, SheetChange, Table};
 pub use commands::{Command, DismissWorkers, ReadDirectory, ReadProspects};
 pub use deliver::{Delivered, Delivery, Undelivered};
 pub use hear::{Answer, Failure, Response};
@@ -78,6 +79,7 @@ pub use needs::{Loaded, Needs, Page, WantedPage};
 pub use post::Posted;
 pub use spans::{Span, Tracer};
 pub use timetable::{LoadedTask, Mark};
+pub use turn::Effects;
 use wait_reason::WaitReason;
 
 use crate::{

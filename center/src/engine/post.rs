@@ -67,7 +67,7 @@ impl Engine {
     }
 
     /// What to send to each app once the turn is committed.
-    pub fn take_post(&mut self) -> Vec<(AppName, pb::Post)> {
+    pub(super) fn take_post(&mut self) -> Vec<(AppName, pb::Post)> {
         let outboxes = self.post.outboxes.iter_mut();
         let ready = outboxes.filter(|(_, outbox)| outbox.under_way.is_none() && outbox.not_before <= self.uptime);
         let post = ready.map(|(to, outbox)| {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Engine, KeyChange, RunChange, families::Tally, troubles::parked_at};
+use super::{Engine, KeyChange, RunChange, Table, families::Tally, troubles::parked_at};
 use crate::model::{AttemptState, Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Runs {
 struct Entry {
     run: Run,
     /// `None` until its first commit.
-    in_history: Option<bool>,
+    row: Option<Table>,
     /// Its standing when the turn began.
     stood: State,
     changed: bool,
@@ -78,8 +78,8 @@ impl Runs {
     /// Takes in a stored run, which the indexes already count.
     pub fn keep(&mut self, run: Run) {
         if !self.entries.contains_key(&run.id) {
-            let (in_history, stood) = (Some(run.shelf() == Shelf::History), run.standing());
-            self.insert(Box::new(Entry { run, in_history, stood, changed: false }));
+            let (row, stood) = (Some(Table::of(&run.shelf())), run.standing());
+            self.insert(Box::new(Entry { run, row, stood, changed: false }));
         }
     }
 
@@ -116,7 +116,7 @@ impl Engine {
         let id = run.id;
         self.begin_trace(&mut run);
         self.index(&run);
-        self.runs.insert(Box::new(Entry { run, in_history: None, stood: State::Unspecified, changed: true }));
+        self.runs.insert(Box::new(Entry { run, row: None, stood: State::Unspecified, changed: true }));
         self.runs.touched.push(id);
         id
     }
@@ -218,13 +218,13 @@ impl Engine {
             let stood = std::mem::replace(&mut entry.stood, run.standing());
             let is_news = stood != entry.stood && !self.followers.is_empty();
             if std::mem::take(&mut entry.changed) {
-                let in_history = shelf == Shelf::History;
-                let was_in_history = entry.in_history.replace(in_history);
-                if !run.key.is_empty() && was_in_history != Some(in_history) {
-                    let expires_at = in_history.then(|| instant::after(self.now, limits::KEY_LIFE));
+                let table = Table::of(&shelf);
+                let old_row = entry.row.replace(table);
+                if !run.key.is_empty() && old_row != Some(table) {
+                    let expires_at = (table == Table::History).then(|| instant::after(self.now, limits::KEY_LIFE));
                     self.turn.changes.keys.insert(run.key.clone(), KeyChange { run: id, expires_at });
                 }
-                self.turn.changes.runs.push(RunChange::of(run, was_in_history));
+                self.turn.changes.runs.push(RunChange::of(run, shelf, old_row));
             }
             if is_news {
                 self.notify_followers(id, stood == State::Unspecified);

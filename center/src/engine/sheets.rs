@@ -9,7 +9,7 @@ use std::time::Duration;
 use prost::{Message, encoding};
 use tierce_proto as pb;
 
-use super::{Changes, RunChange, SheetChange, TURN_WEIGHT};
+use super::{Changes, RunChange, SheetChange, TURN_WEIGHT, Table};
 use crate::model::{Map, RunId, State};
 
 /// These bound what readers have to go through, and how often a run is copied.
@@ -47,7 +47,7 @@ impl Sheets {
     pub fn shelve(&mut self, changes: &mut Changes, uptime: Duration, are_exposed: bool) {
         for run in &mut changes.runs {
             if let Some(start) = self.starts.remove(&run.id) {
-                run.was_in_history = start.run.was_in_history;
+                run.old_row = start.run.old_row;
                 changes.sheets.insert(start.sheet, None);
             }
         }
@@ -57,7 +57,7 @@ impl Sheets {
 
         let mut next = Vec::new();
         let may_join =
-            |run: &RunChange, next: &[Start]| next.len() < SHEET_RUNS && !(are_exposed && run.was_in_history.is_some());
+            |run: &RunChange, next: &[Start]| next.len() < SHEET_RUNS && !(are_exposed && run.old_row.is_some());
         for run in std::mem::take(&mut changes.runs) {
             match is_start(&run) && may_join(&run, &next) {
                 true => next.push(Start { run, sheet: RunId::MIN, since: uptime, moves: 0 }),
@@ -87,7 +87,7 @@ impl Sheets {
 
 /// Pruning looks for the runs that keep others among rows alone, and so do readers for one that has left history.
 fn is_start(run: &RunChange) -> bool {
-    run.state == State::Running && !run.keeps_runs && run.was_in_history != Some(true) && run.body.len() <= RUN_BYTES
+    run.state == State::Running && !run.keeps_runs && run.old_row != Some(Table::History) && run.body.len() <= RUN_BYTES
 }
 
 /// One run at a time, through the same buffers.

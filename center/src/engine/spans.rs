@@ -68,9 +68,4 @@ impl Engine {
         let (id, now) = (Trace::span_id(run.id, attempt), self.now);
         Some(Span { trace: trace.clone(), id, name, attempt, start: now, end: now, attributes, error: None })
     }
-
-    /// The spans that have ended since this was last called.
-    pub fn take_spans(&mut self) -> Vec<Span> {
-        std::mem::take(&mut self.turn.spans)
-    }
 }

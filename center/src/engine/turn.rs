@@ -1,7 +1,21 @@
 use std::time::Duration;
 
-use super::{Call, Changes, Delivery, Engine, Loaded, Needs, Now, Turn, hold::LOST_IN_RESTORE, workers::PATIENCE};
-use crate::model::{AppName, RunId, WorkerId, instant};
+use tierce_proto as pb;
+
+use super::{
+    Call, Changes, Delivery, Engine, Levels, Loaded, Needs, Now, Span, Turn, hold::LOST_IN_RESTORE, workers::PATIENCE,
+};
+use crate::model::{AppName, RunId, Tally, WorkerId, instant};
+
+/// What a turn does and tells once it is committed.
+pub struct Effects {
+    pub calls: Vec<Call>,
+    pub deliveries: Vec<Delivery>,
+    /// Each must get exactly one [`super::Posted`].
+    pub post: Vec<(AppName, pb::Post)>,
+    pub spans: Vec<Span>,
+    pub counts: (Tally, Levels),
+}
 
 impl Engine {
     pub fn app(&self) -> &AppName {
@@ -73,7 +87,7 @@ impl Engine {
     }
 
     /// Does what time has made due. It comes after the turn's events, so that a slot finds ended the runs that have.
-    pub fn finish(&mut self) -> (Changes, Vec<Call>, Vec<Delivery>) {
+    pub fn finish(&mut self) -> (Changes, Effects) {
         self.turn.cut_short = !self.turn.subjects.is_empty();
         self.expire_tickets();
         self.lose_absent_workers();
@@ -97,14 +111,10 @@ impl Engine {
         self.throttles.shelve(self.now, &mut self.turn.changes);
         self.shelve_entries();
         self.shelve_activity();
-        let next = Turn {
-            cut_short: self.turn.cut_short,
-            subjects: std::mem::take(&mut self.turn.subjects),
-            spans: self.take_spans(),
-            ..Default::default()
-        };
-        let Turn { changes, deliveries, .. } = std::mem::replace(&mut self.turn, next);
-        (Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes }, calls, deliveries)
+        let Turn { changes, deliveries, spans, cut_short, subjects, .. } = std::mem::take(&mut self.turn);
+        (self.turn.cut_short, self.turn.subjects) = (cut_short, subjects);
+        let changes = Changes { mark: self.timetable.mark.clone(), runs_made: self.runs_made, ..changes };
+        (changes, Effects { calls, deliveries, post: self.take_post(), spans, counts: self.take_counts() })
     }
 
     /// What later turns will need, to be read while others go on. What was read for an earlier call is then void.

@@ -25,6 +25,10 @@ impl Refusal {
         })
     }
 
+    pub fn not_a_page(list: &str) -> Self {
+        Self::Invalid(format!("`page` is not the `next_page` of {list}; leave it out to start again"))
+    }
+
     /// Names the part of the request that is at fault.
     pub fn at(mut self, place: impl std::fmt::Display) -> Self {
         let (Self::Invalid(text)

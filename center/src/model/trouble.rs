@@ -1,10 +1,13 @@
-//! What can be wrong with an app, and how it is put to people. `troubles.proto` explains the kinds.
+//! What can be wrong with an app. `troubles.proto` explains the kinds.
 
-use std::{fmt, str::FromStr, time::Duration};
+mod words;
+
+use std::{str::FromStr, time::Duration};
 
 use jiff::Timestamp;
 use tierce_proto as pb;
 pub use tierce_proto::trouble::Kind;
+pub use words::{path, subject, summary};
 
 use super::{AppName, EndpointName, Refusal, Run, Signature, Target, TaskName, instant, limits};
 use crate::schedule::quoted;
@@ -72,7 +75,7 @@ impl FromStr for TroubleKey {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let malformed = || Refusal::Invalid("the page is malformed; give the `next_page` of the page before".into());
+        let malformed = || Refusal::not_a_page("a list of troubles");
         let (kind, site) = text.split_once(' ').ok_or_else(malformed)?;
         let site = match site.split_once(' ').ok_or_else(malformed)? {
             ("app", _) => Site::App,
@@ -109,49 +112,6 @@ pub fn first_line(text: &str) -> String {
     let mut lines = text.split(['\n', '\r', '\u{2028}', '\u{2029}']).map(str::trim);
     let line = limits::cut(lines.find(|line| !line.is_empty()).unwrap_or_default(), limits::DETAIL_BYTES, 0);
     line.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
-}
-
-/// What has the trouble: `shop/nightly`, `shop/billing.settle(date)`, `endpoint shop/erp` or `app shop`.
-pub fn subject(trouble: &pb::Trouble) -> String {
-    match trouble {
-        pb::Trouble { task, .. } if !task.is_empty() => task.clone(),
-        pb::Trouble { app, handler, .. } if !handler.is_empty() => format!("{app}/{handler}"),
-        pb::Trouble { endpoint, .. } if !endpoint.is_empty() => format!("endpoint {endpoint}"),
-        pb::Trouble { app, .. } => format!("app {app}"),
-    }
-}
-
-/// What is wrong and where, in a few words.
-pub fn summary(trouble: &pb::Trouble) -> String {
-    let (subject, count) = (subject(trouble), trouble.count);
-    match trouble.kind() {
-        Kind::Stopped | Kind::Unspecified => format!("{subject} has stopped"),
-        Kind::NoWorker => format!("{subject} has no worker"),
-        Kind::Parked => format!("{subject} has {}", Counted(count, "parked run")),
-        Kind::Failed if count > 1 => format!("{subject} has failed {count} times in a row"),
-        Kind::Failed => format!("{subject} has failed"),
-        Kind::Slow => format!("{subject} is running too long"),
-        Kind::Overdue => format!("{subject} is overdue"),
-        Kind::Skipping => format!("{subject} has skipped {}", Counted(count, "slot")),
-        Kind::Backlog => format!("{subject} has a backlog of {}", Counted(count, "run")),
-    }
-}
-
-/// The console's page that shows the most of it.
-pub fn path(trouble: &pb::Trouble) -> String {
-    match trouble {
-        pb::Trouble { run_id, .. } if !run_id.is_empty() => format!("/runs/{run_id}"),
-        pb::Trouble { task, .. } if !task.is_empty() => format!("/tasks/{task}"),
-        _ => "/".into(),
-    }
-}
-
-struct Counted(u64, &'static str);
-
-impl fmt::Display for Counted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}{}", self.0, self.1, if self.0 == 1 { "" } else { "s" })
-    }
 }
 
 #[cfg(test)]

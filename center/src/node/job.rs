@@ -13,6 +13,7 @@ pub trait Job: Send + Sync {
     fn needs(&self, engine: &Engine, needs: &mut Needs);
     fn further_needs(&self, engine: &Engine, needs: &mut Needs);
     fn weight(&self) -> usize;
+    fn brings_runs(&self) -> bool;
     fn may_be_slow(&self) -> bool;
     /// Decides, and keeps the reply. Says whether that must wait for a commit. It can be done again on a new engine.
     fn decide(&mut self, engine: &mut Engine) -> bool;
@@ -45,6 +46,10 @@ impl<C: Audited> Job for Asked<C> {
 
     fn weight(&self) -> usize {
         self.command.weight().max(1)
+    }
+
+    fn brings_runs(&self) -> bool {
+        self.command.brings_runs()
     }
 
     fn may_be_slow(&self) -> bool {

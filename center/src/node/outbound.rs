@@ -32,14 +32,14 @@ impl Outbound {
 
     /// Takes what the turn has to send. None of it leaves before `committing` has succeeded.
     pub fn start(&mut self, shared: &Arc<Shared>, engine: &Engine, turn: &mut Turn, committing: &Option<Committing>) {
-        for call in turn.calls.drain(..) {
+        for call in turn.effects.calls.drain(..) {
             self.calls.spawn(after(committing.clone(), self.links.call(call)));
         }
         self.links.retain(|worker| engine.has_worker(worker));
-        for (to, letters) in turn.post.drain(..) {
+        for (to, letters) in turn.effects.post.drain(..) {
             self.letters.spawn(after(committing.clone(), post(shared.clone(), to, turn.epoch, letters)));
         }
-        for delivery in turn.deliveries.drain(..) {
+        for delivery in turn.effects.deliveries.drain(..) {
             self.requests.spawn(after(committing.clone(), deliver(shared.clone(), engine.app().clone(), delivery)));
         }
     }

@@ -1,4 +1,3 @@
-use tierce_proto as pb;
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
     task::block_in_place,
@@ -6,23 +5,17 @@ use tokio::{
 
 use super::{Job, committer::Committing};
 use crate::{
-    engine::{Answer, Call, Delivery, Engine, Levels, Needs, Now, Span},
-    model::{AppName, Tally},
+    engine::{Answer, Effects, Engine, Needs, Now},
     store::{self, Commit, Store},
 };
 
-/// A turn that has been decided. Its calls, and its jobs' replies, wait for its commit.
+/// A turn that has been decided. Its effects, and its jobs' replies, wait for its commit.
 pub struct Turn {
     /// `None` if nothing changed and nothing was promised.
     pub commit: Option<Commit>,
     /// The engine's, once the turn was decided.
     pub epoch: u64,
-    pub calls: Vec<Call>,
-    pub deliveries: Vec<Delivery>,
-    /// Each must get exactly one [`crate::engine::Posted`].
-    pub post: Vec<(AppName, pb::Post)>,
-    pub spans: Vec<Span>,
-    pub counts: (Tally, Levels),
+    pub effects: Effects,
 }
 
 /// Where a turn reads its rows.
@@ -66,17 +59,9 @@ impl Turn {
                 break;
             }
         }
-        let (changes, calls, deliveries) = engine.finish();
+        let (changes, effects) = engine.finish();
         let commit = (is_binding || changes.weight() > 0).then(|| Commit { app: engine.app().clone(), epoch, changes });
-        Ok(Self {
-            commit,
-            epoch: engine.epoch(),
-            calls,
-            deliveries,
-            post: engine.take_post(),
-            spans: engine.take_spans(),
-            counts: engine.take_counts(),
-        })
+        Ok(Self { commit, epoch: engine.epoch(), effects })
     }
 }
 

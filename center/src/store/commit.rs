@@ -10,7 +10,7 @@ use super::{
     rows,
 };
 use crate::{
-    engine::{Changes, RunChange},
+    engine::{Changes, RunChange, Table},
     model::{AppName, Map, Shelf, TaskName},
 };
 
@@ -179,15 +179,15 @@ impl Rows {
             Shelf::Behind => rows::BEHIND.to_owned(),
             Shelf::Lane(lane) => lane.to_string(),
             Shelf::History => {
-                self.left_live.extend((run.was_in_history == Some(false)).then(|| id.clone()));
+                self.left_live.extend((run.old_row == Some(Table::Live)).then(|| id.clone()));
                 let (bucket, ended_at) = (rows::bucket(run.number), run.ended_at.unwrap_or(run.place).as_microsecond());
-                let rows = &mut self.history[usize::from(run.was_in_history == Some(true))];
+                let rows = &mut self.history[usize::from(run.old_row == Some(Table::History))];
                 return rows.push(history::Model { id, app, task, endpoint, state, bucket, ended_at, body });
             }
         };
-        self.left_history.extend((run.was_in_history == Some(true)).then(|| id.clone()));
+        self.left_history.extend((run.old_row == Some(Table::History)).then(|| id.clone()));
         let due_at = run.place.as_microsecond();
-        let rows = &mut self.live[usize::from(run.was_in_history == Some(false))];
+        let rows = &mut self.live[usize::from(run.old_row == Some(Table::Live))];
         rows.push(live_run::Model { id, app, task, endpoint, state, lane, due_at, body });
     }
 

@@ -56,12 +56,11 @@ impl RunFilter {
         if self.app.is_some() { self.app.as_slice() } else { &self.among }
     }
 
-    /// What [`common_conditions`] is to a table.
+    /// For a run on a sheet, what [`common_conditions`] is to a table. Reading the sheets has applied `from`.
     fn passes(&self, row: &RunRow, keyed: Option<&[Vec<u8>]>) -> bool {
         self.task.as_ref().is_none_or(|task| task.as_str() == row.task)
             && self.endpoint.as_ref().is_none_or(|endpoint| endpoint.as_str() == row.endpoint)
             && self.state.is_none_or(|state| i32::from(state) == row.state)
-            && self.from.is_none_or(|from| row.id >= from)
             && self.below().is_none_or(|below| row.id < below)
             && keyed.is_none_or(|ids| ids.contains(&row.id.to_bytes()))
     }
@@ -202,8 +201,6 @@ impl FromStr for RunPage {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        text.parse().map(Self).map_err(|_| {
-            Refusal::Invalid("`page` is not the `next_page` of a list of runs; leave it out to start again".into())
-        })
+        text.parse().map(Self).map_err(|_| Refusal::not_a_page("a list of runs"))
     }
 }

@@ -14,7 +14,7 @@ use super::{
     rows::RunRow,
 };
 use crate::{
-    engine::{Changes, RunChange, Snapshot},
+    engine::{Changes, RunChange, Snapshot, Table},
     model::{AppName, RunId, Shelf, State},
 };
 
@@ -53,7 +53,7 @@ fn as_change(RunRow { id, task, endpoint, body, .. }: RunRow) -> RunChange {
         body,
         shelf: Shelf::Resident,
         keeps_runs: false,
-        was_in_history: Some(false),
+        old_row: Some(Table::Live),
     }
 }
 

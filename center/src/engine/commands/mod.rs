@@ -67,6 +67,11 @@ pub trait Command: Send + Sync + 'static {
         false
     }
 
+    /// Whether its weight is that of new runs, which the app then has to start.
+    fn brings_runs(&self) -> bool {
+        false
+    }
+
     /// Roughly how much of a turn it takes, in units of [`Run::weight`].
     fn weight(&self) -> usize {
         1

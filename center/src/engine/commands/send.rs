@@ -49,6 +49,10 @@ impl Command for pb::SendRequest {
         Ok(engine.add_all(&self.callbacks, drafts, Origin::Callback, caller))
     }
 
+    fn brings_runs(&self) -> bool {
+        true
+    }
+
     fn weight(&self) -> usize {
         self.callbacks.len() + self.encoded_len() / 1024
     }

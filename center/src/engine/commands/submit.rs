@@ -31,6 +31,10 @@ impl Command for pb::SubmitRequest {
         self.runs.len() > 100 || self.encoded_len() > limits::SMALL_REQUEST_BYTES
     }
 
+    fn brings_runs(&self) -> bool {
+        true
+    }
+
     fn weight(&self) -> usize {
         self.runs.len() + self.encoded_len() / 1024
     }

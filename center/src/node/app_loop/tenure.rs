@@ -130,7 +130,8 @@ impl<'a> Tenure<'a> {
         self.read_ahead.feed(&mut self.engine, &shared).await;
         let (answers, ended) = self.outbound.take_ended();
         jobs.extend(ended);
-        self.of.queue.fill(&mut jobs);
+        let is_behind = self.idle_for().is_zero();
+        self.of.queue.fill(&mut jobs, is_behind);
 
         let (now, after) = (shared.clock.now(), self.previous.as_ref().map(|turn| turn.committing.clone()));
         let dismissed = self.engine.workers_to_dismiss(|hash| shared.tokens.ending(hash, now.wall));
@@ -147,7 +148,8 @@ impl<'a> Tenure<'a> {
         }
         let committing = OptionFuture::from(turn.commit.take().map(|commit| shared.committer.commit(commit))).await;
         self.outbound.start(&shared, &self.engine, &mut turn, &committing);
-        let replies = Replies { app: self.engine.app().clone(), jobs, counts: turn.counts, spans: turn.spans };
+        let replies =
+            Replies { app: self.engine.app().clone(), jobs, counts: turn.effects.counts, spans: turn.effects.spans };
         match committing {
             Some(committing) => self.previous = Some(Decided::new(&shared, committing, replies)),
             None => {

@@ -163,10 +163,10 @@ impl World {
 
     async fn finish_turn(&mut self, i: usize, mut turn: Turn, jobs: Vec<Box<dyn Job>>) {
         if self.commit(i, &mut turn).await {
-            turn.calls.into_iter().for_each(|call| self.network.call(self.elapsed, call));
+            turn.effects.calls.into_iter().for_each(|call| self.network.call(self.elapsed, call));
             let epoch = self.nodes[i].engine.as_ref().unwrap().epoch();
-            turn.post.into_iter().for_each(|(to, post)| self.network.mail(self.elapsed, epoch, to, post));
-            self.nodes[i].unsent.extend(turn.deliveries);
+            turn.effects.post.into_iter().for_each(|(to, post)| self.network.mail(self.elapsed, epoch, to, post));
+            self.nodes[i].unsent.extend(turn.effects.deliveries);
             self.send_requests(i);
             jobs.into_iter().for_each(|job| job.answer(Ok(())));
         }
