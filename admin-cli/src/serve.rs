@@ -2,10 +2,10 @@
 
 use std::{env, ffi::OsString, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use clap::Args;
+use clap::{Args, builder::BoolishValueParser};
 use tierce_center::{
     schedule::{Zone, parse_duration},
-    serve::{Center, Settings, TlsFiles},
+    serve::{Center, Provenance, Settings, TlsFiles},
 };
 use tracing::level_filters::LevelFilter;
 
@@ -51,6 +51,13 @@ pub struct Serve {
     /// The database is a restored copy: forget its workers, and hold every app until `tierce app resume`
     #[arg(long)]
     restored: bool,
+    /// The database was copied after its last node stopped, and takes the original's place: go on as before
+    #[arg(long, conflicts_with = "restored")]
+    moved: bool,
+    /// Use a database server that answers commits before they are on disk, whose crash can lose or repeat runs
+    #[arg(long, env = "TIERCE_ALLOW_UNFLUSHED_COMMITS", hide_env_values = true)]
+    #[arg(value_parser = BoolishValueParser::new())]
+    allow_unflushed_commits: bool,
     /// The certificate to show, with its chain, in PEM; a renewed file is taken up within seconds
     #[arg(long, value_name = "FILE", env = "TIERCE_TLS_CERT", hide_env_values = true, requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -78,7 +85,7 @@ pub struct Serve {
     #[arg(value_parser = parse_duration)]
     ledger_retention: Option<Duration>,
     /// Loopback and private ranges that callbacks to bare URLs may reach, such as 10.1.0.0/16 [default: none; all if
-    /// the center listens on loopback alone]
+    /// --listen and --public-url are both on loopback]
     #[arg(long, value_name = "CIDR,...", env = "TIERCE_ALLOW_CALLBACKS_TO", hide_env_values = true)]
     #[arg(value_delimiter = ',')]
     allow_callbacks_to: Vec<String>,
@@ -110,7 +117,8 @@ impl Serve {
             listen: self.listen,
             advertise: self.advertise,
             public_url: self.public_url.filter(|url| !url.is_empty()),
-            restored: self.restored,
+            provenance: self.restored.then_some(Provenance::Restored).or(self.moved.then_some(Provenance::Moved)),
+            allow_unflushed_commits: self.allow_unflushed_commits,
             tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
             allow_cleartext: globals.allow_cleartext,
             rate_limit: self.rate_limit,

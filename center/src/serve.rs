@@ -1,25 +1,19 @@
-//! Settings, and the wiring of a node to its port.
+//! The wiring of a node to its database and its port.
 
 mod admin_token;
 mod connections;
+mod database;
 mod identity;
+mod settings;
 mod tls;
 
-use std::{
-    fs::DirBuilder,
-    io,
-    net::SocketAddr,
-    num::NonZeroU32,
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{fs::DirBuilder, io, net::SocketAddr, os::unix::fs::DirBuilderExt, path::Path, sync::Arc, time::Duration};
 
-use jiff::Timestamp;
 use tokio::{net::TcpListener, task::JoinHandle, time::timeout};
 
 pub use admin_token::reset_admin_token;
+pub use database::Provenance;
+pub use settings::Settings;
 pub use tls::TlsFiles;
 
 use crate::{
@@ -28,8 +22,7 @@ use crate::{
     engine,
     model::{PublicUrl, hash_token},
     node::{Dialler, Guard, Node, Retention},
-    schedule::Zone,
-    store::{self, Location, Store},
+    store::{self, Location},
 };
 use connections::Server;
 use tls::Certificates;
@@ -38,74 +31,25 @@ const SHORTEST_TOKEN: usize = 16;
 /// How long a shutdown waits for each of its steps.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
-/// It has no `Debug`, as it holds secrets.
-pub struct Settings {
-    /// A URL; by default SQLite in `data_dir`.
-    pub database: Option<String>,
-    pub data_dir: PathBuf,
-    /// `HOST:PORT`.
-    pub listen: String,
-    /// How other nodes reach this one: `HOST` or `HOST:PORT`. By default where it listens, or with a wildcard there,
-    /// its address on the route to the database.
-    pub advertise: Option<String>,
-    /// Where people reach the console, with any path before it. By default where the node listens.
-    pub public_url: Option<String>,
-    /// The database is a restored copy, so every app is held until a person resumes it.
-    pub restored: bool,
-    /// What the node shows to the CLI and the SDK.
-    pub tls: Option<TlsFiles>,
-    /// Tokens and secrets may travel between machines without TLS: from clients, to workers and to the database.
-    pub allow_cleartext: bool,
-    /// How many requests a second each token may make of this node.
-    pub rate_limit: NonZeroU32,
-    /// By default one is made for the database, and written to `admin.token` in `data_dir`.
-    pub admin_token: Option<String>,
-    /// For tasks that name none.
-    pub zone: Zone,
-    /// How long a run is kept after it ends.
-    pub retention: Duration,
-    /// How long a ledger entry is kept after its last change; by default for ever.
-    pub ledger_retention: Option<Duration>,
-    /// How long the audit log is kept; by default for ever.
-    pub audit_retention: Option<Duration>,
-    /// Internal ranges, in CIDR form, that callbacks to bare URLs may reach.
-    pub allow_callbacks_to: Vec<String>,
-    /// How long a worker may be silent before its attempts are lost.
-    pub worker_lease: Duration,
-    /// Where the center's spans go. Without one it makes none, and only passes on the contexts that it is given.
-    pub tracer: Option<Arc<dyn engine::Tracer>>,
-}
-
-impl Settings {
-    pub const RATE_LIMIT: NonZeroU32 = NonZeroU32::new(50_000).expect("it is not zero");
-    pub const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-    pub const WORKER_LEASE: Duration = Duration::from_secs(15);
-
-    fn check_durations(&self) -> Result<(), Error> {
-        let durations = [
-            ("--retention", Some(self.retention)),
-            ("--ledger-retention", self.ledger_retention),
-            ("--audit-retention", self.audit_retention),
-            ("--worker-lease", Some(self.worker_lease)),
-        ];
-        let short = durations.iter().find(|(_, duration)| duration.is_some_and(|it| it < Duration::from_secs(1)));
-        short.map_or(Ok(()), |(flag, _)| Err(Error::Setting(format!("{flag} is too short; use 1s or more"))))
-    }
-}
-
+/// Why a center did not start, or stopped by itself.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A setting is wrong or missing.
     #[error("{0}")]
     Setting(String),
+    /// What was being done with a file or a port, and why it failed.
     #[error("{0}: {1}")]
     Io(String, io::Error),
+    /// The database cannot be used.
     #[error(transparent)]
     Store(#[from] store::Error),
+    /// The port is no longer served.
     #[error("the server failed: {0}")]
     Server(String),
 }
 
 impl Error {
+    /// Whether the operator has to change something, so that trying again cannot help.
     pub fn is_wrong_input(&self) -> bool {
         matches!(self, Self::Setting(_) | Self::Store(store::Error::Misconfigured(_)))
     }
@@ -119,6 +63,7 @@ pub struct Center {
 }
 
 impl Center {
+    /// Opens the port and the database, and returns once the apps that were free are being scheduled.
     pub async fn start(settings: Settings) -> Result<Self, Error> {
         settings.check_durations()?;
         let Settings { data_dir, admin_token, allow_cleartext: allows_cleartext, retention, .. } = settings;
@@ -128,8 +73,13 @@ impl Center {
         let (has_tls, certificates) = (settings.tls.is_some(), Certificates::new(settings.tls)?);
         // Before the apps are loaded, so that a center which cannot serve does not take them from one that does.
         let (listener, address) = bind(&settings.listen).await?;
-        if !address.ip().is_loopback() && admin_token.as_ref().is_some_and(|token| token.trim().len() < SHORTEST_TOKEN)
-        {
+        let me = identity::new(settings.advertise.as_deref(), address, &location, certificates.own_pem.clone()).await?;
+        let scheme = if has_tls { "https" } else { "http" };
+        let is_public_url_given = settings.public_url.is_some();
+        let public_url = public_url(settings.public_url, scheme, address, &me.node.host)?;
+        // A public URL that leads further means a proxy before it.
+        let is_local = address.ip().is_loopback() && public_url.is_loopback();
+        if !is_local && admin_token.as_ref().is_some_and(|token| token.trim().len() < SHORTEST_TOKEN) {
             return Err(Error::Setting(format!(
                 "TIERCE_ADMIN_TOKEN could be guessed from other machines; use {SHORTEST_TOKEN} random characters or more"
             )));
@@ -138,19 +88,11 @@ impl Center {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
             created.map_err(|error| Error::Io(format!("cannot make the data folder {}", data_dir.display()), error))?;
         }
-        let me = identity::new(settings.advertise.as_deref(), address, &location, certificates.own_pem.clone()).await?;
-        let scheme = if has_tls { "https" } else { "http" };
-        let is_public_url_given = settings.public_url.is_some();
-        let public_url = public_url(settings.public_url, scheme, address, &me.node.host)?;
-        let (store, node_secret) = (Store::open(&location, &me.id).await?, hash_token(&me.secret));
+        let store = database::open(&location, &me.id, settings.provenance, settings.allow_unflushed_commits).await?;
+        let node_secret = hash_token(&me.secret);
         admin_token::provide(admin_token.as_deref(), &store, &data_dir).await?;
-        if settings.restored {
-            let apps = store.mark_restored(Timestamp::now()).await?;
-            tracing::warn!(apps, "every app is held until `tierce app resume`; start without --restored from now on");
-        }
-        // Whoever can reach a center that listens on loopback alone is inside already, unless a proxy stands before it.
-        let is_inside = address.ip().is_loopback() && settings.allow_callbacks_to.is_empty();
-        let guard = if is_inside { Guard::trusting() } else { guard };
+        // Whoever can reach a local center is inside already.
+        let guard = if is_local && settings.allow_callbacks_to.is_empty() { Guard::trusting() } else { guard };
         let kept = Retention { runs: retention, ledger: settings.ledger_retention, audit: settings.audit_retention };
         let for_engines = engine::Settings {
             zone: settings.zone,
@@ -196,6 +138,7 @@ impl Center {
         Ok(Self { api, address, server })
     }
 
+    /// Where it listens, with the port that it was given if it asked for any.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

@@ -39,5 +39,6 @@ mod serve;
 mod support;
 mod tasks;
 mod traces;
+mod unsafe_databases;
 mod why;
 mod workers;

@@ -2,7 +2,7 @@ use std::str::FromStr;
 
 use url::Url;
 
-use super::{Refusal, limits, parse_url};
+use super::{Refusal, is_loopback, limits, parse_url};
 
 /// Where people reach the console, and so what links to it start with.
 #[derive(Clone)]
@@ -21,6 +21,11 @@ impl PublicUrl {
 
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
+    }
+
+    /// Whether it leads nowhere from another machine.
+    pub fn is_loopback(&self) -> bool {
+        self.0.host_str().is_some_and(is_loopback)
     }
 }
 

@@ -22,10 +22,12 @@ use crate::dispatch::crypto;
 
 const BETWEEN_READS: Duration = Duration::from_secs(1);
 
-/// Files in PEM: a certificate followed by its chain, and its key.
+/// Files in PEM, which are read again when they change.
 #[derive(Clone, Debug)]
 pub struct TlsFiles {
+    /// The certificate, followed by its chain.
     pub certificate: PathBuf,
+    /// Its private key.
     pub key: PathBuf,
 }
 

@@ -38,7 +38,7 @@ entity! {
 }
 
 entity! {
-    /// Counts the changes to something that every node keeps in memory.
+    /// Numbers by name: the count of changes to the tokens, and the `Home`.
     counter = "tierce_counters", key { name: String },
     pub count: i64,
 }

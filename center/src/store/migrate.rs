@@ -44,8 +44,13 @@ pub async fn migrate(db: &DatabaseConnection) -> Result<(), Error> {
 }
 
 pub async fn is_current(db: &impl ConnectionTrait) -> Result<bool, Error> {
+    Ok(applied(db).await?.into_iter().all(|is_applied| is_applied))
+}
+
+/// For each of this version's migrations, whether the database has had it.
+pub async fn applied(db: &impl ConnectionTrait) -> Result<Vec<bool>, Error> {
     match Migrator::get_migration_with_status_read_only(db).await {
-        Ok(migrations) => Ok(migrations.iter().all(|migration| migration.status() == MigrationStatus::Applied)),
+        Ok(migrations) => Ok(migrations.iter().map(|it| it.status() == MigrationStatus::Applied).collect()),
         // How the migrator says that one was applied which it does not have.
         Err(DbErr::Custom(_)) => Err(Error::NewerSchema),
         Err(error) => Err(error.into()),

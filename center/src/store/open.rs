@@ -12,7 +12,7 @@ use sea_orm::{
 
 use super::{
     Error, Link, Store,
-    migrate::{is_current, migrate},
+    migrate::{applied, is_current, migrate},
     sessions::{self, Role},
     tls,
 };
@@ -84,6 +84,17 @@ impl Store {
                 Err(Error::Misconfigured("no center of this version has used that database; start one first".into()))
             }
         }
+    }
+
+    /// Whether a center has ever opened it. Nothing is made or changed.
+    pub async fn has_been_used(location: &Location, visitor: &NodeId) -> Result<bool, Error> {
+        if matches!(location, Location::File(path) if !path.exists()) {
+            return Ok(false);
+        }
+        let store = Self::connect(location, visitor).await?;
+        let applied = applied(&store.writer.pool()).await;
+        store.close().await;
+        Ok(applied?.contains(&true))
     }
 
     async fn connect(location: &Location, node: &NodeId) -> Result<Self, Error> {

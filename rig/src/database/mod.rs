@@ -68,7 +68,7 @@ impl Database {
 
     fn on_files(kind: Kind, folder: Folder, zone: &str) -> Self {
         let port = Port::reserve();
-        let server = server::start(kind, &folder, port.address(), zone, None);
+        let server = server::start(kind, &folder, port.address(), zone, None, None);
         Self { kind, zone: zone.to_owned(), fsync_delay: None, server, port, folder }
     }
 
@@ -97,8 +97,13 @@ impl Database {
 
     /// Kills the server if it still runs, starts it on the same port and files, and waits until it is ready.
     pub fn start_again(&mut self) {
+        self.start_again_with(None);
+    }
+
+    /// The same, with one more option for the server.
+    pub fn start_again_with(&mut self, option: Option<&str>) {
         self.kill();
-        self.server = server::start(self.kind, &self.folder, self.address(), &self.zone, self.fsync_delay);
+        self.server = server::start(self.kind, &self.folder, self.address(), &self.zone, self.fsync_delay, option);
     }
 
     pub fn kind(&self) -> Kind {

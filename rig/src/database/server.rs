@@ -75,13 +75,14 @@ pub(super) fn start(
     address: SocketAddr,
     zone: &str,
     fsync_delay: Option<Duration>,
+    option: Option<&str>,
 ) -> Process {
     let (ip, port) = (address.ip().to_string(), address.port().to_string());
     let serve = |program: &Path| {
         let mut command = mysql_like(slow_disk::command(program, fsync_delay), folder);
         command.args([path("init-file", folder, "setup.sql"), path("socket", folder, "socket")]);
         command.args([format!("--bind-address={ip}"), format!("--port={port}")]).env("TZ", zone);
-        command.args(tls_options(kind, folder));
+        command.args(tls_options(kind, folder)).args(option);
         command
     };
     let (mut server, ready) = match kind {
@@ -89,7 +90,7 @@ pub(super) fn start(
             let postgres = slow_disk::command(&installed("initdb").with_file_name("postgres"), fsync_delay);
             let mut postgres = sandbox::confine(postgres, folder);
             postgres.args(["-D", "data", "-h", &ip, "-k", "", "-p", &port, "-c", &format!("timezone={zone}")]);
-            postgres.args(tls_options(kind, folder));
+            postgres.args(tls_options(kind, folder)).args(option);
             (Process::start("PostgreSQL", &mut postgres, Stdio::null(), Signal::QUIT), "ready to accept connections")
         }
         Kind::MariaDb => (Process::spawn("MariaDB", &mut serve(&installed("mariadbd"))), "ready for conn"),

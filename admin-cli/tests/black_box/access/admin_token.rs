@@ -119,4 +119,5 @@ fn a_short_admin_token_is_refused_where_other_machines_could_guess_it() {
 
     output.fails(2, &[VARIABLE, "16"]);
     assert!(!output.stderr.contains(&FIRST[..15]), "{output}");
+    cli.run("serve --listen 127.0.0.1:0 --public-url https://ops.example").fails(2, &[VARIABLE, "16"]);
 }

@@ -52,3 +52,13 @@ fn an_allowed_range_is_open_to_bare_urls_and_no_other_is() {
     }
     assert_eq!(receiver.requests().len(), 2);
 }
+
+#[test]
+fn a_center_on_loopback_with_a_proxy_before_it_is_no_way_inside() {
+    let receiver = Receiver::willing();
+    assert_refused(&Scene::new("--public-url https://ops.example/tierce"), &receiver.url("/"));
+    assert_eq!(receiver.connections(), 0);
+
+    let scene = Scene::new("--public-url http://localhost:8080");
+    scene.until(&scene.send(&receiver.url("/"), ""), "succeeded: succeeded");
+}

@@ -109,6 +109,8 @@ fn a_worker_that_has_seen_a_later_epoch_holds_its_app_on_postgres() {
 
         scene.center[0].process.kill();
         database.restore(&dump);
+        // As with a snapshot, nothing in the database shows that it has gone back.
+        scene.center[0].set_flags(&format!("--database {} --moved", database.url()));
         scene.center[0].restart();
 
         assert_held(&scene);
