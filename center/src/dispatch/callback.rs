@@ -164,6 +164,7 @@ async fn judge(
     let mut expectations = [(&own.expect_text, &own.expect_json), (&spec.expect_text, &spec.expect_json)].into_iter();
     let expectation =
         expectations.find_map(|(text, json)| Expectation::parse(text, json).ok().filter(|it| !it.is_empty()));
+    let expectation = delivery.channel.as_ref().map_or(expectation, |channel| channel.expectation());
     let retry_after = retry_after(&response, delivery.sent_at);
     let failed = |cause| Undelivered::Failed { cause, retry_after };
 

@@ -7,13 +7,14 @@ use tierce_proto as pb;
 use url::Url;
 
 use super::{
-    AppName, CENTER, ChannelKind, Endpoint, EndpointName, Mail, Refusal, SigningKey, credentials::MASK, limits,
-    parse_url,
+    AppName, CENTER, ChannelKind, Endpoint, EndpointName, Expectation, Mail, Refusal, SigningKey, credentials::MASK,
+    limits, parse_url,
 };
 use crate::schedule::{format_duration, parse_duration};
 
 const DEFAULT_CALM: Duration = Duration::from_mins(1);
-const TIMEOUT: Duration = Duration::from_secs(15);
+/// What RFC 5321 gives a server that has the whole message. One that is cut off sooner may deliver each attempt.
+const MAIL_TIMEOUT: Duration = Duration::from_mins(10);
 /// Its one message, and tests.
 const CONCURRENCY: u32 = 4;
 
@@ -28,6 +29,9 @@ pub struct Channel {
 }
 
 impl Channel {
+    /// For a request, and for any test, as a person waits for that.
+    pub const TIMEOUT: Duration = Duration::from_secs(15);
+
     pub fn endpoint_name(name: &str) -> Result<EndpointName, Refusal> {
         let invalid =
             |_| Refusal::Invalid("a channel's name has ASCII letters, digits, `-`, `_` and `.`, such as `ops`".into());
@@ -48,19 +52,11 @@ impl Channel {
             calm => parse_duration(calm).map_err(|invalid| Refusal::from(invalid).at("calm"))?,
         };
         (spec.kind, spec.calm) = (kind.to_string(), format_duration(calm));
-        // The three Chinese services answer 200 to what they refuse.
-        let (expect_text, expect_json) = match kind {
-            ChannelKind::DingTalk | ChannelKind::WeCom => ("", "errcode=0"),
-            ChannelKind::Feishu => ("", "code=0"),
-            ChannelKind::Slack => ("ok", ""),
-            ChannelKind::Webhook | ChannelKind::Email => ("", ""),
-        };
-        let (expect_text, expect_json) = (expect_text.into(), expect_json.into());
         let endpoint = Endpoint {
             name,
-            spec: pb::EndpointSpec { expect_text, expect_json, concurrency: CONCURRENCY, ..Default::default() },
+            spec: pb::EndpointSpec { concurrency: CONCURRENCY, ..Default::default() },
             url,
-            timeout: TIMEOUT,
+            timeout: if mail.is_some() { MAIL_TIMEOUT } else { Self::TIMEOUT },
             paused: false,
             created_at,
             secret: if kind == ChannelKind::Webhook {
@@ -72,6 +68,16 @@ impl Channel {
             written: None,
         };
         Ok(Self { spec, kind, calm, endpoint: endpoint.into(), mail })
+    }
+
+    /// How its service says that it has taken a message, if a 200 does not.
+    pub fn expectation(&self) -> Option<Expectation<'static>> {
+        match self.kind {
+            ChannelKind::DingTalk | ChannelKind::WeCom => Some(Expectation::field("errcode", "0")),
+            ChannelKind::Feishu => Some(Expectation::field("code", "0")),
+            ChannelKind::Slack => Some(Expectation::exactly("ok")),
+            ChannelKind::Webhook | ChannelKind::Email => None,
+        }
     }
 
     /// As answers show it. Whoever has a chat's URL can write there, so all of it but the origin is hidden.
@@ -96,4 +102,17 @@ fn parse_hook(kind: ChannelKind, spec: &pb::ChannelSpec) -> Result<Url, Refusal>
         return Err(Refusal::Invalid("the URL has white space or a hidden part; give it whole, and alone".into()));
     }
     parse_url(&spec.url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mail_server_gets_the_time_that_its_standard_asks_for() {
+        let (name, kind, url) = ("ops".into(), "email".into(), "smtp://mail.example".into());
+        let (from, to) = ("t@example.com".into(), vec!["ops@example.com".into()]);
+        let spec = pb::ChannelSpec { name, kind, url, from, to, ..Default::default() };
+        assert_eq!(Channel::parse(spec, Timestamp::UNIX_EPOCH).unwrap().endpoint.timeout, Duration::from_mins(10));
+    }
 }

@@ -7,6 +7,8 @@ use crate::schedule::quoted;
 #[derive(Clone, Copy, Default)]
 pub struct Expectation<'a> {
     text: &'a str,
+    /// The body has nothing but the text.
+    is_whole: bool,
     /// A path with dots, and the value as it was typed.
     field: Option<(&'a str, &'a str)>,
 }
@@ -28,7 +30,15 @@ impl<'a> Expectation<'a> {
             check_nesting(&("[".repeat(path.split('.').count()) + value))
                 .map_err(|why| Refusal::Invalid(why).at("the field that the reply must have"))?;
         }
-        Ok(Self { text, field })
+        Ok(Self { text, is_whole: false, field })
+    }
+
+    pub fn exactly(text: &'a str) -> Self {
+        Self { text, is_whole: true, field: None }
+    }
+
+    pub fn field(path: &'a str, value: &'a str) -> Self {
+        Self { field: Some((path, value)), ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -37,6 +47,9 @@ impl<'a> Expectation<'a> {
 
     /// Says what is amiss, without quoting the reply.
     pub fn check(&self, body: &[u8]) -> Result<(), String> {
+        if self.is_whole && body.trim_ascii() != self.text.as_bytes() {
+            return Err(format!("its body is not {}", quoted(self.text)));
+        }
         if memchr::memmem::find(body, self.text.as_bytes()).is_none() {
             return Err(format!("its body does not hold {}", quoted(self.text)));
         }

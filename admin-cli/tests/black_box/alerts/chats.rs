@@ -46,6 +46,7 @@ fn services() -> Receiver {
             "wecom" if request.target.ends_with(KEY) => json!({"errcode": 0, "errmsg": "ok"}),
             "wecom" => json!({"errcode": 93000, "errmsg": "invalid webhook url"}),
             "slack" if request.target.ends_with(KEY) => return Reply::body(200, "ok"),
+            "slack" if request.target.ends_with("page") => return Reply::body(200, "Accept our cookies"),
             "slack" => return Reply::body(404, "no_service"),
             _ => return Reply::status(204),
         };
@@ -124,5 +125,7 @@ fn a_test_says_why_a_service_refused_it_until_the_channel_is_mended() {
         scene.center.cli().script(&format!("{files}; tierce alert channel edit {kind} --url-file url {flags}")).ok();
         scene.tierce(&format!("alert test {kind}")).ok();
     }
-    assert_eq!((services.requests().len(), scene.tierce("alert troubles").ok()), (8, String::new()));
+    create(&scene, "page", "--kind slack --url-file url", &services.url("/slack?page"), "");
+    scene.tierce("alert test page").fails(1, &["HTTP 200", "is not `ok`"]);
+    assert_eq!((services.requests().len(), scene.tierce("alert troubles").ok()), (9, String::new()));
 }

@@ -126,7 +126,7 @@ fn send_test(request: &pb::SendTest, engine: &mut Engine, caller: &Caller) -> Re
     let (name, _) = engine.find_channel(&request.name)?;
     let test = Alert::new(News::Test, &[], &request.public_url, &engine.settings.zone, engine.now);
     let id = engine.add_message(&name, &test, Tiers::none());
-    engine.update_run(id, |run| run.created_by = Some(caller.clone()));
+    engine.update_run(id, |run| (run.created_by, run.timeout) = (Some(caller.clone()), Some(Channel::TIMEOUT)));
     engine.describe_run(id)
 }
 
