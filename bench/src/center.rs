@@ -32,7 +32,7 @@ pub async fn live_runs(connection: &Connection, app: &str) -> Result<usize> {
 }
 
 pub async fn all_live_runs(connection: &Connection) -> Result<usize> {
-    let apps = AppsClient::new(connection.clone()).list_apps(ListAppsRequest {}).await?.into_inner().apps;
+    let apps = AppsClient::new(connection.clone()).list_apps(ListAppsRequest::default()).await?.into_inner().apps;
     apps.into_iter().map(|app| answered(app).map(live)).sum()
 }
 

@@ -1,11 +1,14 @@
 //! Tierce's schema, for SQLite, PostgreSQL and MySQL.
 
+#![warn(missing_docs)]
+
 mod dialect;
 mod m001_schema;
 
 use sea_orm_migration::prelude::*;
 pub use sea_orm_migration::{MigrationStatus, MigratorTrait};
 
+/// Every migration, oldest first.
 pub struct Migrator;
 
 impl MigratorTrait for Migrator {

@@ -1,5 +1,7 @@
 //! Tierce's gRPC contract, package `tierce.v1`. It only ever gains fields.
 
+#![warn(missing_docs)]
+
 tonic::include_proto!("tierce.v1");
 
 /// The encoded `FileDescriptorSet` of the package and its imports, comments included.

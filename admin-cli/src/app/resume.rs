@@ -72,7 +72,7 @@ impl Resume {
     /// All are read before any is changed, so that a mistyped name changes nothing.
     async fn selected(&self, api: &Api) -> Result<Vec<App>> {
         if self.all {
-            let mut apps = api.ask(api.apps().list_apps(ListAppsRequest {})).await?.apps;
+            let mut apps = api.ask(api.apps().list_apps(ListAppsRequest::default())).await?.apps;
             // An app that does not answer may be held too.
             apps.retain(|app| hold::needs_resuming(app) || !app.error.is_empty());
             return Ok(apps);

@@ -36,7 +36,7 @@ impl Export {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
         let mut apps = self.apps.concat();
         if apps.is_empty() {
-            let all = api.in_bulk(async || api.apps().list_apps(ListAppsRequest {}).await).await?.apps;
+            let all = api.in_bulk(async || api.apps().list_apps(ListAppsRequest::default()).await).await?.apps;
             apps.extend(all.into_iter().map(|app| app.name));
         }
         apps.sort();

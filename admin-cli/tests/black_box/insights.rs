@@ -69,3 +69,27 @@ fn a_schedule_is_previewed_without_a_task() {
     admin.refused("Insights/GetActivity", json!({"period": "week"}), Code::InvalidArgument, "use hour or day");
     assert!(scene.tierce("schedule preview '*/5 * * * *'").stderr.starts_with("Every 5 minutes. "));
 }
+
+#[test]
+fn the_preview_of_an_edit_counts_from_where_the_task_does() {
+    let scene = Scene::new("");
+    scene.create("daily --http http://127.0.0.1:9/ --every 1d");
+    let stored = scene.tierce("task show shop/daily --json").json()["next_slots"].take();
+    let created = crate::support::now();
+    tierce_rig::until("a later second", || crate::support::now() > created);
+
+    let preview = |every| {
+        let spec = json!({"name": "shop/daily", "every": every});
+        scene.admin().ok("Insights/PreviewSchedule", json!({"spec": spec, "limit": 3}))["next_slots"].take()
+    };
+    assert_eq!(preview("1d"), stored);
+    assert_ne!(preview("12h")[1], stored[0]);
+}
+
+#[test]
+fn apps_are_listed_by_name_alone_on_request() {
+    let (scene, _worker) = Scene::staffed("");
+    let shop = |only| scene.admin().ok("Apps/ListApps", json!({"names_only": only}))["apps"][0].take();
+    assert_eq!([shop(true)["name"].take(), shop(true)["owner"].take()], ["shop", ""]);
+    assert_ne!(shop(false)["owner"], "");
+}

@@ -36,6 +36,7 @@ fn reflection_lists_the_services() {
     {
         assert!(list.service.iter().any(|service| service.name == name), "{name} is not in {list:?}");
     }
+    assert!(list.service.iter().all(|service| !service.name.ends_with("TaskDispatcher")), "{list:?}");
 }
 
 #[test]

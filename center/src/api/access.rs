@@ -82,5 +82,5 @@ fn parse_action(text: &str) -> Result<String, Refusal> {
 }
 
 fn not_a_page() -> Refusal {
-    Refusal::Invalid("`page` is not the `next_page` of the audit log; leave it out to start again".into())
+    Refusal::not_a_page("the audit log")
 }

@@ -3,7 +3,7 @@ use tierce_proto::{self as pb, apps_server::Apps};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, scope::open};
-use crate::model::{Refusal, Token, instant};
+use crate::model::{AppName, Refusal, Token, instant};
 
 #[tonic::async_trait]
 impl Apps for Api {
@@ -43,7 +43,13 @@ impl Apps for Api {
     }
 
     async fn list_apps(&self, request: Request<pb::ListAppsRequest>) -> Reply<pb::ListAppsResponse> {
-        Ok(Response::new(pb::ListAppsResponse { apps: self.every_app(&open(request)?.0).await }))
+        let (token, request) = open(request)?;
+        let named = |(app, _): (AppName, _)| pb::App { name: app.to_string(), ..Default::default() };
+        let apps = match request.names_only {
+            true => self.visible_apps(&token).await.into_iter().map(named).collect(),
+            false => self.every_app(&token).await,
+        };
+        Ok(Response::new(pb::ListAppsResponse { apps }))
     }
 
     async fn list_workers(&self, request: Request<pb::ListWorkersRequest>) -> Reply<pb::ListWorkersResponse> {

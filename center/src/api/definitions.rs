@@ -4,7 +4,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tierce_proto::{self as pb, DefinitionKind as Kind, definitions_server::Definitions};
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, lineage::hide_unreachable, optional, parts::Part, scope::open};
+use super::{
+    Api, Reply, optional,
+    parts::Part,
+    scope::{hide_in_status, hide_unreachable, open},
+};
+use crate::model::wording::count;
 use crate::model::{AppName, Role, StoredTask, Token, check_plan, deletions, limits};
 
 const APPS_AT_ONCE: usize = 16;
@@ -46,19 +51,19 @@ impl Definitions for Api {
         let shown = request.deletions.clone();
         let (mut parts, unplaced) = self.split(&token, request).await?;
         check_plan(&self.try_out(&token, &mut parts, unplaced).await?, &shown)?;
-        let (mut plan, mut done, mut ties) = (pb::Plan::default(), Vec::new(), Vec::new());
+        let (mut plan, mut done, mut ties) = (pb::Plan::default(), 0_usize, Vec::new());
         for (app, mut part) in parts {
             let command = std::mem::take(&mut part.command);
-            let applied = self.ask_or_create(&token, &app, command).await.map_err(|status| match &done[..] {
-                [] => Status::new(status.code(), hide_unreachable(&token, status.message())),
+            let applied = self.ask_or_create(&token, &app, command).await.map_err(|status| match done {
+                0 => hide_in_status(&token, status),
                 done => Status::aborted(format!(
-                    "app `{app}`: {}; {} took the change, so apply again",
+                    "app `{app}`: {}; {} before it by name took the change, so apply again",
                     hide_unreachable(&token, status.message()),
-                    done.join(", ")
+                    count(done, "app")
                 )),
             })?;
             part.add(&token, applied.into_inner(), &mut plan);
-            done.push(format!("`{app}`"));
+            done += 1;
             ties.append(&mut part.lineage.changed);
         }
         self.await_followers(&ties).await;

@@ -17,7 +17,10 @@ use super::{
     rules::{Rule, rule},
     session::Pass,
 };
-use crate::model::{Role, Token, TokenHash, contract, hash_token, limits};
+use crate::{
+    model::{Role, Token, TokenHash, contract, hash_token, limits},
+    schedule::listed,
+};
 
 pub async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
     let is_grpc = request
@@ -116,8 +119,7 @@ fn check_role(token: &Token, roles: &[Role], path: &str) -> Result<(), Status> {
         return Ok(());
     }
     let (name, role) = (&token.caller, token.record.role().as_str_name());
-    let (rpc, needed) = (path.rsplit('/').next().unwrap_or_default(), roles.iter().rev().map(Role::as_str_name));
-    let needed = needed.collect::<Vec<_>>().join(", ");
-    let needed = needed.rsplit_once(", ").map(|(most, last)| format!("{most} or {last}")).unwrap_or(needed);
+    let rpc = path.rsplit('/').next().unwrap_or_default();
+    let needed = listed(roles.iter().rev().map(Role::as_str_name), "or");
     Err(Status::permission_denied(format!("token `{name}` has the role {role}, and {rpc} needs {needed}")))
 }

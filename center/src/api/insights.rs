@@ -5,11 +5,12 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, scope::open};
 use crate::{
-    model::{Calendars, Lookback, Refusal, Set, State, Task, TaskName, instant, join_timelines, limits},
+    model::{Calendars, Lookback, Set, State, Task, TaskName, instant, join_timelines, limits, outline},
     store::RunFilter,
 };
 
 const TIMED_RUNS: usize = 50;
+const FEWER: &str = "ask for fewer";
 
 #[tonic::async_trait]
 impl Insights for Api {
@@ -29,8 +30,9 @@ impl Insights for Api {
 
     async fn list_outcomes(&self, request: Request<pb::ListOutcomesRequest>) -> Reply<pb::ListOutcomesResponse> {
         let (token, request) = open(request)?;
-        at_most(request.tasks.len(), limits::OUTCOME_TASKS, "tasks")?;
-        let limit = at_most(if request.limit == 0 { 10 } else { request.limit as usize }, limits::OUTCOMES, "runs")?;
+        let limit = if request.limit == 0 { 10 } else { request.limit as usize };
+        limits::check_count(request.tasks.len(), "tasks", limits::OUTCOME_TASKS, FEWER)?;
+        limits::check_count(limit, "runs", limits::OUTCOMES, FEWER)?;
         let tasks: Vec<TaskName> = request.tasks.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         for app in Set::from_iter(tasks.iter().map(TaskName::app)) {
             self.check_app(&token, &app).await?;
@@ -49,7 +51,10 @@ impl Insights for Api {
     async fn preview_schedule(&self, request: Request<pb::PreviewScheduleRequest>) -> Reply<pb::SchedulePreview> {
         let ((token, request), now) = (open(request)?, self.node.clock().now().wall);
         let limit = if request.limit == 0 { 5 } else { request.limit as usize };
-        let (limit, mut spec) = (at_most(limit, limits::PREVIEW_SLOTS, "slots")?, schedule_alone(request.spec));
+        limits::check_count(limit, "slots", limits::PREVIEW_SLOTS, FEWER)?;
+        // So that a form's other fields need not be right yet.
+        let typed = request.spec.unwrap_or_default();
+        let mut spec = pb::TaskSpec { end: typed.end.clone(), calendars: typed.calendars.clone(), ..outline(&typed) };
         let task = Task::parse(&mut spec, &self.node.settings().zone)?;
         let mut calendars = Calendars::default();
         if let Some(app) = task.calendars().first().map(|name| name.app()) {
@@ -57,7 +62,12 @@ impl Insights for Api {
             calendars = self.node.store().calendars(&app).await?;
             task.calendars().iter().try_for_each(|name| calendars.find(name).map(drop))?;
         }
-        let schedule = task.schedule(now);
+        // An edit that leaves the schedule as it is does not move it.
+        let stored = match spec.name.parse::<TaskName>() {
+            Ok(name) if token.reaches(name.app().as_str()) => self.node.store().task(&name).await?,
+            _ => None,
+        };
+        let schedule = task.schedule(stored.filter(|it| it.has_schedule_of(&spec)).map_or(now, |it| it.anchor));
         let next = |after: &_| calendars.next_slot(&task, &schedule, *after);
         let slots = successors(next(&instant::before(now, instant::TICK)), next).take(limit);
         Ok(Response::new(pb::SchedulePreview {
@@ -67,13 +77,6 @@ impl Insights for Api {
             dialect: spec.dialect,
         }))
     }
-}
-
-fn at_most(count: usize, limit: usize, what: &str) -> Result<usize, Refusal> {
-    if count > limit {
-        return Err(Refusal::Invalid(format!("{count} {what} are over the limit of {limit}; ask for fewer")));
-    }
-    Ok(count)
 }
 
 fn duration(run: pb::Run) -> Option<pb::RunDuration> {
@@ -86,14 +89,4 @@ fn duration(run: pb::Run) -> Option<pb::RunDuration> {
         last => (last?.started_at, last?.duration),
     };
     Some(pb::RunDuration { run_id: run.id, state: run.state, started_at, duration })
-}
-
-/// A task with this schedule, so that a form's other fields need not be right yet.
-fn schedule_alone(spec: Option<pb::TaskSpec>) -> pb::TaskSpec {
-    let (typed, mut spec) =
-        (spec.unwrap_or_default(), pb::TaskSpec { call: "any.handler".into(), ..Default::default() });
-    (spec.cron, spec.dialect, spec.every, spec.delay) = (typed.cron, typed.dialect, typed.every, typed.delay);
-    (spec.at, spec.manual, spec.after, spec.on, spec.per) = (typed.at, typed.manual, typed.after, typed.on, typed.per);
-    (spec.zone, spec.start, spec.end, spec.calendars) = (typed.zone, typed.start, typed.end, typed.calendars);
-    pb::TaskSpec { name: typed.name, tiers: typed.tiers, ..spec }
 }

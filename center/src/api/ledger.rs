@@ -44,13 +44,7 @@ impl Ledger for Api {
 
     async fn take_steps(&self, request: Request<pb::StepsRequest>) -> Reply<pb::StepsResponse> {
         let (token, pb::StepsRequest { steps }) = open(request)?;
-        if steps.len() > LEDGER_STEPS {
-            return Err(Refusal::Invalid(format!(
-                "{} steps are over the limit of {LEDGER_STEPS}; split them",
-                steps.len()
-            ))
-            .into());
-        }
+        limits::check_count(steps.len(), "steps", LEDGER_STEPS, "split them")?;
         let results = steps.into_iter().map(async |step| match self.take_step(&token, step).await {
             Ok(answer) => pb::StepResult { answer: Some(answer), ..Default::default() },
             Err(status) => {
@@ -143,7 +137,5 @@ fn parse_page(text: &str) -> Result<(AppName, EntryKey), Refusal> {
     let page = text
         .split_once('/')
         .and_then(|(app, key)| app.parse().ok().zip(EntryKey::from_bytes(&BASE64_URL_SAFE_NO_PAD.decode(key).ok()?)));
-    page.ok_or_else(|| {
-        Refusal::Invalid("`page` is not the `next_page` of a list of entries; leave it out to start again".into())
-    })
+    page.ok_or_else(|| Refusal::not_a_page("a list of entries"))
 }

@@ -1,21 +1,17 @@
 //! What following a task needs beyond the follower's own app, which no one engine can see.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use tierce_proto as pb;
 use tokio::time::{sleep, timeout};
 use tonic::Status;
 
-use super::{Api, Reply};
+use super::{Api, Reply, scope::hide_in_status, tree::Direction};
 use crate::model::{StoredTask, TaskName, Token, following::parents_of, instant, limits, outline, too_many_ancestors};
 
 /// How long an answer waits for other apps to learn who follows them. They do in the end, whether or not it waits.
 const SETTLING: Duration = Duration::from_secs(5);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
-const TREE_TASKS: usize = 1000;
 
 /// What lies above a task that is about to be defined or deleted.
 #[derive(Default)]
@@ -24,13 +20,6 @@ pub struct Lineage {
     pub ancestors: Vec<pb::Task>,
     /// Each parent in another app that is taken or left, with its follower.
     pub changed: Vec<(TaskName, TaskName)>,
-}
-
-/// An engine names the tasks above and below one, whoever asks.
-pub fn hide_unreachable(token: &Token, message: &str) -> String {
-    let names = message.split('`').filter_map(|quoted| quoted.parse::<TaskName>().ok());
-    let hidden = names.filter(|task| !token.reaches(task.app().as_str()));
-    hidden.fold(message.into(), |message, task| message.replace(&format!("`{task}`"), "a task of another app"))
 }
 
 impl Api {
@@ -66,10 +55,7 @@ impl Api {
 
     /// Passes `reply` on once the parents' apps know of the change, so that whatever the caller does next finds it.
     pub(super) async fn settle<T>(&self, token: &Token, lineage: &Lineage, reply: Reply<T>) -> Reply<T> {
-        let reply = reply.map_err(|status| match hide_unreachable(token, status.message()) {
-            same if same == status.message() => status,
-            message => Status::new(status.code(), message),
-        })?;
+        let reply = reply.map_err(|status| hide_in_status(token, status))?;
         self.await_followers(&lineage.changed).await;
         Ok(reply)
     }
@@ -109,47 +95,4 @@ impl Api {
         };
         let _ = timeout(SETTLING, settled).await;
     }
-
-    pub(super) async fn tree(&self, token: &Token, task: StoredTask) -> Result<pb::TaskTree, Status> {
-        let may_read = |name: &TaskName| token.reaches(name.app().as_str());
-        let (mut tasks, is_cut) = self.walk(vec![task.name.clone()], TREE_TASKS / 2, may_read, Direction::Up).await?;
-        let (mut below, is_cut_below) = self.walk(vec![task.name], TREE_TASKS / 2, may_read, Direction::Down).await?;
-        tasks.append(&mut below);
-        let describe = |stored: StoredTask| {
-            let (paused, pb::TaskSpec { name, after, on, per, .. }) = (stored.is_paused(), stored.spec());
-            pb::TreeTask { name, after, on, per, paused }
-        };
-        Ok(pb::TaskTree { tasks: tasks.into_values().map(describe).collect(), is_cut: is_cut || is_cut_below })
-    }
-
-    /// The tasks of `from` and those beyond them, nearest first up to `most`, and whether there are more.
-    async fn walk(
-        &self,
-        mut from: Vec<TaskName>,
-        most: usize,
-        may_read: impl Fn(&TaskName) -> bool,
-        direction: Direction,
-    ) -> Result<(BTreeMap<TaskName, StoredTask>, bool), Status> {
-        let (mut found, mut seen, store) = (BTreeMap::new(), BTreeSet::new(), self.node.store());
-        while !from.is_empty() {
-            for name in std::mem::take(&mut from).into_iter().filter(|name| may_read(name) && seen.insert(name.clone()))
-            {
-                if found.len() == most {
-                    return Ok((found, true));
-                }
-                let Some(stored) = store.task(&name).await? else { continue };
-                from.extend(match direction {
-                    Direction::Up => parents_of(&stored.spec()).unwrap_or_default(),
-                    Direction::Down => store.followers(&name).await?,
-                });
-                found.insert(name, stored);
-            }
-        }
-        Ok((found, false))
-    }
-}
-
-enum Direction {
-    Up,
-    Down,
 }

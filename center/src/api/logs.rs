@@ -12,11 +12,7 @@ impl Logs for Api {
         let app = request.app.parse()?;
         token.check_reaches(&app)?;
         limits::check_size("the logs", request.encoded_len(), limits::LOG_REQUEST_BYTES, "send fewer at a time")?;
-        if let (count, most) = (request.chunks.len(), limits::LOG_CHUNKS)
-            && count > most
-        {
-            Err(Refusal::Invalid(format!("{count} chunks are over the limit of {most}; send fewer at a time")))?;
-        }
+        limits::check_count(request.chunks.len(), "chunks", limits::LOG_CHUNKS, "send fewer at a time")?;
         let behind = "the node is behind with logs; nothing was changed, so try again a little later";
         let _room = self.node.log_writer().room(request.encoded_len()).ok_or(Status::resource_exhausted(behind))?;
         let chunks = request.chunks.into_iter().map(LogChunk::parse).collect::<Result<_, _>>()?;

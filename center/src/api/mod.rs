@@ -33,6 +33,7 @@ mod status;
 mod tasks;
 mod throttles;
 mod trace;
+mod tree;
 mod troubles;
 mod visitor;
 mod why;

@@ -6,10 +6,7 @@ use jiff::Timestamp;
 use tierce_proto::{self as pb, DefinitionKind as Kind};
 use tonic::Status;
 
-use super::{
-    Api,
-    lineage::{Lineage, hide_unreachable},
-};
+use super::{Api, lineage::Lineage, scope::hide_unreachable};
 use crate::model::{
     AppName, CalendarName, EndpointName, Map, Refusal, Task, TaskName, Token, following::parents_of, instant, limits,
     outline, references,
@@ -129,13 +126,8 @@ impl Api {
 
 fn by_app(set: pb::DefinitionSet) -> Result<(Parts, pb::Plan), Refusal> {
     let pb::DefinitionSet { apps, calendars, endpoints, tasks, limits } = set;
-    let (count, most) =
-        (apps.len() + calendars.len() + endpoints.len() + tasks.len() + limits.len(), limits::DEFINITIONS);
-    if count > most {
-        return Err(Refusal::Invalid(format!(
-            "{count} definitions are over the limit of {most}; apply fewer at a time"
-        )));
-    }
+    let count = apps.len() + calendars.len() + endpoints.len() + tasks.len() + limits.len();
+    limits::check_count(count, "definitions", limits::DEFINITIONS, "apply fewer at a time")?;
     let mut sorter = Sorter::default();
     sorter.sort(Kind::App, apps, |it| it.name.parse(), |set| &mut set.apps);
     sorter.sort(Kind::Calendar, calendars, |it| Ok(it.name.parse::<CalendarName>()?.app()), |set| &mut set.calendars);

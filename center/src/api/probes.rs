@@ -19,6 +19,7 @@ const READY_WITHIN: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// In bytes, since anyone may ask.
 const LONGEST_QUESTION: usize = 1024;
+
 /// The empty name stands for the whole node.
 fn is_service(name: &str) -> bool {
     name.is_empty() || CONTRACT.get_service_by_name(name).is_some_and(|service| service.name() != "TaskDispatcher")
@@ -26,9 +27,12 @@ fn is_service(name: &str) -> bool {
 
 pub fn add_to(routes: Routes, api: &Arc<Api>) -> Routes {
     let reflection = || {
-        tonic_reflection::server::Builder::configure()
+        let described = tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(tierce_proto::DESCRIPTOR)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .with_service_name(tonic_health::pb::health_server::SERVICE_NAME);
+        let served = CONTRACT.services().filter(|service| is_service(service.full_name()));
+        served.fold(described, |described, service| described.with_service_name(service.full_name()))
     };
     let routes = routes
         .add_service(HealthServer::new(Probe(api.clone())).max_decoding_message_size(LONGEST_QUESTION))

@@ -16,7 +16,7 @@ impl Api {
         reader: &pb::Run,
         request: &pb::ListResultsRequest,
     ) -> Result<pb::ListResultsResponse, Status> {
-        let page = || Refusal::Invalid("`page` is not the `next_page` of a list of results; leave it out".into());
+        let page = || Refusal::not_a_page("a list of results");
         let offset: u64 = if request.page.is_empty() { 0 } else { request.page.parse().map_err(|_| page())? };
         let only = optional(&request.task)?;
         let reader = self.reader_for(reader.clone(), only.is_some()).await?;

@@ -12,7 +12,7 @@ impl Api {
         token: &Token,
         request: &pb::ListRevisionsRequest,
     ) -> Result<pb::ListRevisionsResponse, Status> {
-        let page = || Refusal::Invalid("`page` is not the `next_page` of a list of revisions; leave it out".into());
+        let page = || Refusal::not_a_page("a list of revisions");
         let newest = if request.page.is_empty() { u32::MAX } else { request.page.parse().map_err(|_| page())? };
         // One more, to say how the last differs from it.
         let stored =

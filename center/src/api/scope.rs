@@ -1,4 +1,4 @@
-//! The services' only ways to an app, each of which keeps a token to its own.
+//! Keeps a token to its own apps, in what it may ask and in what it is told.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use tonic::{Request, Response, Status};
 use super::{Api, Reply};
 use crate::{
     engine::Command,
-    model::{AppName, NodeId, Refusal, Token, optional},
+    model::{AppName, NodeId, Refusal, TaskName, Token, optional},
     node,
 };
 
@@ -26,6 +26,20 @@ pub fn on_behalf<T>(token: &Arc<Token>, message: T) -> Request<T> {
     let mut request = Request::new(message);
     request.extensions_mut().insert(token.clone());
     request
+}
+
+/// An engine names the tasks above and below one, whoever asks.
+pub fn hide_unreachable(token: &Token, message: &str) -> String {
+    let names = message.split('`').filter_map(|quoted| quoted.parse::<TaskName>().ok());
+    let hidden = names.filter(|task| !token.reaches(task.app().as_str()));
+    hidden.fold(message.into(), |message, task| message.replace(&format!("`{task}`"), "a task of another app"))
+}
+
+pub fn hide_in_status(token: &Token, status: Status) -> Status {
+    match hide_unreachable(token, status.message()) {
+        same if same == status.message() => status,
+        message => Status::new(status.code(), message),
+    }
 }
 
 impl Api {

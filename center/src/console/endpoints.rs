@@ -36,7 +36,7 @@ async fn body(page: &Page<'_>) -> Result<Markup, Status> {
         }
     };
     Ok(html! {
-        section.card { (table(&["Endpoint", "Timeout?", "Under way#?", "Waiting#", "Parked#", ""], rows)) }
+        section.card { (table(&["Endpoint", "Timeout?", "Under way#?", "Waiting#", "Parked, of no task#", ""], rows)) }
         (pager(page, &list.next_page))
     })
 }

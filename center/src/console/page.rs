@@ -66,8 +66,9 @@ impl<'a> Page<'a> {
         html! { input type="hidden" name="csrf" value=(defence::form_key(&self.secret)); }
     }
 
+    /// With their names alone, so that no page waits for an app that it does not show.
     pub async fn apps(&self) -> Result<Vec<pb::App>, Status> {
-        Ok(self.api.apps().list_apps(pb::ListAppsRequest {}).await?.into_inner().apps)
+        Ok(self.api.apps().list_apps(pb::ListAppsRequest { names_only: true }).await?.into_inner().apps)
     }
 }
 

@@ -10,6 +10,7 @@ use tierce_proto as pb;
 
 use super::{
     AppName, Binding, Reading, Refusal, Signature, argument::Fit, instant, json::check_nesting, limits, schema::Schema,
+    wording::count,
 };
 use crate::schedule::nearest;
 
@@ -69,8 +70,7 @@ fn fit_all<'a>(
     parameter_name: impl Fn(usize) -> &'a str,
 ) -> Result<Vec<Fit>, String> {
     if schemas.len() != args.len() {
-        let plural = if schemas.len() == 1 { "" } else { "s" };
-        return Err(format!("`{signature}` takes {} argument{plural}, not {}", schemas.len(), args.len()));
+        return Err(format!("`{signature}` takes {}, not {}", count(schemas.len(), "argument"), args.len()));
     }
     let fit = |(i, (schema, arg)): (usize, (&Schema, &String))| {
         schema.fit(arg, reading).map_err(|cause| match parameter_name(i) {

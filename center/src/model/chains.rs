@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashMap};
 use tierce_proto::Run;
 
 /// Enough calls at once for the center to commit them in groups.
-pub const CONCURRENCY: usize = 32;
+pub const CONCURRENCY: usize = 256;
 
 /// The order of work. Chains go side by side, and the runs of one chain, which share a subject, one after another.
 ///

@@ -206,6 +206,13 @@ pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Resul
     Ok(())
 }
 
+pub fn check_count(count: usize, what: &str, limit: usize, advice: &str) -> Result<(), Refusal> {
+    if count > limit {
+        return Err(Refusal::Invalid(format!("{count} {what} are over the limit of {limit}; {advice}")));
+    }
+    Ok(())
+}
+
 pub fn check_followers(parent: &super::TaskName, count: usize) -> Result<(), Refusal> {
     if count > FOLLOWERS {
         let advice = "follow one of those";

@@ -87,7 +87,9 @@ impl FromStr for Caller {
     fn from_str(text: &str) -> Result<Self, Refusal> {
         // What was pasted may be a token itself, so it is not quoted back.
         let rule = "that is not a token's name, which has 1 to 64 ASCII letters, digits, `-`, `_` and `.`";
-        check("token name", text, 64).map(|()| Self(text.into())).map_err(|_| Refusal::Invalid(rule.into()))
+        check("token name", text, limits::NAME_BYTES)
+            .map(|()| Self(text.into()))
+            .map_err(|_| Refusal::Invalid(rule.into()))
     }
 }
 

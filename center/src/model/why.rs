@@ -77,7 +77,7 @@ impl Facts<'_> {
             }
         }
         let (slot, has_run, fate) = match (recorded, due) {
-            (Some((run, slot)), due) if due <= Some(slot) || due <= self.skipped_through(run) => (
+            (Some((run, slot)), due) if due <= Some(slot) || due <= instant::from_proto(run.skipped_through) => (
                 due.filter(|&due| Some(due) >= instant::from_proto(run.scheduled_at)).unwrap_or(slot),
                 true,
                 self.outcome(run),
@@ -88,13 +88,11 @@ impl Facts<'_> {
         Answer { slot: Some(slot), has_run, clause: format!("{} {fate}", self.subject(stored, task, slot)) }
     }
 
-    fn skipped_through(&self, run: &pb::Run) -> Option<Timestamp> {
-        instant::from_proto(run.skipped_through)
-    }
-
     /// The latest of the run's slots that was asked about, as far as the run itself tells.
     fn last_slot(&self, run: &pb::Run) -> Option<Timestamp> {
-        self.skipped_through(run).filter(|&last| last <= self.asked.1).or(instant::from_proto(run.scheduled_at))
+        instant::from_proto(run.skipped_through)
+            .filter(|&last| last <= self.asked.1)
+            .or(instant::from_proto(run.scheduled_at))
     }
 
     fn subject(&self, stored: &StoredTask, task: &Task, slot: Timestamp) -> String {

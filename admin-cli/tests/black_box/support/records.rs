@@ -146,7 +146,7 @@ impl<C: Front> Scene<C> {
     #[track_caller]
     pub fn until_idle(&self) {
         until("every run to end", || {
-            let apps = self.answer(AppsClient::new(self.connection()).list_apps(ListAppsRequest {})).apps;
+            let apps = self.answer(AppsClient::new(self.connection()).list_apps(ListAppsRequest::default())).apps;
             apps.iter().all(|app| app.error.is_empty() && app.waiting_runs + app.running_runs == 0)
         });
     }

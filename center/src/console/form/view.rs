@@ -5,9 +5,12 @@ use tierce_proto as pb;
 use tonic::Status;
 
 use super::draft::Draft;
-use crate::console::{
-    page::{Page, View},
-    widgets::{name, problem, sentence, textarea},
+use crate::{
+    console::{
+        page::{Page, View},
+        widgets::{name, problem, sentence, textarea},
+    },
+    model::{CatchUp, On, OnLost, Overlap, Route},
 };
 
 type Preview = Option<Result<pb::SchedulePreview, Status>>;
@@ -167,7 +170,7 @@ impl Draft {
             div.stack data-schedule="after" {
                 (self.lines("after", "The tasks that it follows, one to a line", "shop/settlement"))
                 div.columns {
-                    (self.choice("on", "On", &["success", "failure", "either"]))
+                    (self.choice("on", "On", On::WORDS))
                     (self.choice("per", "Once per", &["hour", "day"]))
                 }
             }
@@ -182,8 +185,8 @@ impl Draft {
             div.columns {
                 (self.line("tiers", "Tiers: the waits between attempts", "None; or default, or 10s*3,1m"))
                 (self.line("timeout", "Timeout of an attempt", "None; or 5m"))
-                (self.choice("overlap", "Overlap: while a run is active", &["skip", "queue", "replace", "allow"]))
-                (self.choice("catch_up", "Catch-up: after a gap", &["latest", "all", "none"]))
+                (self.choice("overlap", "Overlap: while a run is active", Overlap::WORDS))
+                (self.choice("catch_up", "Catch-up: after a gap", CatchUp::WORDS))
             }
             details open[FOLDED.iter().any(|field| self.values.has(field))] {
                 summary { "Bounds, routing and shards" }
@@ -195,8 +198,8 @@ impl Draft {
                     (self.lines("calendars", "Calendars, one to a line", "holidays"))
                 }
                 div.columns data-target="call" {
-                    (self.choice("route", "Route", &["least-busy", "round-robin", "random", "first", "sticky"]))
-                    (self.choice("on_lost", "When its worker is lost", &["tiers", "hold"]))
+                    (self.choice("route", "Route", Route::WORDS))
+                    (self.choice("on_lost", "When its worker is lost", OnLost::WORDS))
                     (self.line("shards", "Shards", "4"))
                     (self.line("reduce", "The handler that reduces them", "billing.report"))
                     (self.lines("labels", "Labels that the worker must carry", "region=eu"))
@@ -253,5 +256,24 @@ impl Draft {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::field_names;
+
+    /// An edit would clear one that had none.
+    #[test]
+    fn every_field_of_a_task_has_an_input() {
+        let draft = Draft { values: Default::default(), stored: None, handlers: Vec::new() };
+        let form =
+            [draft.identity(&[]), draft.target(), draft.schedule(), draft.policies()].map(|part| part.0).concat();
+        let mut lacking = field_names("TaskSpec");
+        lacking.retain(|field| !form.contains(&format!("name=\"{field}\"")));
+        lacking.sort_unstable();
+        // The chosen handler and the kind of schedule give these.
+        assert_eq!(lacking, ["args", "manual", "types"]);
     }
 }

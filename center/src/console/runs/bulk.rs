@@ -1,18 +1,15 @@
 //! Retrying, cancelling and resolving: one run, those that are ticked, or all that a list's filters match.
 
 use futures_util::{FutureExt, StreamExt, stream};
-use maud::{Markup, html};
 use tierce_proto as pb;
 use tonic::Status;
 
-use super::list;
+use super::{list, verb::Verb};
 use crate::{
     console::{
-        action::answers,
         change::{self, Done},
         fields::Fields,
         page::Page,
-        widgets::*,
     },
     model::{
         RunId, State,
@@ -24,117 +21,6 @@ use crate::{
 
 /// A rare error may be in none of millions of runs.
 const PAGES_SEARCHED: usize = 100;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verb {
-    Retry,
-    Cancel,
-    Resolve,
-}
-
-impl Verb {
-    const ALL: [Self; 3] = [Self::Retry, Self::Resolve, Self::Cancel];
-
-    /// Its call, its label, and what it has done.
-    pub fn words(self) -> [&'static str; 3] {
-        match self {
-            Self::Retry => ["Runs/RetryRun", "Retry", "Retried"],
-            Self::Cancel => ["Runs/CancelRun", "Cancel", "Cancelled"],
-            Self::Resolve => ["Runs/ResolveRun", "Resolve", "Resolved"],
-        }
-    }
-
-    pub fn suits(self, state: State) -> bool {
-        match state {
-            State::Waiting | State::Parked => true,
-            State::Failed | State::Cancelled => self == Self::Retry,
-            State::Running => self == Self::Cancel,
-            _ => false,
-        }
-    }
-
-    /// What its dialog says and asks.
-    pub fn fields(self) -> Markup {
-        html! {
-            @match self {
-                Self::Retry => p { "A run that has ended starts afresh on its tiers. One that waits starts now." },
-                Self::Cancel => p { "A handler that is running is told to stop. Children go with their parent." },
-                Self::Resolve => {
-                    p { "For work that you have dealt with in another way. Nothing is called." }
-                    label.check { input type="checkbox" name="failed"; "End as failed, not as succeeded" }
-                }
-            }
-            (input("Note", "note", "Why, for those who look later"))
-        }
-    }
-
-    async fn apply(self, page: &Page<'_>, id: String) -> Result<(), Status> {
-        let (mut runs, form, note) = (page.api.runs(), &page.form, page.form.text("note"));
-        match self {
-            Self::Retry => {
-                let (args, replace_args) = (form.all("arg"), form.has("replace_args"));
-                let request =
-                    pb::RetryRunRequest { id, note, args, replace_args, to: form.text("to"), ..Default::default() };
-                runs.retry_run(request).await
-            }
-            Self::Cancel => runs.cancel_run(pb::CancelRunRequest { id, note }).await,
-            Self::Resolve => runs.resolve_run(pb::ResolveRunRequest { id, note, failed: form.has("failed") }).await,
-        }
-        .map(drop)
-    }
-}
-
-/// The buttons above a list, if the reader can do anything to its runs.
-pub fn bar(page: &Page, list: &pb::ListRunsResponse) -> Option<Markup> {
-    let is_of_use = |verb: &Verb| page.api.may(verb.words()[0]) && list.runs.iter().any(|run| verb.suits(run.state()));
-    let verbs = Vec::from_iter(Verb::ALL.into_iter().filter(is_of_use));
-    // Runs that are made after this page are not among those that its reader agreed to.
-    let matching = page.request.query.clone().with("page", "").with("seen", page.clock.now.to_string()).link("?");
-    let bar = html! {
-        header.bulk {
-            form #bulk method="post" action="change" {
-                (page.change_fields())
-                label.check.needs-script { input #select-all type="checkbox"; span #selected { "Select all" } }
-                @for verb in &verbs {
-                    @let [rpc, label, _] = verb.words();
-                    button.small name="do" value=(rpc) { (label) }
-                }
-            }
-            @if page.request.query.has("state") {
-                div.actions {
-                    @for verb in &verbs {
-                        @let [rpc, label, _] = verb.words();
-                        @let id = format!("all-{label}");
-                        button.small.plain type="button" popovertarget=(id) { (label) " all…" }
-                        form.dialog id=(id) popover role="dialog" method="post" action="change" {
-                            h2 { (label) " all " (page.asked("state")) " runs that match?" }
-                            (page.change_fields())
-                            input type="hidden" name="matching" value=(matching.trim_start_matches('?'));
-                            p {
-                                "That is those on every page of this list, up to the newest "
-                                (number(BULK_RUNS as u64)) "."
-                            }
-                            (filters_in_force(page))
-                            (verb.fields())
-                            (answers(&id, html! { button.primary name="do" value=(rpc) { (label) " all" } }))
-                        }
-                    }
-                }
-            }
-        }
-    };
-    (!verbs.is_empty()).then_some(bar)
-}
-
-/// A filter that has been typed and not yet applied is not among them.
-fn filters_in_force(page: &Page) -> Markup {
-    let names = ["app", "task", "endpoint", "parent", "error", "key", "since", "until"];
-    let set = Vec::from_iter(names.into_iter().filter(|name| page.request.query.has(name)));
-    html! {
-        @if set.is_empty() { p.bad { "No other filter is in force, so these are every app's." } }
-        @for name in set { p { (name) ": " code { (page.asked(name)) } } }
-    }
-}
 
 pub async fn change(page: &Page<'_>, rpc: &str) -> Result<Done, Status> {
     let verb = Verb::ALL

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use tierce_proto as pb;
 use tonic::Status;
 
-use super::{Listing, bulk, rows};
+use super::{Listing, bar, rows};
 use crate::{
     console::{
         fields::Fields,
@@ -59,7 +59,7 @@ pub fn request(query: &Fields, zone: &Zone) -> pb::ListRunsRequest {
 
 fn body(page: &Page, list: &pb::ListRunsResponse) -> Markup {
     let advice = "Every slot of a task, submit and callback becomes a run. This makes one now:";
-    let bar = bulk::bar(page, list);
+    let bar = bar::bar(page, list);
     let listing = if bar.is_some() { Listing::Selectable } else { Listing::Plain };
     html! {
         @if !list.runs.is_empty() {

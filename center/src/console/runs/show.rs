@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use tierce_proto as pb;
 use tonic::Status;
 
-use super::{Listing, attempts, bulk::Verb, facts, log::Log, row, rows};
+use super::{Listing, attempts, facts, log::Log, row, rows, verb::Verb};
 use crate::{
     console::{
         fields::link,
