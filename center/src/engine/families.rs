@@ -6,7 +6,7 @@ use super::{Engine, Needs};
 use crate::model::{Family, Overlap, Refusal, Run, RunId, Side, Split, State};
 
 /// A child's change of standing, which its parent has yet to count.
-pub struct Tally {
+pub struct ChildChange {
     pub parent: RunId,
     pub child: RunId,
     pub reduces: bool,
@@ -43,7 +43,7 @@ impl Engine {
         self.turn.tallies = waiting;
     }
 
-    fn tally(&mut self, parent: RunId, tallies: &[Tally]) {
+    fn tally(&mut self, parent: RunId, tallies: &[ChildChange]) {
         let reduced = tallies.iter().rfind(|tally| tally.reduces).and_then(|tally| self.runs.get(tally.child));
         let result = reduced.map(|run| (run.result.clone(), run.result_cut));
         self.update_run(parent, |run| {

@@ -160,7 +160,7 @@ struct Turn {
     /// The subjects whose lines may have to move on, each with the runs that may have left it.
     subjects: BTreeMap<EntryKey, Vec<RunId>>,
     subject_weight: usize,
-    tallies: Vec<families::Tally>,
+    tallies: Vec<families::ChildChange>,
     /// Staged children that have been loaded. One that was looked for in vain is empty.
     chunks: Map<RecordKey, Vec<u8>>,
     /// The weight of the children that have been made or swept, and of those that were loaded for that.

@@ -63,7 +63,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn check_count(&self, count: usize, most: usize, what: &str) -> Result<(), Refusal> {
+    pub(super) fn check_room_for(&self, count: usize, most: usize, what: &str) -> Result<(), Refusal> {
         self.check_room(count <= most, format_args!("{most} {what}"), "delete some")
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Engine, KeyChange, RunChange, Table, families::Tally, troubles::parked_at};
+use super::{Engine, KeyChange, RunChange, Table, families::ChildChange, troubles::parked_at};
 use crate::model::{AttemptState, Map, Origin, Refusal, Run, RunId, Shelf, State, Target, instant, limits};
 
 #[derive(Default)]
@@ -148,7 +148,7 @@ impl Engine {
         }
         if let Some(parent) = entry.run.parent.as_ref().filter(|_| entry.run.standing() != from) {
             let (reduces, to) = (parent.reduces(), entry.run.standing());
-            self.turn.tallies.push(Tally { parent: parent.run, child: id, reduces, from, to });
+            self.turn.tallies.push(ChildChange { parent: parent.run, child: id, reduces, from, to });
         }
         let task = entry.run.task.clone().filter(|_| from == State::Running);
         self.runs.insert(entry);

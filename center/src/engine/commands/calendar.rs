@@ -23,7 +23,7 @@ impl Command for pb::CreateCalendarRequest {
                 "calendar `{name}` exists; change it with `tierce calendar edit {name}`"
             )));
         }
-        engine.check_count(engine.calendars.0.len() + 1, limits::CALENDARS_PER_APP, "calendars")?;
+        engine.check_room_for(engine.calendars.0.len() + 1, limits::CALENDARS_PER_APP, "calendars")?;
         engine.put_calendar(&name, Some(calendar));
         engine.describe_calendar(&name)
     }

@@ -57,7 +57,7 @@ fn create(request: &pb::CreateChannelRequest, engine: &mut Engine, _: &Caller) -
             "channel `{own}` exists; change it with `tierce alert channel edit {own}`"
         )));
     }
-    engine.check_count(engine.alerts.watches.len() + 1, limits::CHANNELS, "channels")?;
+    engine.check_room_for(engine.alerts.watches.len() + 1, limits::CHANNELS, "channels")?;
     let scopes = match (request.no_rules, &request.scopes[..]) {
         (false, []) => &[String::new()][..],
         (true, [_, ..]) => return Err(Refusal::Invalid("with no rules it is for no app or task; keep one".into())),

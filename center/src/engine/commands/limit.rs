@@ -58,7 +58,7 @@ impl Command for pb::ListLimitsRequest {
 impl Engine {
     /// A limit on a misspelt name would limit nothing, and nobody would know.
     fn check_new_scope(&mut self, scope: &Scope, force: bool) -> Result<(), Refusal> {
-        self.check_count(self.throttles.limits.len() + 1, limits::LIMITS_PER_APP, "limits")?;
+        self.check_room_for(self.throttles.limits.len() + 1, limits::LIMITS_PER_APP, "limits")?;
         match scope {
             Scope::Task(task) => self.timetable.find(task).map(drop),
             Scope::Handler(handler) if !force => self.catalogue.find(&Signature::parse(handler, &[])?).map(drop),

@@ -84,6 +84,6 @@ impl Planner<'_> {
     pub fn check_room_for_endpoints(&self) -> Result<(), Refusal> {
         let stored = &self.engine.endpoints.by_name;
         let new = self.endpoints.iter().filter(|name| !stored.contains_key(*name)).count() + self.origins.len();
-        self.engine.check_count(stored.len() + new, limits::ENDPOINTS_PER_APP, "endpoints")
+        self.engine.check_room_for(stored.len() + new, limits::ENDPOINTS_PER_APP, "endpoints")
     }
 }

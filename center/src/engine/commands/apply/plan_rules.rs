@@ -52,7 +52,7 @@ impl Planner<'_> {
     pub fn check_room_for_calendars(&self) -> Result<(), Refusal> {
         let staying =
             self.engine.calendars.0.keys().filter(|name| !self.request.prune && !self.calendars.contains(*name));
-        self.engine.check_count(self.calendars.len() + staying.count(), limits::CALENDARS_PER_APP, "calendars")
+        self.engine.check_room_for(self.calendars.len() + staying.count(), limits::CALENDARS_PER_APP, "calendars")
     }
 
     pub fn plan_limits(&mut self, specs: &[pb::LimitSpec]) {
@@ -65,7 +65,7 @@ impl Planner<'_> {
         });
         let others = engine.throttles.limits.keys().filter(|scope| !scopes.contains(*scope));
         let count = scopes.len() + if self.request.prune { 0 } else { others.clone().count() };
-        self.check(&About::pruned(Kind::App, &engine.app), engine.check_count(count, limits::LIMITS_PER_APP, "limits"));
+        self.check(&About::pruned(Kind::App, &engine.app), engine.check_room_for(count, limits::LIMITS_PER_APP, "limits"));
         for scope in others.filter(|_| self.request.prune) {
             self.note(&About::pruned(Kind::Limit, scope.name(&engine.app)), Action::Delete, Vec::new());
             self.steps.push(Step::Limit(scope.clone(), None));
