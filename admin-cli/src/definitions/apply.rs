@@ -40,7 +40,7 @@ pub struct Diff {
 pub struct Apply {
     #[command(flatten)]
     files: Files,
-    /// Do not ask before deleting
+    /// Do not ask before deleting; needed without a terminal
     #[arg(long, short)]
     yes: bool,
 }
