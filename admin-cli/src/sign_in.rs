@@ -22,7 +22,7 @@ impl Console {
         let (made, link) = link(api).await?;
         let lasts = time::duration(made.lasts).map(time::rough).unwrap_or_default();
         output::say(format!("Open this link within {lasts}. It works once."));
-        format.show(&made, || output::print_text(&link))
+        format.show_secret(&made, &link)
     }
 }
 

@@ -91,7 +91,7 @@ async fn create(api: &Api, format: Format, request: CreateTokenRequest) -> Resul
     let until = time::instant(token.expires_at).map(|at| format!(", until {}", time::exact(at, &TimeZone::system())));
     let what = format!("{} for {}{}", token.role().as_str_name(), apps(&token), until.unwrap_or_default());
     output::say(format!("Created {}: {what}. Keep the token, as it is not shown again.", token.name));
-    format.show(&made, || output::print_text(&made.secret))
+    format.show_secret(&made, &made.secret)
 }
 
 async fn list(api: &Api, format: Format) -> Result {
@@ -136,7 +136,7 @@ async fn reset_admin(globals: &Globals, format: Format, database: serve::Databas
         database.url.map_or_else(|| format!("the database in {}", data_dir.display()), |_| "that database".into());
     output::say(format!("Replaced the admin token of {place}. Within seconds every node refuses the old one."));
     let made = CreateTokenResponse { token: None, secret };
-    format.show(&made, || output::print_text(&made.secret))
+    format.show_secret(&made, &made.secret)
 }
 
 fn apps(token: &Token) -> String {

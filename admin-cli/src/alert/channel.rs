@@ -143,6 +143,7 @@ impl Command {
                 announce(api, "Created", &channel);
                 if !channel.new_secret.is_empty() {
                     output::say("The receiver verifies requests with this signing secret. It is not shown again.");
+                    return format.show_secret(&channel, &channel.new_secret);
                 }
                 channel
             }
@@ -164,7 +165,7 @@ impl Command {
                 channel
             }
         };
-        format.show(&channel, || output::print_text(&channel.new_secret))
+        format.show(&channel, || Ok(()))
     }
 }
 

@@ -154,7 +154,10 @@ async fn show(api: &Api, client: &Client, format: Format, data_dir: &Path) -> Re
     orders::call_back(client).await?;
     let banner = banner::lines(api.url(), &sign_in::link(api).await?.1, data_dir);
     match format {
-        Format::Text => output::print(banner.clone())?,
+        Format::Text => {
+            output::keep_private();
+            output::print(banner.clone())?;
+        }
         Format::Json => banner.iter().cloned().for_each(output::say),
     }
     let watch = run::watch(api, format, ListRunsRequest { limit: WATCHED_RUNS, ..Default::default() }, &banner);

@@ -165,7 +165,7 @@ impl Command {
                 output::say(
                     "Rotated. Give the receiver the new secret; earlier ones stop signing when the grace ends.",
                 );
-                format.show(&secret, || output::print_text(&secret.secret))
+                format.show_secret(&secret, &secret.secret)
             }
             Self::Delete(Name { name }) => {
                 let endpoint = api.ask(callbacks.delete_endpoint(EndpointRequest { name })).await?;
@@ -178,7 +178,7 @@ impl Command {
 
 async fn print_secret(api: &Api, format: Format, name: String) -> Result {
     let secret = api.in_bulk(async || api.callbacks().get_secret(EndpointRequest { name: name.clone() }).await).await?;
-    format.show(&secret, || output::print_text(&secret.secret))
+    format.show_secret(&secret, &secret.secret)
 }
 
 async fn list(api: &Api, format: Format, app: String) -> Result {

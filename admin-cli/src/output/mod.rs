@@ -5,6 +5,7 @@
 mod json;
 mod line;
 mod live;
+mod secret;
 mod table;
 pub mod time;
 
@@ -18,6 +19,7 @@ use console::Term;
 pub use json::Json;
 pub use line::{Line, Tone};
 pub use live::{Bar, Screen};
+pub use secret::keep_private;
 pub use table::{Fields, Table, align};
 pub use tierce_center::model::wording::count;
 
@@ -36,6 +38,12 @@ impl Format {
             Self::Text => text(),
             Self::Json => print_text(&message.json()?),
         }
+    }
+
+    /// Prints a `secret` alone, or under `--json` the `message` that holds it.
+    pub fn show_secret(self, message: &impl Json, secret: &str) -> Result {
+        keep_private();
+        self.show(message, || print_text(secret))
     }
 }
 

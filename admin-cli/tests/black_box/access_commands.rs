@@ -30,6 +30,26 @@ fn a_token_is_printed_alone_and_once_and_then_known_by_its_name() {
 }
 
 #[test]
+fn a_file_that_gets_a_secret_is_made_private_and_no_other_is() {
+    let scene = Scene::new("");
+    for (command, mode) in [
+        ("token create ana --role viewer", "600"),
+        ("token create bob --role viewer --json", "600"),
+        ("token list", "644"),
+        ("endpoint create shop/erp http://127.0.0.1:1/", "600"),
+        ("endpoint rotate shop/erp", "600"),
+        ("endpoint show shop/erp --secret", "600"),
+        ("endpoint show shop/erp", "644"),
+        ("alert channel create ops --kind webhook --url-file - <<< http://127.0.0.1:1/", "600"),
+        ("console", "600"),
+        ("token reset-admin", "600"),
+    ] {
+        let script = format!("umask 022; rm -f out; tierce {command} > out; test -s out; stat -c %a out");
+        assert_eq!(scene.center.cli().script(&script).ok(), mode, "{command}");
+    }
+}
+
+#[test]
 fn the_audit_log_is_filtered_and_paged_and_a_note_cannot_steer_the_terminal() {
     let (scene, _worker) = Scene::staffed("");
     let ids = [(); 3].map(|()| scene.submit("probe.echo x --in 1h"));
