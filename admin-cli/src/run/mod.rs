@@ -98,7 +98,7 @@ pub enum Command {
     #[command(after_help = "Filters select parked runs, unless --state or --key is among them.")]
     Retry {
         /// Another handler; a whole signature selects one overload
-        #[arg(long, value_name = "BEAN.METHOD")]
+        #[arg(long, value_name = "BEAN.METHOD", value_parser = filled())]
         call: Option<String>,
         /// Other arguments: one for each parameter, as JSON; a string needs no quotes
         #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]

@@ -14,6 +14,10 @@ use crate::{
 
 /// `after` is not among them: a task with tiers that lost its schedule would start at once.
 pub const CLEARABLE: &[Clearable] = &[
+    ("dialect", "dialect"),
+    ("zone", "zone"),
+    ("overlap", "overlap"),
+    ("catch-up", "catch_up"),
     ("on", "on"),
     ("per", "per"),
     ("start", "start"),
@@ -41,7 +45,7 @@ pub struct Flags {
     pub force: bool,
 
     /// The handler; a whole signature selects one overload
-    #[arg(long, value_name = "BEAN.METHOD", help_heading = "Target")]
+    #[arg(long, value_name = "BEAN.METHOD", value_parser = filled(), help_heading = "Target")]
     call: Option<String>,
     /// One argument, as JSON; a string needs no quotes. {{slot}}, {{slot-1d}} and {{slot-1d:%Y%m%d}} stand for the
     /// run's slot. Repeat it for each parameter
@@ -84,10 +88,10 @@ pub struct Flags {
     #[arg(long, value_name = "PERIOD", value_parser = filled(), help_heading = "Schedule")]
     per: Option<String>,
     /// How to read --cron: unix, spring or quartz [default: inferred]
-    #[arg(long, help_heading = "Schedule")]
+    #[arg(long, value_parser = filled(), help_heading = "Schedule")]
     dialect: Option<String>,
     /// An IANA zone, such as Europe/Berlin [default: the center's]
-    #[arg(long, help_heading = "Schedule")]
+    #[arg(long, value_parser = filled(), help_heading = "Schedule")]
     zone: Option<String>,
     /// No slot before this time; with --every, it is the first slot
     #[arg(long, value_name = "TIME", value_parser = filled(), help_heading = "Schedule")]
@@ -104,18 +108,19 @@ pub struct Flags {
     calendars: Vec<Names>,
 
     /// The waits between attempts, such as '10s*3,1m'; or default, or none [default: none]
-    #[arg(long, help_heading = "Policies")]
+    #[arg(long, value_parser = filled(), help_heading = "Policies")]
     tiers: Option<String>,
     /// How long one attempt may take, or none [default: none; for --http, the endpoint's]
-    #[arg(long, value_name = "DURATION", allow_hyphen_values = true, help_heading = "Policies")]
+    #[arg(long, value_name = "DURATION", value_parser = filled(), help_heading = "Policies")]
+    #[arg(allow_hyphen_values = true)]
     timeout: Option<String>,
     /// What a slot does while a run is active: skip, queue, replace or allow [default: skip; queue if an argument
     /// names the slot, or with --after]
-    #[arg(long, value_name = "POLICY", help_heading = "Policies")]
+    #[arg(long, value_name = "POLICY", value_parser = filled(), help_heading = "Policies")]
     overlap: Option<String>,
     /// Which slots run after a gap of over a minute: latest, all or none [default: latest; all if an argument names
     /// the slot]
-    #[arg(long, value_name = "POLICY", help_heading = "Policies")]
+    #[arg(long, value_name = "POLICY", value_parser = filled(), help_heading = "Policies")]
     catch_up: Option<String>,
     #[command(flatten)]
     terms: RunTerms,

@@ -127,6 +127,10 @@ fn a_task_shows_each_term_that_it_was_given_and_an_edit_clears_each() {
     let spec = || scene.tierce("task show shop/t --json").json()["spec"].take();
     let plain = spec();
     let flags = [
+        ("dialect", "unix"),
+        ("zone", "America/Cancun"),
+        ("overlap", "replace"),
+        ("catch-up", "all"),
         ("start", "2090-01-01"),
         ("end", "2091-01-01"),
         ("jitter", "7m"),
