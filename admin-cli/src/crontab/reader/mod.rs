@@ -120,6 +120,9 @@ impl<'a> Reader<'a> {
             "CRON_TZ" => {
                 let zone = if value.is_empty() { Ok(self.machines_zone.clone()) } else { value.parse() };
                 self.zone = zone.clone().map_err(|_| line);
+                if zone.as_ref().is_ok_and(|zone| zone != self.machines_zone) {
+                    self.caution(line, "CRON_TZ holds, as in cronie; Debian's cron ignores it, so remove it there");
+                }
                 zone.map(drop).map_err(|invalid| match value.contains(char::is_whitespace) {
                     true => "CRON_TZ has more than a zone's name; give it a line of its own".into(),
                     false => format!("in CRON_TZ, {invalid}"),

@@ -140,6 +140,8 @@ fn no_zone_is_guessed_below_a_wrong_one() {
 fn a_line_that_may_surprise_is_carried_over_with_a_caution() {
     for (text, expected) in [
         ("TZ=Asia/Tokyo\n@daily a", &[(1, "TZ")][..]),
+        ("CRON_TZ=Asia/Tokyo\n@daily a", &[(1, "CRON_TZ")]),
+        ("CRON_TZ=UTC\n@daily a", &[]),
         ("TZ=utc\n@daily cat%in", &[]),
         ("@daily tar cf $(date +%F).tar", &[(1, "as")]),
         (r"@daily printf a\\n", &[(1, r"`\\`")]),
