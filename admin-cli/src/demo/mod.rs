@@ -7,8 +7,10 @@ mod sample_worker;
 mod shop;
 
 use std::{
-    fs,
+    fs::{self, DirBuilder, Permissions},
+    io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{self, Path},
 };
 
@@ -36,6 +38,7 @@ use crate::{
 };
 
 const WATCHED_RUNS: u32 = 50;
+const OWNER_ONLY: u32 = 0o700;
 
 /// Start a center and a sample app, and watch their runs
 #[derive(Args)]
@@ -43,8 +46,8 @@ const WATCHED_RUNS: u32 = 50;
     tierce demo
     tierce demo --listen 127.0.0.1:7500 --data-dir ./demo-data")]
 #[command(after_help = "\
-    The demo's data is in a temporary folder that goes when it stops, unless --data-dir names one. \
-    It ignores TIERCE_DATA_DIR and TIERCE_DATABASE, so your own data is safe.")]
+    The demo's data is in a temporary folder that goes when it stops, unless --data-dir names one, which no \
+    other center may have used. It ignores TIERCE_DATA_DIR and TIERCE_DATABASE.")]
 pub struct Demo {
     /// The address to listen on [default: 127.0.0.1:7420, or a free port if that is taken]
     #[arg(long, value_name = "HOST:PORT", env = "TIERCE_LISTEN", hide_env_values = true)]
@@ -55,17 +58,21 @@ impl Demo {
     pub async fn execute(self, globals: &Globals, format: Format) -> Result {
         let stop = process::stop_signal()?;
         process::log_from(LevelFilter::ERROR);
-        let no_folder =
-            |error| Error::Failed(format!("cannot make the demo's folder: {error}; name one with --data-dir"));
         let temporary;
         let data_dir = match &globals.data_dir {
             Some(data_dir) => data_dir,
             None => {
-                temporary = tempfile::Builder::new().prefix("tierce-demo-").tempdir().map_err(no_folder)?;
+                let private = Permissions::from_mode(OWNER_ONLY);
+                temporary = tempfile::Builder::new()
+                    .prefix("tierce-demo-")
+                    .permissions(private)
+                    .tempdir()
+                    .map_err(no_folder)?;
                 temporary.path()
             }
         };
         let data_dir = path::absolute(data_dir).map_err(no_folder)?;
+        claim(&data_dir)?;
         let erp = Erp::bind().await?;
         let center = Center::start(self.settings(&data_dir, globals.allow_cleartext)).await?;
         let connection = connect(center.address(), &data_dir, globals.allow_cleartext)?;
@@ -123,6 +130,25 @@ impl Demo {
             tracer: None,
         }
     }
+}
+
+/// Marks the folder as a demo's. On a real center's data the demo would fire its tasks and prune its history.
+fn claim(data_dir: &Path) -> Result {
+    let mark = data_dir.join("is-a-demo");
+    if !mark.exists() && data_dir.join("tierce.db").exists() {
+        let folder = data_dir.display();
+        return Err(Error::Input(format!("{folder} holds a center's data; give the demo another --data-dir, or none")));
+    }
+    DirBuilder::new()
+        .recursive(true)
+        .mode(OWNER_ONLY)
+        .create(data_dir)
+        .and_then(|()| fs::write(mark, ""))
+        .map_err(no_folder)
+}
+
+fn no_folder(error: io::Error) -> Error {
+    Error::Failed(format!("cannot make the demo's folder: {error}; name another with --data-dir"))
 }
 
 /// The address, or else one that stands for any free port.

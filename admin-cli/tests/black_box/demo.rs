@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tierce_rig::{Cli, Folder, Port, Process};
 
-use crate::support::{TIERCE, agreeing};
+use crate::support::{Scene, TIERCE, agreeing};
 
 const MANUAL: &str = include_str!("../../../docs/cli.md");
 const MIGRATING: &str = include_str!("../../../docs/migrating.md");
@@ -110,6 +110,19 @@ fn the_commands_that_the_demo_suggests_work_as_printed() {
     assert!(commands.len() > 1, "{log}");
 
     demo.cli.with("TIERCE_DATA_DIR", "elsewhere").script(&agreeing(&commands.join("\n"))).ok();
+}
+
+#[test]
+fn the_demo_starts_again_on_its_own_data_and_never_on_a_centers() {
+    let mut demo = Demo::start();
+    demo.process.terminate();
+    demo.process.wait();
+    demo.cli.spawn("demo --data-dir demo").until_it_prints("export TIERCE_URL=");
+
+    let mut scene = Scene::new("");
+    scene.center.process.terminate();
+    scene.center.process.wait();
+    scene.tierce("demo --data-dir data").fails(2, &["holds a center's data"]);
 }
 
 #[test]
