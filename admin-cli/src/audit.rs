@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use tierce_proto::{AuditEntry, ListAuditRequest, ListAuditResponse};
 
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::{Api, Span},
     error::Result,
     help::filled,
     output::{self, Format, Line, Table, Tone, time},
@@ -57,16 +57,12 @@ impl Audit {
         let Self { limit, page, filters } = self;
         let none = if filters == Filters::default() { "No entries." } else { "No entries match." };
         let request = filters.request();
-        let mut all = ListAuditResponse { entries: Vec::new(), next_page: page.unwrap_or_default() };
-        while let rest @ 1.. = limit.saturating_sub(all.entries.len() as u32) {
-            let next = ListAuditRequest { limit: rest.min(PAGE_LIMIT), page: all.next_page, ..request.clone() };
-            let page = api.in_bulk(async || api.access().list_audit(next.clone()).await).await?;
-            all.entries.extend(page.entries);
-            all.next_page = page.next_page;
-            if all.next_page.is_empty() {
-                break;
-            }
-        }
+        let call = async |Span { page, limit }| {
+            api.access().list_audit(ListAuditRequest { page, limit, ..request.clone() }).await
+        };
+        let span = Span { page: page.unwrap_or_default(), limit };
+        let (entries, next_page) = api.pages(span, call, |page| (page.entries, page.next_page)).await?;
+        let all = ListAuditResponse { entries, next_page };
         format.show(&all, || {
             output::print_table(table(&all.entries), none)?;
             if !all.next_page.is_empty() {

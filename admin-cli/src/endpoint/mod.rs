@@ -11,7 +11,7 @@ use tierce_proto::{
 
 use self::flags::{Flags, SecretFile};
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::{Api, Span},
     attention,
     error::{Error, Result},
     help::filled,
@@ -182,17 +182,13 @@ async fn print_secret(api: &Api, format: Format, name: String) -> Result {
 }
 
 async fn list(api: &Api, format: Format, app: String) -> Result {
-    let mut all = ListEndpointsResponse::default();
-    let mut request = ListEndpointsRequest { app, limit: PAGE_LIMIT, page: String::new() };
-    loop {
-        let page = api.in_bulk(async || api.callbacks().list_endpoints(request.clone()).await).await?;
-        all.endpoints.extend(page.endpoints);
-        request.page = page.next_page;
-        if request.page.is_empty() {
-            let none = "No endpoints. `tierce endpoint create --help` shows how to define one.";
-            return format.show(&all, || output::print_table(view::table(&all.endpoints), none));
-        }
-    }
+    let call = async |Span { page, limit }| {
+        api.callbacks().list_endpoints(ListEndpointsRequest { app: app.clone(), page, limit }).await
+    };
+    let (endpoints, next_page) = api.pages(Span::ALL, call, |page| (page.endpoints, page.next_page)).await?;
+    let all = ListEndpointsResponse { endpoints, next_page };
+    let none = "No endpoints. `tierce endpoint create --help` shows how to define one.";
+    format.show(&all, || output::print_table(view::table(&all.endpoints), none))
 }
 
 async fn show(api: &Api, format: Format, name: String) -> Result {

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use tierce_proto::{EntryRequest, ListEntriesRequest, ListEntriesResponse, TicketRequest};
 
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::{Api, Span},
     error::Result,
     help::filled,
     output::{self, Format, Line, Tone},
@@ -111,16 +111,12 @@ impl Command {
 
 /// The request's limit is the one for all pages together.
 async fn list(api: &Api, format: Format, request: ListEntriesRequest) -> Result {
-    let mut all = ListEntriesResponse::default();
-    while let rest @ 1.. = request.limit.saturating_sub(all.entries.len() as u32) {
-        let next = ListEntriesRequest { limit: rest.min(PAGE_LIMIT), page: all.next_page, ..request.clone() };
-        let page = api.in_bulk(async || api.ledger().list_entries(next.clone()).await).await?;
-        all.entries.extend(page.entries);
-        all.next_page = page.next_page;
-        if all.next_page.is_empty() {
-            break;
-        }
-    }
+    let call = async |Span { page, limit }| {
+        api.ledger().list_entries(ListEntriesRequest { page, limit, ..request.clone() }).await
+    };
+    let (entries, next_page) =
+        api.pages(Span::first(request.limit), call, |page| (page.entries, page.next_page)).await?;
+    let all = ListEntriesResponse { entries, next_page };
     format.show(&all, || {
         let is_filtered = [&request.app, &request.uri, &request.state].iter().any(|filter| !filter.is_empty());
         output::print_table(view::table(&all.entries), if is_filtered { "No entries match." } else { "No entries." })?;

@@ -4,9 +4,9 @@ use tierce_proto::{ListResultsRequest, ListResultsResponse, Run, RunResult, run:
 
 use super::summary;
 use crate::{
-    api::Api,
+    api::{Api, Span},
     error::Result,
-    output::{self, Bar, Format, Line, Table, Tone},
+    output::{self, Format, Line, Table, Tone},
 };
 
 pub const CUT: &str = "The result was over 256 KiB, and only its start is kept.";
@@ -37,17 +37,9 @@ pub async fn print_result(api: &Api, format: Format, run: &Run) -> Result {
 }
 
 async fn read(api: &Api, id: String, task: String) -> Result<Vec<RunResult>> {
-    let (mut request, mut results) = (ListResultsRequest { id, task, page: String::new() }, Vec::new());
-    let bar = Bar::new();
-    loop {
-        let page = api.in_bulk(async || api.runs().list_results(request.clone()).await).await?;
-        results.extend(page.results);
-        request.page = page.next_page;
-        if request.page.is_empty() {
-            return Ok(results);
-        }
-        bar.set(results.len() as u64, 0);
-    }
+    let request = |page| ListResultsRequest { id: id.clone(), task: task.clone(), page };
+    let call = async |span: Span| api.runs().list_results(request(span.page)).await;
+    Ok(api.pages(Span::ALL, call, |page| (page.results, page.next_page)).await?.0)
 }
 
 fn table(results: &[RunResult]) -> Table {

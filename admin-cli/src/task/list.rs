@@ -1,10 +1,12 @@
 //! `tierce task list`.
 
+use std::collections::BTreeSet;
+
 use tierce_proto::{ListTasksRequest, ListTasksResponse};
 
 use super::view;
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::{Api, Span},
     error::{Error, Result},
     help::filled,
     output::{self, Format},
@@ -54,16 +56,13 @@ impl List {
 
 /// All the pages, as one.
 pub async fn all(api: &Api, filters: ListTasksRequest) -> Result<ListTasksResponse> {
-    let (mut request, mut all) = (ListTasksRequest { limit: PAGE_LIMIT, ..filters }, ListTasksResponse::default());
-    loop {
-        let page = api.in_bulk(async || api.tasks().list_tasks(request.clone()).await).await?;
-        all.tasks.extend(page.tasks);
-        all.missing_apps.extend(page.missing_apps);
-        request.page = page.next_page;
-        if request.page.is_empty() {
-            all.missing_apps.sort_unstable();
-            all.missing_apps.dedup();
-            return Ok(all);
-        }
-    }
+    let mut missing_apps = BTreeSet::new();
+    let call =
+        async |Span { page, limit }| api.tasks().list_tasks(ListTasksRequest { page, limit, ..filters.clone() }).await;
+    let open = |page: ListTasksResponse| {
+        missing_apps.extend(page.missing_apps);
+        (page.tasks, page.next_page)
+    };
+    let (tasks, _) = api.pages(Span::ALL, call, open).await?;
+    Ok(ListTasksResponse { tasks, missing_apps: Vec::from_iter(missing_apps), ..Default::default() })
 }

@@ -5,7 +5,7 @@ use tierce_proto::{CompareRevisionsRequest, ListRevisionsRequest, ListRevisionsR
 
 use super::{Name, show::announce};
 use crate::{
-    api::{Api, PAGE_LIMIT},
+    api::{Api, Span},
     definitions::field_lines,
     error::Result,
     output::{self, Format, Table, time},
@@ -79,7 +79,9 @@ fn from_one() -> RangedI64ValueParser<u32> {
 impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
         match self {
-            Self::Revisions { name: Name { name }, limit } => list(api, format, name, limit.unwrap_or(u32::MAX)).await,
+            Self::Revisions { name: Name { name }, limit } => {
+                list(api, format, name, limit.map_or(Span::ALL, Span::first)).await
+            }
             Self::Diff { name: Name { name }, from, to } => {
                 let (from, to) = (from.unwrap_or_default(), to.unwrap_or_default());
                 let request = CompareRevisionsRequest { name: name.clone(), from, to };
@@ -98,19 +100,12 @@ impl Command {
     }
 }
 
-async fn list(api: &Api, format: Format, name: String, limit: u32) -> Result {
-    let (mut all, mut request) =
-        (ListRevisionsResponse::default(), ListRevisionsRequest { name, ..Default::default() });
-    loop {
-        request.limit = PAGE_LIMIT.min(limit - all.revisions.len() as u32);
-        let page = api.in_bulk(async || api.tasks().list_revisions(request.clone()).await).await?;
-        all.revisions.extend(page.revisions);
-        request.page = page.next_page;
-        if request.page.is_empty() || all.revisions.len() >= limit as usize {
-            break;
-        }
-    }
-    all.next_page = request.page;
+async fn list(api: &Api, format: Format, name: String, span: Span) -> Result {
+    let call = async |Span { page, limit }| {
+        api.tasks().list_revisions(ListRevisionsRequest { name: name.clone(), page, limit }).await
+    };
+    let (revisions, next_page) = api.pages(span, call, |page| (page.revisions, page.next_page)).await?;
+    let all = ListRevisionsResponse { revisions, next_page };
     let mut table = Table::new(&["REVISION", "STORED", "BY", "CHANGED"]).ending_in_remark();
     for revision in &all.revisions {
         let stored = time::instant(revision.revised_at).map(time::brief).unwrap_or_default();
