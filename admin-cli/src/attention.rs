@@ -7,7 +7,7 @@ use tierce_proto::{App, Stranded};
 use crate::{
     api::Api,
     app::hold,
-    output::{Line, Tone, count, some_of},
+    output::{Line, Tone, count, headline, some_of, step},
 };
 
 /// One paragraph for each matter.
@@ -54,18 +54,6 @@ pub fn mend_parked(api: &Api, [flag, value]: [&str; 2]) -> Vec<Line> {
     let commands =
         ["list", "retry", "resolve"].map(|verb| api.command(["run", verb, flag, value, "--state", "parked"]));
     step("Look, then retry or resolve:", commands)
-}
-
-pub fn headline(tone: Tone, text: &str) -> Vec<Line> {
-    text.lines()
-        .enumerate()
-        .map(|(row, line)| Line::toned(tone, if row == 0 { "! " } else { "  " }).and(tone, line))
-        .collect()
-}
-
-pub fn step(text: &str, items: impl IntoIterator<Item = String>) -> Vec<Line> {
-    let items = items.into_iter().map(|item| Line::from(item).indent(4));
-    text.lines().map(|line| Line::toned(Tone::Quiet, line).indent(2)).chain(items).collect()
 }
 
 fn undialled(app: &App) -> Option<Vec<Line>> {

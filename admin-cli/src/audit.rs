@@ -1,7 +1,6 @@
 //! `tierce audit`.
 
 use clap::Args;
-use jiff::tz::TimeZone;
 use tierce_proto::{AuditEntry, ListAuditRequest, ListAuditResponse};
 
 use crate::{
@@ -84,9 +83,8 @@ impl Filters {
 
 fn table(entries: &[AuditEntry]) -> Table {
     let mut table = Table::new(&["TIME", "CALLER", "ACTION", "APP", "TARGET", "DETAIL"]).ending_in_remark();
-    let zone = TimeZone::system();
     for entry in entries {
-        let at = time::instant(entry.at).map(|at| time::exact(at, &zone)).unwrap_or_default();
+        let at = time::instant(entry.at).map(time::local).unwrap_or_default();
         table.row([&at, &entry.caller, &entry.action, &entry.app, &entry.target, &entry.detail].map(Line::from));
     }
     table

@@ -10,7 +10,7 @@ use crate::{
     http,
     output::{self, Format, Line, Tone, time},
     run, submit,
-    terms::StartTerms,
+    terms::{Due, StartTerms},
 };
 
 /// Have the center deliver HTTP requests, along their tiers
@@ -41,12 +41,8 @@ pub struct Send {
     /// How long one exchange may take [default: the endpoint's]
     #[arg(long, value_name = "DURATION", value_parser = filled(), allow_hyphen_values = true)]
     timeout: Option<String>,
-    /// Start after this long, such as 90s or 1h30m
-    #[arg(long = "in", value_name = "DURATION", value_parser = filled(), allow_hyphen_values = true)]
-    delay: Option<String>,
-    /// Start at this time: RFC 3339, or a local time in your zone
-    #[arg(long, value_name = "TIME", value_parser = filled(), conflicts_with = "delay")]
-    at: Option<String>,
+    #[command(flatten)]
+    due: Due,
     /// An idempotency key: given again, it stands for the first run and makes no other
     #[arg(long, value_parser = filled())]
     key: Option<String>,
@@ -78,13 +74,14 @@ impl Command {
         let Self::Send(send) = self;
         let may_be_skipped = send.timestamp.is_some();
         let Terms { group, priority, expire, .. } = send.terms.read();
+        let (delay, at) = send.due.read();
         let callback = Callback {
             request: Some(send.request.read(send.to)?),
             key: send.key.unwrap_or_default(),
             tiers: send.tiers,
             timeout: send.timeout.unwrap_or_default(),
-            delay: send.delay.unwrap_or_default(),
-            at: send.at.unwrap_or_default(),
+            delay,
+            at,
             subject: send.subject.unwrap_or_default(),
             timestamp: send.timestamp.unwrap_or_default(),
             latest: send.latest,
@@ -105,7 +102,7 @@ impl Command {
         match format {
             // The callback is stored by now, so a failure to look at it does not fail the command.
             Format::Text => output::print_text(&id),
-            Format::Json => format.show(&run?, || Ok(())),
+            Format::Json => format.show_json(&run?),
         }
     }
 }

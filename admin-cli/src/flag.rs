@@ -35,3 +35,12 @@ pub fn with_cleared(mut given: Vec<String>, cleared: &[Clearable]) -> Result<Vec
     given.extend(cleared.iter().map(|&(_, field)| field.into()));
     Ok(given)
 }
+
+/// Refuses an edit of a `noun` that names no field, and suggests the flag `example`.
+pub fn require_change(fields: &[String], noun: &str, example: &str) -> Result {
+    if fields.is_empty() {
+        let text = format!("name what to change, as in {example}; `tierce {noun} edit --help` lists the flags");
+        return Err(Error::Input(text));
+    }
+    Ok(())
+}

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
 };
 
@@ -54,6 +54,12 @@ impl Input<'_> {
         let blank = || Error::Input(format!("{} is empty; fill it in, or leave the flag out", self.name));
         Some(self.decoded()?).filter(|text| !text.trim().is_empty()).ok_or_else(blank)
     }
+}
+
+/// The text in the file of `flag`. Errors leave out the path, which may be the secret itself, given by mistake.
+pub fn secret(flag: &str, path: Option<PathBuf>, limit: usize) -> Result<Option<String>> {
+    let (name, advice) = (format!("the file of {flag}"), "name one that holds nothing else");
+    path.map(|path| Input { path: &path, name, limit, advice }.text()).transpose()
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The `tierce` command: the center (`serve`), a `demo`, and the commands that manage a center through its API.
 
+#![warn(missing_docs)]
+
 mod alert;
 mod api;
 mod app;

@@ -122,7 +122,7 @@ impl Command {
         let spec = limit.spec.clone().unwrap_or_default();
         let of = scope(&spec).map(|scope| format!("{scope} of ")).unwrap_or_default();
         output::say(format!("{lead} the limit on {of}{}: {}.", spec.app, bounds(&spec)));
-        format.show(&limit, || Ok(()))
+        format.show_json(&limit)
     }
 }
 

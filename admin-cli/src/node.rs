@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use tierce_proto::{Node, Status, node::State};
 
-use crate::{
-    attention::{headline, step},
-    output::{Line, Table, Tone, time},
-};
+use crate::output::{Line, Table, Tone, headline, step, time};
 
 /// Runs start this much early or late on such a node, and synchronised clocks are far closer.
 const NOTABLE_SKEW: Duration = Duration::from_secs(1);

@@ -3,6 +3,7 @@
 use std::{env, io};
 
 use clap::ValueEnum;
+use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{EnvFilter, fmt, prelude::*};
 
@@ -14,14 +15,8 @@ use crate::{
 /// Resolves at Ctrl-C or SIGTERM. The handlers are in place once this returns, before the future is polled.
 pub fn stop_signal() -> Result<impl Future<Output = ()> + Send> {
     let failed = |error| Error::Failed(format!("cannot listen for signals: {error}"));
-    #[cfg(unix)]
-    let (interrupt, terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
-    };
-    #[cfg(windows)]
-    let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_shutdown());
-    let (mut interrupt, mut terminate) = (interrupt.map_err(failed)?, terminate.map_err(failed)?);
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(failed)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(failed)?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -31,7 +31,7 @@ fn report(api: &Api, status: &Status) -> Vec<Line> {
     let apps = app::table(&status.apps, is_cluster);
     sections.push(if apps.is_empty() { vec![app::NONE.into()] } else { apps.lines() });
 
-    let warnings = status.warnings.iter().map(|warning| attention::headline(Tone::Warning, warning));
+    let warnings = status.warnings.iter().map(|warning| output::headline(Tone::Warning, warning));
     let mut notices: Vec<_> = warnings.collect();
     if is_cluster {
         notices.extend(node::notices(status));

@@ -7,9 +7,9 @@ use crate::{
     api::Api,
     error::{Error, Result},
     help::filled,
-    output::{self, Format, Json, Line, Tone, time},
+    output::{self, Format, Line, Tone, time},
     process, run,
-    terms::RunTerms,
+    terms::{Due, RunTerms},
     types::Types,
 };
 
@@ -23,12 +23,8 @@ use crate::{
 pub struct Submit {
     #[command(flatten)]
     work: Work,
-    /// Start after this long, such as 90s or 1h30m
-    #[arg(long = "in", value_name = "DURATION", value_parser = filled(), allow_hyphen_values = true)]
-    delay: Option<String>,
-    /// Start at this time: RFC 3339, or a local time in your zone
-    #[arg(long, value_name = "TIME", value_parser = filled(), conflicts_with = "delay")]
-    at: Option<String>,
+    #[command(flatten)]
+    due: Due,
     /// The waits between attempts, such as '10s*3,1m'; or default, or none
     #[arg(long, default_value = "default", value_parser = filled())]
     tiers: String,
@@ -105,11 +101,11 @@ pub fn only_run(mut answer: SubmitResponse) -> Result<String> {
 
 impl Submit {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
-        let (delay, at) = (self.delay.unwrap_or_default(), self.at.unwrap_or_default());
+        let (delay, at) = self.due.read();
         let id = self.work.submit(api, Submission { tiers: self.tiers, delay, at, ..Default::default() }).await?;
         match format {
             Format::Text => output::print_text(&id),
-            Format::Json => output::print_text(&run::get(api, &id).await?.json()?),
+            Format::Json => format.show_json(&run::get(api, &id).await?),
         }
     }
 }

@@ -52,6 +52,24 @@ pub struct StartTerms {
     expire: Option<String>,
 }
 
+/// When a run that has no task falls due.
+#[derive(Args)]
+pub struct Due {
+    /// Start after this long, such as 90s or 1h30m
+    #[arg(long = "in", value_name = "DURATION", value_parser = filled(), allow_hyphen_values = true)]
+    delay: Option<String>,
+    /// Start at this time: RFC 3339, or a local time in your zone
+    #[arg(long, value_name = "TIME", value_parser = filled(), conflicts_with = "delay")]
+    at: Option<String>,
+}
+
+impl Due {
+    /// The API's `delay` and `at`.
+    pub fn read(self) -> (String, String) {
+        (self.delay.unwrap_or_default(), self.at.unwrap_or_default())
+    }
+}
+
 /// The API would read 0 as "not given".
 fn shards(text: &str) -> Result<u32, &'static str> {
     text.trim().parse().ok().filter(|&shards| shards > 0).ok_or("give a whole number from 1, or leave the flag out")

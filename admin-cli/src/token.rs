@@ -1,7 +1,7 @@
 //! `tierce token`.
 
 use clap::Subcommand;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use tierce_center::serve::reset_admin_token;
 use tierce_proto::{
     CreateTokenRequest, CreateTokenResponse, GetOwnTokenRequest, ListTokensRequest, RevokeTokenRequest, Token,
@@ -88,7 +88,7 @@ impl Command {
 async fn create(api: &Api, format: Format, request: CreateTokenRequest) -> Result {
     let made = api.ask(api.access().create_token(request)).await?;
     let token = made.token.clone().unwrap_or_default();
-    let until = time::instant(token.expires_at).map(|at| format!(", until {}", time::exact(at, &TimeZone::system())));
+    let until = time::instant(token.expires_at).map(|at| format!(", until {}", time::local(at)));
     let what = format!("{} for {}{}", token.role().as_str_name(), apps(&token), until.unwrap_or_default());
     output::say(format!("Created {}: {what}. Keep the token, as it is not shown again.", token.name));
     format.show_secret(&made, &made.secret)
@@ -108,7 +108,7 @@ async fn list(api: &Api, format: Format) -> Result {
 async fn revoke(api: &Api, format: Format, name: String) -> Result {
     let token = api.ask(api.access().revoke_token(RevokeTokenRequest { name })).await?;
     output::say(format!("Revoked {}. Within seconds every node refuses it, and drops its workers.", token.name));
-    format.show(&token, || Ok(()))
+    format.show_json(&token)
 }
 
 async fn show(api: &Api, format: Format) -> Result {

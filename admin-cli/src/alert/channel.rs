@@ -12,9 +12,9 @@ use super::rule::{app_name, task_name};
 use crate::{
     api::Api,
     error::{Error, Result},
-    flag::named,
+    flag::{self, named},
     help::filled,
-    input::Input,
+    input,
     output::{self, Format, Line, Table, count},
 };
 
@@ -108,7 +108,8 @@ impl Flags {
         if self.smtp.as_ref().is_some_and(|url| url.starts_with("http")) {
             return Err(Error::Input("--smtp names a mail server; give a bot's URL with --url-file".into()));
         }
-        let (url, secret) = (read("url", self.url_file)?.or(self.smtp), read("secret", self.secret_file)?);
+        let url = input::secret("--url-file", self.url_file, limits::URL_BYTES)?.or(self.smtp);
+        let secret = input::secret("--secret-file", self.secret_file, limits::URL_BYTES)?;
         let given = named([
             ("url", url.is_some()),
             ("secret", secret.is_some()),
@@ -119,12 +120,6 @@ impl Flags {
         let [url, secret, from, calm] = [url, secret, self.from, self.calm].map(Option::unwrap_or_default);
         Ok((ChannelSpec { name, kind: String::new(), url, secret, from, to: self.to, calm }, given))
     }
-}
-
-/// Errors leave out the path, which may be the secret itself, given by mistake.
-fn read(what: &str, path: Option<PathBuf>) -> Result<Option<String>> {
-    let (name, advice) = (format!("the file of --{what}-file"), "name one that holds nothing else");
-    path.map(|path| Input { path: &path, name, limit: limits::URL_BYTES, advice }.text()).transpose()
 }
 
 impl Command {
@@ -150,11 +145,7 @@ impl Command {
             Self::Edit { name, flags, no_secret } => {
                 let (spec, mut fields) = flags.into_spec(name)?;
                 fields.extend(named([("secret", no_secret)]));
-                if fields.is_empty() {
-                    let text =
-                        "name what to change, as in --calm 5m; `tierce alert channel edit --help` lists the flags";
-                    return Err(Error::Input(text.into()));
-                }
+                flag::require_change(&fields, "alert channel", "--calm 5m")?;
                 let channel = api.ask(alerts.edit_channel(EditChannelRequest { spec: Some(spec), fields })).await?;
                 announce(api, "Edited", &channel);
                 channel
@@ -165,7 +156,7 @@ impl Command {
                 channel
             }
         };
-        format.show(&channel, || Ok(()))
+        format.show_json(&channel)
     }
 }
 

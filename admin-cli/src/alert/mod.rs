@@ -87,7 +87,7 @@ impl Command {
 async fn test(api: &Api, format: Format, name: String) -> Result {
     let made = api.ask(api.alerts().test_channel(TestChannelRequest { name: name.clone() })).await?;
     let run = run::wait(api, &made.id).await?;
-    format.show(&run, || Ok(()))?;
+    format.show_json(&run)?;
     if run.state() == State::Succeeded {
         output::say(format!("Channel {name} took the test message."));
         return Ok(());

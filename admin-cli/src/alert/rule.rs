@@ -113,7 +113,7 @@ impl Command {
             "Channel {name} now has {rules}. See them: {}",
             api.command(["alert", "rule", "list", name])
         ));
-        format.show(&channel, || Ok(()))
+        format.show_json(&channel)
     }
 }
 

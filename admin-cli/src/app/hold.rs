@@ -3,14 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{Timestamp, tz::TimeZone};
 use tierce_proto::{App, Hold};
 
 use super::pause;
 use crate::{
     api::Api,
-    attention::{headline, step},
-    output::{Line, Tone, count, time},
+    output::{Line, Tone, count, headline, step, time},
 };
 
 pub fn needs_resuming(app: &App) -> bool {
@@ -19,7 +17,7 @@ pub fn needs_resuming(app: &App) -> bool {
 
 /// `held`, `silent until TIME`, `paused`, several of those or nothing.
 pub fn remark(app: &App) -> String {
-    let silent = time::instant(app.silent_until).map(|until| format!("silent until {}", exact(until)));
+    let silent = time::instant(app.silent_until).map(|until| format!("silent until {}", time::local(until)));
     let paused = app.pause.as_ref().map(|pause| format!("paused{}", pause::end(pause)));
     app.hold.iter().map(|_| "held".into()).chain(silent).chain(paused).collect::<Vec<_>>().join(" and ")
 }
@@ -65,13 +63,9 @@ fn silent(api: &Api, app: &App) -> Option<Vec<Line>> {
     let cause = format!(
         "{}: no task fires until {} ({})\na clock was ahead, and the slots up to then were fired under it",
         app.name,
-        exact(until),
+        time::local(until),
         time::from_now(until)
     );
     let advice = "Once the clocks are right, have the tasks fire from now on, though slots may then run twice:";
     Some([headline(Tone::Bad, &cause), step(advice, [api.command(["app", "resume", &app.name])])].concat())
-}
-
-fn exact(time: Timestamp) -> String {
-    time::exact(time, &TimeZone::system())
 }

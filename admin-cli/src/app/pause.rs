@@ -1,15 +1,13 @@
 //! `tierce app pause`, and the notice of a paused app.
 
 use clap::Args;
-use jiff::tz::TimeZone;
 use tierce_proto::{App, Pause, PauseAppRequest};
 
 use crate::{
     api::Api,
-    attention::{headline, step},
     error::Result,
     help::filled,
-    output::{self, Format, Line, Tone, time},
+    output::{self, Format, Line, Tone, headline, step, time},
 };
 
 const EFFECT: &str = "Its slots are skipped, and no run starts. Submits, triggers and callbacks are stored, and wait.";
@@ -34,14 +32,14 @@ impl PauseApp {
         let app = api.ask(api.apps().pause_app(PauseAppRequest { name: self.app, until, zone })).await?;
         output::say(format!("Paused {}{}. {EFFECT}", app.name, app.pause.as_ref().map(end).unwrap_or_default()));
         output::say(format!("Resume it with: {}", api.command(["app", "resume", &app.name])));
-        format.show(&app, || Ok(()))
+        format.show_json(&app)
     }
 }
 
 /// ` until TIME`, or nothing if only a person ends it.
 pub fn end(pause: &Pause) -> String {
     let until = time::instant(pause.until);
-    until.map(|until| format!(" until {}", time::exact(until, &TimeZone::system()))).unwrap_or_default()
+    until.map(|until| format!(" until {}", time::local(until))).unwrap_or_default()
 }
 
 pub fn notice(api: &Api, app: &App) -> Option<Vec<Line>> {

@@ -64,8 +64,8 @@ impl Resume {
             return Err(Error::Failed(causes.collect::<String>() + "A hold there stays. Mend that, and try again."));
         }
         match (apps.as_slice(), self.apps.len()) {
-            ([app], 1) => format.show(app, || Ok(())),
-            _ => format.show(&ListAppsResponse { apps }, || Ok(())),
+            ([app], 1) => format.show_json(app),
+            _ => format.show_json(&ListAppsResponse { apps }),
         }
     }
 

@@ -9,7 +9,7 @@ use tierce_proto::{Calendar, CalendarRequest, CreateCalendarRequest, EditCalenda
 use self::flags::{CLEARABLE, Flags};
 use crate::{
     api::Api,
-    error::{Error, Result},
+    error::Result,
     flag::{self, Clearable},
     help::filled,
     output::{self, Fields, Format, Line, Table, Tone, count, some_of},
@@ -94,11 +94,7 @@ impl Command {
             }
             Self::Edit { name: Name { name }, flags, cleared } => {
                 let fields = flag::with_cleared(flags.fields(), &cleared)?;
-                if fields.is_empty() {
-                    let text =
-                        "name what to change, as in --exclude 12-25; `tierce calendar edit --help` lists the flags";
-                    return Err(Error::Input(text.into()));
-                }
+                flag::require_change(&fields, "calendar", "--exclude 12-25")?;
                 let request = EditCalendarRequest { spec: Some(flags.into_spec(name)?), fields };
                 ("Edited", api.ask(calendars.edit_calendar(request)).await?)
             }
@@ -108,7 +104,7 @@ impl Command {
         };
         let name = calendar.spec.as_ref().map_or("", |spec| &spec.name);
         output::say(Line::from(format!("{lead} ")).and(Tone::Strong, name).plain(format!(": {}.", rules(&calendar))));
-        format.show(&calendar, || Ok(()))
+        format.show_json(&calendar)
     }
 }
 

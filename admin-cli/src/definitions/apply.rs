@@ -108,7 +108,7 @@ impl Apply {
         drop(bar);
         let lead = if done.changes.is_empty() { "No changes" } else { "Applied" };
         output::say(format!("{lead} at {}: {}.", api.url(), plan::tally(&done, ["created", "edited", "deleted"])));
-        format.show(&done, || Ok(()))
+        format.show_json(&done)
     }
 }
 

@@ -6,7 +6,7 @@ use clap::Args;
 use tierce_center::model::limits;
 use tierce_proto::{EndpointSpec, HttpRequest};
 
-use crate::{error::Result, help::filled, http, input::Input};
+use crate::{error::Result, help::filled, http, input};
 
 const SECRET_FILE_BYTES: usize = 1024;
 
@@ -47,9 +47,6 @@ impl Flags {
 impl SecretFile {
     /// Empty if no file is named.
     pub fn read(self) -> Result<String> {
-        let Some(path) = &self.secret_file else { return Ok(String::new()) };
-        // Errors leave out the path, which may be the secret itself, given by mistake.
-        let (name, advice) = ("the file of --secret-file".into(), "name one that holds only the secret");
-        Input { path, name, limit: SECRET_FILE_BYTES, advice }.text()
+        Ok(input::secret("--secret-file", self.secret_file, SECRET_FILE_BYTES)?.unwrap_or_default())
     }
 }

@@ -13,7 +13,8 @@ use self::flags::{Flags, SecretFile};
 use crate::{
     api::{Api, Span},
     attention,
-    error::{Error, Result},
+    error::Result,
+    flag,
     help::filled,
     http,
     output::{self, Format, Line, Tone},
@@ -131,7 +132,7 @@ impl Command {
                 output::say(format!("The receiver verifies requests with its signing secret. To see it: {again}"));
                 match format {
                     Format::Text => print_secret(api, format, name.into()).await,
-                    Format::Json => format.show(&endpoint, || Ok(())),
+                    Format::Json => format.show_json(&endpoint),
                 }
             }
             Self::List { app } => list(api, format, app.unwrap_or_default()).await,
@@ -140,24 +141,21 @@ impl Command {
             Self::Edit { name: Name { name }, to, flags, clear } => {
                 let (spec, mut fields) = flags.into_spec(name, to)?;
                 fields.extend(clear.fields());
-                if fields.is_empty() {
-                    let text = "name what to change, as in --to URL; `tierce endpoint edit --help` lists the flags";
-                    return Err(Error::Input(text.into()));
-                }
+                flag::require_change(&fields, "endpoint", "--to URL")?;
                 let request = EditEndpointRequest { spec: Some(spec), fields };
                 let endpoint = api.ask(callbacks.edit_endpoint(request)).await?;
                 announce(api, "Edited", &endpoint);
-                format.show(&endpoint, || Ok(()))
+                format.show_json(&endpoint)
             }
             Self::Pause(Name { name }) => {
                 let endpoint = api.ask(callbacks.pause_endpoint(EndpointRequest { name })).await?;
                 output::say(format!("Paused {}. {}", view::name(&endpoint), held_until(api, &endpoint)));
-                format.show(&endpoint, || Ok(()))
+                format.show_json(&endpoint)
             }
             Self::Resume(Name { name }) => {
                 let endpoint = api.ask(callbacks.resume_endpoint(EndpointRequest { name })).await?;
                 announce(api, "Resumed", &endpoint);
-                format.show(&endpoint, || Ok(()))
+                format.show_json(&endpoint)
             }
             Self::Rotate { name: Name { name }, grace, secret } => {
                 let request = RotateSecretRequest { name, grace: grace.unwrap_or_default(), secret: secret.read()? };
@@ -170,7 +168,7 @@ impl Command {
             Self::Delete(Name { name }) => {
                 let endpoint = api.ask(callbacks.delete_endpoint(EndpointRequest { name })).await?;
                 output::say(format!("Deleted {}.", view::name(&endpoint)));
-                format.show(&endpoint, || Ok(()))
+                format.show_json(&endpoint)
             }
         }
     }
@@ -194,7 +192,7 @@ async fn list(api: &Api, format: Format, app: String) -> Result {
 async fn show(api: &Api, format: Format, name: String) -> Result {
     let endpoint = api.ask(api.callbacks().get_endpoint(EndpointRequest { name })).await?;
     if format == Format::Json {
-        return format.show(&endpoint, || Ok(()));
+        return format.show_json(&endpoint);
     }
     let name = view::name(&endpoint);
     let mut sections = vec![view::details(&endpoint)];

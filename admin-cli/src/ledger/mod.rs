@@ -105,7 +105,7 @@ impl Command {
             Self::Release(Name { app, uri, key }) => api.ask(ledger.release(EntryRequest { app, uri, key })).await?,
         };
         output::say(view::outcome(&entry));
-        format.show(&entry, || Ok(()))
+        format.show_json(&entry)
     }
 }
 

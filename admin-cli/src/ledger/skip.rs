@@ -41,28 +41,20 @@ pub struct Patterns {
 
 impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
-        let (app, add, remove) = match self {
-            Self::Add(Patterns { app, patterns }) => (app, patterns, Vec::new()),
-            Self::Remove(Patterns { app, patterns }) => (app, Vec::new(), patterns),
-            Self::List { app } => return list(api, format, app).await,
+        let edit = async |app: &String, add, remove| {
+            api.ask(api.ledger().edit_skips(EditSkipsRequest { app: app.clone(), add, remove })).await
         };
-        let skips = api.ask(api.ledger().edit_skips(EditSkipsRequest { app: app.clone(), add, remove })).await?;
+        let (skips, app) = match self {
+            Self::Add(Patterns { app, patterns }) => (edit(&app, patterns, Vec::new()).await?, app),
+            Self::Remove(Patterns { app, patterns }) => (edit(&app, Vec::new(), patterns).await?, app),
+            Self::List { app } => (api.ask(api.ledger().list_skips(ListSkipsRequest { app: app.clone() })).await?, app),
+        };
         format.show(&skips, || {
             match skips.patterns.len() {
                 0 => output::say(format!("{app} skips no URI.")),
-                patterns => output::say(format!("{app} now skips the URIs of {}:", count(patterns, "pattern"))),
+                patterns => output::say(format!("{app} skips the URIs of {}:", count(patterns, "pattern"))),
             }
             output::print(skips.patterns.iter().map(Line::from))
         })
     }
-}
-
-async fn list(api: &Api, format: Format, app: String) -> Result {
-    let skips = api.ask(api.ledger().list_skips(ListSkipsRequest { app: app.clone() })).await?;
-    format.show(&skips, || {
-        if skips.patterns.is_empty() {
-            output::say(format!("{app} skips no URI."));
-        }
-        output::print(skips.patterns.iter().map(Line::from))
-    })
 }

@@ -1,6 +1,5 @@
 //! Ledger entries, for people.
 
-use jiff::tz::TimeZone;
 use tierce_center::schedule::format_duration;
 use tierce_proto::{LedgerEntry, ledger_entry::State};
 
@@ -41,7 +40,7 @@ pub fn outcome(entry: &LedgerEntry) -> Line {
 }
 
 fn timestamp(entry: &LedgerEntry) -> String {
-    time::instant(entry.timestamp).map(|at| time::precise(at, &TimeZone::system())).unwrap_or_default()
+    time::instant(entry.timestamp).map(time::precise).unwrap_or_default()
 }
 
 fn state(entry: &LedgerEntry) -> Line {

@@ -5,6 +5,7 @@
 mod json;
 mod line;
 mod live;
+mod notice;
 mod secret;
 mod table;
 pub mod time;
@@ -19,6 +20,7 @@ use console::Term;
 pub use json::Json;
 pub use line::{Line, Tone};
 pub use live::{Bar, Screen};
+pub use notice::{headline, step};
 pub use secret::keep_private;
 pub use table::{Fields, Table, align};
 pub use tierce_center::model::wording::count;
@@ -38,6 +40,11 @@ impl Format {
             Self::Text => text(),
             Self::Json => print_text(&message.json()?),
         }
+    }
+
+    /// Prints the API's `message` under `--json`, and otherwise nothing.
+    pub fn show_json(self, message: &impl Json) -> Result {
+        self.show(message, || Ok(()))
     }
 
     /// Prints a `secret` alone, or under `--json` the `message` that holds it.

@@ -26,14 +26,19 @@ pub fn exact(time: Timestamp, zone: &TimeZone) -> String {
     time.to_zoned_datetime(zone.clone()).strftime("%F %T%:z").to_string()
 }
 
-/// As [`exact`], with any fraction of a second, which tells a ledger's timestamps apart.
-pub fn precise(time: Timestamp, zone: &TimeZone) -> String {
-    time.to_zoned_datetime(zone.clone()).strftime("%F %T%.f%:z").to_string()
+/// As [`exact`], in the reader's zone.
+pub fn local(time: Timestamp) -> String {
+    exact(time, &TimeZone::system())
+}
+
+/// As [`local`], with any fraction of a second, which tells a ledger's timestamps apart.
+pub fn precise(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T%.f%:z").to_string()
 }
 
 /// The exact time, and how far away it is.
 pub fn moment(time: Option<prost_types::Timestamp>) -> Line {
-    let line = |time| Line::from(exact(time, &TimeZone::system())).quiet(format!("  {}", from_now(time)));
+    let line = |time| Line::from(local(time)).quiet(format!("  {}", from_now(time)));
     instant(time).map(line).unwrap_or_default()
 }
 

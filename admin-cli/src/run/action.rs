@@ -91,7 +91,7 @@ impl Action {
             some => format!("{} {some} of {}.", self.words().1, count(runs.len(), "run")),
         });
         done.sort_by(|a, b| b.id.cmp(&a.id));
-        let printed = format.show(&ListRunsResponse { runs: done, ..Default::default() }, || Ok(()));
+        let printed = format.show_json(&ListRunsResponse { runs: done, ..Default::default() });
         reached?;
         let refused = format!("the center refused {}, for the reasons above", count(refusals, "run"));
         match refusals {

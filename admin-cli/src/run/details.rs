@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use tierce_center::schedule::{Tiers, format_duration};
 use tierce_proto::{Attempt, Run, attempt, run::State};
 
@@ -53,7 +53,7 @@ pub fn add_request(fields: &mut Fields, run: &Run, request_line: &str) {
     fields.add_lines("body", http::view::excerpt(&request.body));
     if let Some(subject) = &run.subject {
         fields.add("subject", &subject.name);
-        let timestamp = time::instant(subject.timestamp).map(|at| time::precise(at, &TimeZone::system()));
+        let timestamp = time::instant(subject.timestamp).map(time::precise);
         fields.add("timestamp", timestamp.unwrap_or_default());
     }
 }

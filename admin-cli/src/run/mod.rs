@@ -156,7 +156,7 @@ impl Command {
                 let run = get(api, &id).await?;
                 match format {
                     Format::Text => output::print(details::details(api, &run, &request_line(api, &run).await)),
-                    Format::Json => format.show(&run, || Ok(())),
+                    Format::Json => format.show_json(&run),
                 }
             }
             Self::Logs(logs) => logs.execute(api, format).await,

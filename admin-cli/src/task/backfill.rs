@@ -53,7 +53,7 @@ impl Backfill {
             let cancel = api.command(["run", "cancel", "--task", name, "--state", "waiting"]);
             output::say(format!("Stopped the backfill of {name}. Left out: {}.", view::slot_range(&left, &zone)));
             output::say(format!("The runs that it has made go on. To cancel all that the task has waiting: {cancel}"));
-            return format.show(&left, || Ok(()));
+            return format.show_json(&left);
         }
 
         let counted = ask(BackfillTaskRequest { dry_run: true, ..request.clone() }).await?;
@@ -81,6 +81,6 @@ impl Backfill {
         next.add("to follow it", api.command(["run", "watch", "--task", name]));
         next.add("to stop it", api.command(["task", "backfill", name, "--stop"]));
         next.lines().into_iter().for_each(output::say);
-        format.show(&begun, || Ok(()))
+        format.show_json(&begun)
     }
 }

@@ -20,7 +20,7 @@ use self::{
 };
 use crate::{
     api::Api,
-    error::{Error, Result},
+    error::Result,
     flag::{self, Clearable, Names, names},
     help::filled,
     http,
@@ -159,10 +159,7 @@ impl Command {
                 let mut fields = flag::with_cleared(given, &cleared)?;
                 fields.extend(no_args.then(|| "args".into()));
                 fields.extend(clear.fields());
-                if fields.is_empty() {
-                    let text = "name what to change, as in --every 5m; `tierce task edit --help` lists the flags";
-                    return Err(Error::Input(text.into()));
-                }
+                flag::require_change(&fields, "task", "--every 5m")?;
                 let if_revision = basis.revision();
                 let request = EditTaskRequest { spec: Some(spec), fields, force, if_revision, ..Default::default() };
                 let task = api.ask(tasks.edit_task(request)).await?;
@@ -174,7 +171,7 @@ impl Command {
                 let request = PauseTaskRequest { name: name.clone(), until: until.unwrap_or_default() };
                 let task = api.ask(tasks.pause_task(request)).await?;
                 output::say(format!("Paused {name}. {}", view::skipped_until(api, &task)));
-                format.show(&task, || Ok(()))
+                format.show_json(&task)
             }
             Self::Resume(resume) => resume.execute(api, format).await,
             Self::Trigger { name, slot, args, labels } => {
@@ -201,7 +198,7 @@ impl Command {
                     0 => format!("Deleted {name}."),
                     runs => format!("Deleted {name}, and cancelled {}.", output::count(runs, "waiting run")),
                 });
-                format.show(&deleted, || Ok(()))
+                format.show_json(&deleted)
             }
         }
     }

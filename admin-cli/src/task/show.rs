@@ -6,7 +6,7 @@ use super::{tree, view};
 use crate::{
     api::Api,
     error::{Error, Result},
-    output::{self, Format, Json, Line, Tone},
+    output::{self, Format, Line, Tone},
     run,
 };
 
@@ -15,7 +15,7 @@ const LATEST_RUNS: u32 = 5;
 pub async fn show(api: &Api, format: Format, name: String) -> Result {
     let task = api.ask(api.tasks().get_task(TaskRequest { name: name.clone() })).await?;
     if format == Format::Json {
-        return output::print_text(&task.json()?);
+        return format.show_json(&task);
     }
     let tree = api.in_bulk(async || api.tasks().get_task_tree(TaskRequest { name: name.clone() }).await).await?;
     let tree = tree::lines(&tree, &name);

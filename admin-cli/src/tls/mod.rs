@@ -5,7 +5,7 @@ mod authority;
 use std::{path::PathBuf, time::Duration};
 
 use clap::Subcommand;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use serde_json::json;
 use tierce_center::schedule::parse_duration;
 
@@ -72,7 +72,7 @@ impl Command {
         fields.add("certificate", certificate);
         fields.add("key", key);
         fields.add("names", names.join(", "));
-        fields.add("expires", time::exact(expires_at, &TimeZone::system()));
+        fields.add("expires", time::local(expires_at));
         output::print(fields.lines())
     }
 }
