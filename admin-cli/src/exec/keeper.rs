@@ -1,6 +1,6 @@
 //! The process between the worker and one command: it becomes the command's user, keeps its output, and ends it.
 //!
-//! It reads a job on stdin and reports on stdout. The end of stdin tells it to stop the command, so a worker that is
+//! It reads an order on stdin and reports on stdout. The end of stdin tells it to stop the command, so a worker that is
 //! killed stops its commands just as one that cancels them does.
 
 use std::{
@@ -28,7 +28,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Account, job::Job, lines::Lines, transcript::Transcript};
+use super::{Account, lines::Lines, order::Order, transcript::Transcript};
 use crate::{
     error::{Error, Result},
     process,
@@ -54,17 +54,17 @@ pub async fn keep() -> Result {
     let _ignored = process::stop_signal()?;
     // As under cron, the command has no terminal. This fails only in a group's leader, which no worker starts.
     _ = setsid();
-    let job = io::stdin().lines().next().and_then(|line| serde_json::from_str(&line.ok()?).ok());
-    let job = job.ok_or_else(|| Error::Input("this is for `tierce worker exec` alone to start".into()))?;
-    match start(job) {
+    let order = io::stdin().lines().next().and_then(|line| serde_json::from_str(&line.ok()?).ok());
+    let order = order.ok_or_else(|| Error::Input("this is for `tierce worker exec` alone to start".into()))?;
+    match start(order) {
         Ok((child, output)) => watch(child, output).await,
         Err(why) => report(&Report::Ended(Err(why))),
     }
     Ok(())
 }
 
-fn start(job: Job) -> Result<(Child, Receiver), String> {
-    let Job { program, args, env, dir, stdin, user } = job;
+fn start(order: Order) -> Result<(Child, Receiver), String> {
+    let Order { program, args, env, dir, stdin, user } = order;
     if let Some(user) = user {
         Account::named(&user)?.assume()?;
     }

@@ -1,4 +1,4 @@
-//! The worker's side of a job: it starts a keeper, hands the job over and hears how it ended.
+//! The worker's side of an order: it starts a keeper, hands the order over and hears how it ended.
 
 use std::{
     io,
@@ -17,22 +17,22 @@ use tokio::{
 };
 
 use super::{
-    job::Job,
     keeper::{Report, end_group},
+    order::Order,
 };
 
 /// The command's output, or how it failed. Once `stop` completes, or this is dropped, its process group is ended.
 /// `log` is given each line as it comes.
-pub async fn run(job: &Job, stop: impl Future<Output = ()>, log: impl Fn(&str)) -> Result<String, String> {
+pub async fn run(order: &Order, stop: impl Future<Output = ()>, log: impl Fn(&str)) -> Result<String, String> {
     let launched = async {
-        let (reports, mut orders) = start_keeper()?.into_split();
-        orders.write_all((serde_json::to_string(job)? + "\n").as_bytes()).await?;
-        io::Result::Ok((reports, orders))
+        let (reports, mut to_keeper) = start_keeper()?.into_split();
+        to_keeper.write_all((serde_json::to_string(order)? + "\n").as_bytes()).await?;
+        io::Result::Ok((reports, to_keeper))
     };
-    let (reports, orders) = launched.await.map_err(|error| format!("cannot start the command's keeper: {error}"))?;
+    let (reports, to_keeper) = launched.await.map_err(|error| format!("cannot start the command's keeper: {error}"))?;
     let stopping = async {
         stop.await;
-        drop(orders);
+        drop(to_keeper);
         std::future::pending().await
     };
     tokio::select! {
@@ -61,7 +61,7 @@ async fn hear(reports: impl AsyncBufRead + Unpin, log: impl Fn(&str)) -> Result<
     Err("the command was stopped, since the process that kept it was killed".into())
 }
 
-/// The job travels on the socket, where `ps` does not show its variables.
+/// The order travels on the socket, where `ps` does not show its variables.
 fn start_keeper() -> io::Result<UnixStream> {
     let (ours, theirs) = net::UnixStream::pair()?;
     // This link leads to the running program even after an upgrade has replaced its file.

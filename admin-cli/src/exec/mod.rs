@@ -4,10 +4,10 @@
 
 mod account;
 pub mod file;
-mod job;
 mod keeper;
 mod launch;
 mod lines;
+mod order;
 mod parameter;
 mod transcript;
 
@@ -21,7 +21,7 @@ use tracing::{Level, level_filters::LevelFilter};
 
 pub use self::{account::Account, keeper::keep};
 use self::{
-    job::{Job, Template},
+    order::{Order, Template},
     parameter::Parameter,
 };
 use crate::{
@@ -91,7 +91,7 @@ impl Exec {
 /// Tries becoming each user, since even root may lack the right.
 async fn check_users(templates: &[Template]) -> Result {
     for user in templates.iter().filter_map(|template| template.command.user.as_deref()).collect::<BTreeSet<_>>() {
-        launch::run(&Job::trial(user), future::pending(), |_| {}).await.map_err(|why| {
+        launch::run(&Order::trial(user), future::pending(), |_| {}).await.map_err(|why| {
             Error::Failed(format!("{why}\nStart the worker as {user} or as root, or change `user` in its file."))
         })?;
     }
@@ -108,8 +108,8 @@ fn handler(template: Template) -> Handler {
 
 async fn attempt(template: Arc<Template>, cx: Context, args: Vec<String>) -> Outcome<String> {
     let _running = ATTEMPTS.read().await;
-    let job = template.job(&cx, &args).map_err(Failure::permanent)?;
-    let outcome = launch::run(&job, cx.cancelled(), |line| cx.log(Level::INFO, "output", line)).await;
+    let order = template.order(&cx, &args).map_err(Failure::permanent)?;
+    let outcome = launch::run(&order, cx.cancelled(), |line| cx.log(Level::INFO, "output", line)).await;
     if cx.is_cancelled() {
         // The center keeps nothing that a stopped handler returns, nor what it writes once its worker has left.
         let (Ok(output) | Err(output)) = &outcome;

@@ -23,10 +23,10 @@ pub enum Columns {
 }
 
 pub fn table(runs: &[Run], columns: Columns) -> Table {
-    let mut table = Table::new(&columns.of(["ID", "TIME", "STATE", "RUN OF", "TRIES", "DETAIL"])).ending_in_remark();
+    let mut table = Table::new(&columns.of(["ID", "TIME", "STATE", "RUN OF", "ATTEMPTS", "DETAIL"])).ending_in_remark();
     for run in runs {
         let time = time::instant(run.scheduled_at).map(time::brief).unwrap_or_default();
-        let tries = match run.attempts.last() {
+        let attempts = match run.attempts.last() {
             None if run.children.is_some() => "-".into(),
             last => last.map_or(0, |attempt| attempt.number).to_string(),
         };
@@ -35,7 +35,7 @@ pub fn table(runs: &[Run], columns: Columns) -> Table {
             time.into(),
             state(run),
             source(run).into(),
-            tries.into(),
+            attempts.into(),
             detail(run),
         ]));
     }

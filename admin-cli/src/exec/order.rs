@@ -13,8 +13,9 @@ const PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
 /// What Debian gives for a home to the users who have none.
 const NO_HOME: &str = "/nonexistent";
 
+/// What the worker tells a keeper to start.
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Job {
+pub struct Order {
     pub program: String,
     pub args: Vec<String>,
     /// All its variables.
@@ -24,7 +25,7 @@ pub struct Job {
     pub user: Option<String>,
 }
 
-impl Job {
+impl Order {
     /// Does nothing, as this user.
     pub fn trial(user: &str) -> Self {
         let args = vec!["-c".into(), ":".into()];
@@ -32,10 +33,10 @@ impl Job {
     }
 }
 
-/// A command, with what all its jobs share.
+/// A command, with what all its orders share.
 pub struct Template {
     pub command: Command,
-    job: Job,
+    order: Order,
 }
 
 impl Template {
@@ -56,19 +57,19 @@ impl Template {
         };
         let dir = command.dir.clone().unwrap_or_else(|| if env["HOME"] == NO_HOME { "/" } else { env["HOME"] }.into());
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let job = Job { program, args, env, dir, stdin: command.stdin.clone(), user: command.user.clone() };
-        Ok(Self { command, job })
+        let order = Order { program, args, env, dir, stdin: command.stdin.clone(), user: command.user.clone() };
+        Ok(Self { command, order })
     }
 
     /// `args` has one JSON text for each parameter.
-    pub fn job(&self, cx: &Context, args: &[String]) -> Result<Job, String> {
-        let mut job = self.job.clone();
+    pub fn order(&self, cx: &Context, args: &[String]) -> Result<Order, String> {
+        let mut order = self.order.clone();
         let options_have_ended = self.command.run.last().is_some_and(|last| last == "--");
         for (parameter, json) in self.command.parameters.iter().zip(args) {
             let text = parameter.text(json, options_have_ended)?;
             match &parameter.env {
-                Some(name) => _ = job.env.insert(name.clone(), text),
-                None => job.args.push(text),
+                Some(name) => _ = order.env.insert(name.clone(), text),
+                None => order.args.push(text),
             }
         }
         let slot = Timestamp::try_from(cx.scheduled_at()).map_err(|error| format!("its slot is no time: {error}"))?;
@@ -79,10 +80,10 @@ impl Template {
             ("TIERCE_SHARD_INDEX", cx.shard().index.to_string()),
             ("TIERCE_SHARD_TOTAL", cx.shard().total.to_string()),
         ];
-        job.env.extend(of_the_attempt.map(|(name, value)| (name.into(), value)));
+        order.env.extend(of_the_attempt.map(|(name, value)| (name.into(), value)));
         if let Some(trace) = cx.trace().cloned() {
-            job.env.extend([("TRACEPARENT".into(), trace.traceparent), ("TRACESTATE".into(), trace.tracestate)]);
+            order.env.extend([("TRACEPARENT".into(), trace.traceparent), ("TRACESTATE".into(), trace.tracestate)]);
         }
-        Ok(job)
+        Ok(order)
     }
 }
