@@ -14,6 +14,7 @@ use crate::center::{APP, SECOND_APP};
 use crate::figures::{Figures, max_late_ms};
 use crate::handlers::NOOP;
 use crate::pace::{next_second, sleep_until, until};
+use crate::schedules::every_second;
 
 const BYSTANDERS: usize = 50;
 /// Each apply begins this long before a slot, or a quick one could fall between two.
@@ -25,8 +26,8 @@ pub async fn apply(cli: &Cli, apps: &Apps, n: usize) -> Result<Figures> {
     let file = folder.join("tasks.yaml");
     fs::write(&file, tasks(n))?;
     let command = format!("apply --json -f {}", quote(&file.to_string_lossy()));
-    let every_second = |_| TaskSpec { cron: "* * * * * *".into(), overlap: "allow".into(), ..TaskSpec::default() };
-    let bystanders = apps.create_tasks_in(&[APP.into()], BYSTANDERS, every_second).await?;
+    let bystander = |index| TaskSpec { overlap: "allow".into(), ..every_second(index) };
+    let bystanders = apps.create_tasks_in(&[APP.into()], BYSTANDERS, bystander).await?;
 
     let (mut figures, first) = (Figures::new(), next_second(SystemTime::now() + LEAD));
     for (figure, changes) in [("create_ms", n), ("unchanged_ms", 0)] {

@@ -6,8 +6,7 @@ use std::time::{Duration, SystemTime};
 use clap::{Args, value_parser};
 use serde_json::json;
 use tierce_proto::callbacks_client::CallbacksClient;
-use tierce_proto::runs_client::RunsClient;
-use tierce_proto::{CreateEndpointRequest, EndpointRequest, EndpointSpec, GetRunRequest};
+use tierce_proto::{CreateEndpointRequest, EndpointRequest, EndpointSpec};
 use tierce_rig::{Center, Port};
 use tierce_sdk::{Callback, Client, Connection};
 use tokio::time::sleep;
@@ -69,7 +68,8 @@ pub async fn backlog(center: &mut Center, n: usize, endpoints: Endpoints) -> Res
     let client = Client::with_connection(APP, connection.clone());
     let sent = send_batches(&client, n, |index| endpoints.callback(index).subject(format!("order-{index}"))).await?;
     if !endpoints.paused {
-        until("the last callback to be tried", async || is_tried(&connection, sent[n - 1]).await).await?;
+        let last = sent[n - 1].to_string();
+        until("the last callback to be tried", async || Ok(client.run(&last).await?.tiers_spent > 0)).await?;
     }
     let before = center.process.peak_rss_kib();
 
@@ -140,10 +140,4 @@ async fn send_singly(client: &Client, n: usize, endpoints: Endpoints) -> Result<
     })
     .await?;
     Ok(std::mem::take(&mut sent.lock().unwrap()))
-}
-
-async fn is_tried(connection: &Connection, id: Uuid) -> Result<bool> {
-    let request = GetRunRequest { id: id.to_string(), ..Default::default() };
-    let run = RunsClient::new(connection.clone()).get_run(request).await?.into_inner().run;
-    Ok(run.is_some_and(|run| run.tiers_spent > 0))
 }

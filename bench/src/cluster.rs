@@ -4,10 +4,10 @@ use std::convert::identity;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use tierce_proto::apps_client::AppsClient;
 use tierce_proto::{GetStatusRequest, Status, node};
-use tierce_rig::{Center, Database, Port, Proxy, Session};
+use tierce_rig::{Center, Database, Kind, Port, Proxy, Session};
 use tierce_sdk::Connection;
 
 use crate::pace::{duration, until};
@@ -45,12 +45,8 @@ impl Cluster {
             return Err("several nodes need a database server; add --database postgres".into());
         }
         let program = program::tierce()?;
-        let mut database = match layout.database.as_deref() {
-            Some("postgres") => Some(Database::postgres()),
-            Some("mariadb") => Some(Database::mariadb()),
-            Some("mysql") => Some(Database::mysql()),
-            _ => None,
-        };
+        let kind = layout.database.as_deref().and_then(|word| Kind::from_str(word, false).ok());
+        let mut database = kind.map(Database::start);
         let Layout { delay, fsync, .. } = layout;
         if database.is_none() && layout.database.is_some() && delay.or(fsync).is_some() {
             return Err("--delay and --fsync need SQLite or a throwaway database, such as `postgres`".into());

@@ -5,7 +5,6 @@ pub mod reader;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use tierce_proto::TaskSpec;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
@@ -15,7 +14,7 @@ use crate::center::BATCH;
 use crate::cluster::Cluster;
 use crate::figures::{Figures, percentiles, rss_mb};
 use crate::pace::until;
-use crate::schedules::daily;
+use crate::schedules::{daily, every_second};
 use reader::{Reader, is_pruned, latest_run};
 
 /// The tasks that fire every second.
@@ -41,7 +40,7 @@ pub async fn pages(cluster: &mut Cluster, apps: &Apps, runs: usize, tasks: usize
     let filled = began.elapsed()?;
     eprintln!("filled in {filled:.0?}");
 
-    apps.create_tasks(TICKERS.min(tasks), |_| TaskSpec { cron: "* * * * * *".into(), ..TaskSpec::default() }).await?;
+    apps.create_tasks(TICKERS.min(tasks), every_second).await?;
     let settling = SETTLING + SETTLING_PER_TASK * tasks as u32;
     let retention = Duration::from_secs((began.elapsed()? + settling).as_secs() + 1);
     // The center prunes as often as its shortest retention.

@@ -3,7 +3,6 @@
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use tierce_proto::TaskSpec;
 use tokio::time::sleep;
 
 use crate::Result;
@@ -11,6 +10,7 @@ use crate::app::Apps;
 use crate::center::BATCH;
 use crate::figures::{Figures, per_second, per_second_since, percentiles, rate};
 use crate::pace::{CALLERS, next_second, phase, until};
+use crate::schedules::every_second;
 
 const WARM_UP: Duration = Duration::from_secs(5);
 const HOLD: Duration = Duration::from_secs(20);
@@ -76,7 +76,7 @@ pub async fn fan_out(apps: &Apps, n: usize) -> Result<Figures> {
 
 /// The percentiles cover the slots that started.
 pub async fn cron(apps: &Apps, n: usize) -> Result<Figures> {
-    let tasks = apps.create_tasks(n, |_| TaskSpec { cron: "* * * * * *".into(), ..TaskSpec::default() }).await?;
+    let tasks = apps.create_tasks(n, every_second).await?;
     let first = next_second(SystemTime::now()) + WARM_UP;
     let slots = n * HOLD.as_secs() as usize;
 

@@ -16,6 +16,10 @@ pub fn ticker(index: usize) -> TaskSpec {
     TaskSpec { every: format!("{}ms", period(index).as_millis()), overlap: "allow".into(), ..TaskSpec::default() }
 }
 
+pub fn every_second(_: usize) -> TaskSpec {
+    TaskSpec { cron: "* * * * * *".into(), ..TaskSpec::default() }
+}
+
 /// Daily, and not due within two hours from now.
 pub fn dormant(index: usize) -> TaskSpec {
     let hour = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as usize / 3600;

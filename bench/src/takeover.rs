@@ -1,6 +1,6 @@
 //! The workload in which an app loses its owner.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
 use clap::{Args, ValueEnum, value_parser};
@@ -61,8 +61,10 @@ pub async fn takeovers(cluster: &mut Cluster, apps: &Apps, n: usize, faults: Fau
         longest_gap = longest_gap.max(gap);
     }
     cluster.settled().await?;
+    let end = SystemTime::now();
     tasks.pause().await?;
-    check_no_slot_is_missed(&apps.entries(), dailies as u32)?;
+    apps.finish().await?;
+    check_no_slot_is_missed(&apps.entries(), dailies..n, end)?;
 
     takeovers.sort_unstable();
     Ok(vec![
@@ -150,16 +152,13 @@ fn longest_gap(entries: &[Entry]) -> Duration {
     entries.windows(2).filter_map(|pair| pair[1].at.duration_since(pair[0].at).ok()).max().unwrap_or_default()
 }
 
-fn check_no_slot_is_missed(entries: &[Entry], first_ticker: u32) -> Result<(), String> {
-    let mut slots = BTreeMap::<_, Vec<_>>::new();
-    for entry in entries {
-        if let Some(task) = entry.task.filter(|&task| task >= first_ticker) {
-            slots.entry(task).or_default().push(entry.slot);
-        }
-    }
-    for (task, mut slots) in slots {
+/// Each of the `tickers` has to have fired from its first slot until `end`.
+fn check_no_slot_is_missed(entries: &[Entry], tickers: Range<usize>, end: SystemTime) -> Result<(), String> {
+    for task in tickers {
+        let slots = entries.iter().filter(|entry| entry.task == Some(task as u32)).map(|entry| entry.slot);
+        let mut slots = Vec::from_iter(slots.chain([end]));
         slots.sort_unstable();
-        if slots.windows(2).any(|pair| pair[0] + period(task as usize) < pair[1]) {
+        if slots.len() == 1 || slots.windows(2).any(|pair| pair[0] + period(task) < pair[1]) {
             return Err(format!("task {task} missed a slot"));
         }
     }
@@ -185,7 +184,10 @@ mod tests {
     fn gaps_and_missed_slots_are_found() {
         let whole = entries(&[(0, 0), (1, 10), (1, 1030), (1, 2050), (0, 9000)]);
         assert_eq!(longest_gap(&whole), Duration::from_millis(6950));
-        assert_eq!(check_no_slot_is_missed(&whole, 1), Ok(()));
-        assert!(check_no_slot_is_missed(&entries(&[(1, 10), (2, 1030), (1, 2050)]), 1).is_err());
+        let end = |millis| UNIX_EPOCH + Duration::from_millis(millis);
+        assert_eq!(check_no_slot_is_missed(&whole, 1..2, end(3000)), Ok(()));
+        assert!(check_no_slot_is_missed(&entries(&[(1, 10), (2, 1030), (1, 2050)]), 1..2, end(3000)).is_err());
+        assert!(check_no_slot_is_missed(&whole, 1..2, end(4000)).is_err(), "one that stops firing");
+        assert!(check_no_slot_is_missed(&whole, 1..3, end(3000)).is_err(), "one that never fires");
     }
 }

@@ -63,6 +63,7 @@ impl Center {
     }
 
     /// Waits until it is ready. If it exits instead, the error is its log.
+    #[track_caller]
     pub fn ready(&mut self) -> Result<(), String> {
         until("the center to start", || self.process.exit_status().is_some() || self.get("/readyz") == Some(200));
         match self.process.exit_status() {
@@ -100,13 +101,14 @@ impl Center {
 
     #[track_caller]
     pub fn until_ready(&mut self) {
-        let address = self.address();
-        self.process.until("/readyz answered 200", |_| http_status(address, "/readyz") == Some(200));
+        if let Err(ending) = self.ready() {
+            panic!("{ending}");
+        }
     }
 
     /// The status of an HTTP GET with no token; `None` if nothing answers.
     pub fn get(&self, path: &str) -> Option<u16> {
-        http_status(self.address(), path)
+        fetch(self.address(), &format!("GET {path}"), &[], "").map(|answer| answer.status)
     }
 
     /// The command line, set up to find this center.
@@ -141,8 +143,4 @@ impl Center {
         let made = || fs::read_to_string(self.data_dir().join("admin.token")).expect("cannot read admin.token");
         self.cli.variable(ADMIN_TOKEN).map_or_else(made, str::to_owned).trim().to_owned()
     }
-}
-
-fn http_status(address: SocketAddr, path: &str) -> Option<u16> {
-    fetch(address, &format!("GET {path}"), &[], "").map(|answer| answer.status)
 }

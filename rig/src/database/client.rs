@@ -23,7 +23,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn sqlite(file: &Path) -> Self {
+    pub fn sqlite(file: &Path) -> Self {
         Self::start(Command::new(installed("sqlite3")).env_clear().args(["-batch", "-bail", "-tabs"]).arg(file))
     }
 

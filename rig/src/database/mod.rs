@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use rustix::process::Signal;
+use serde::Serialize;
 use uuid::Uuid;
 
 pub use client::Session;
@@ -15,11 +17,13 @@ use crate::{Folder, Identity, Port, Process, sandbox};
 /// The password of the user `tierce`, on every server that this process starts.
 pub(crate) static PASSWORD: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[value(rename_all = "lower")]
 pub enum Kind {
     Postgres,
-    MariaDb,
     MySql,
+    MariaDb,
 }
 
 /// A throwaway server on loopback, by default without TLS. Its durability settings are the server's defaults.

@@ -14,10 +14,9 @@ mod worker;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 use std::{env, fs};
 
-use clap::{Parser, ValueEnum, value_parser};
+use clap::{Parser, value_parser};
 use serde::Serialize;
 use tempfile::TempDir;
 use tierce_rig::Kind;
@@ -35,7 +34,7 @@ const SHOWN_BREACHES: usize = 20;
 #[derive(Parser, Serialize)]
 struct Arguments {
     #[arg(long)]
-    database: Server,
+    database: Kind,
     /// For how long there are faults
     #[arg(long, default_value = "30", value_parser = minutes)]
     minutes: f64,
@@ -53,14 +52,6 @@ struct Arguments {
     #[arg(long)]
     #[serde(skip)]
     keep: bool,
-}
-
-#[derive(Clone, Copy, Serialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-enum Server {
-    Postgres,
-    Mysql,
-    Mariadb,
 }
 
 #[derive(Serialize)]
@@ -95,18 +86,7 @@ fn try_cluster(arguments: &Arguments) -> Result {
     let folder = TempDir::with_prefix("tierce-chaos-")?.keep();
     eprintln!("the journals and logs are in {}", folder.display());
 
-    let settings = trial::Settings {
-        tierce,
-        database: match arguments.database {
-            Server::Postgres => Kind::Postgres,
-            Server::Mysql => Kind::MySql,
-            Server::Mariadb => Kind::MariaDb,
-        },
-        length: Duration::from_secs_f64(arguments.minutes * 60.0),
-        seed: arguments.seed,
-        at_once: arguments.at_once.into(),
-    };
-    trial::run(&settings, &folder)?;
+    trial::run(arguments, &tierce, &folder)?;
 
     let (figures, breaches) = check::check(&journal::read(&folder)?);
     println!("{}", serde_json::to_string(&Line { arguments, figures, breaches: breaches.len() })?);

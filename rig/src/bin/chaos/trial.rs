@@ -1,12 +1,12 @@
 //! One trial from start to end: set up, harm in rounds, let the cluster finish its work.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use fastrand::Rng;
-use tierce_rig::{Folder, Kind, PATIENCE};
+use tierce_rig::{Folder, PATIENCE};
 use tierce_sdk::{Client, Connection};
 use tokio::runtime::Builder;
 use tokio::task::JoinSet;
@@ -17,26 +17,18 @@ use crate::harm::harm;
 use crate::journal::{Event, Journal, now};
 use crate::plan::{Blow, Plan, Victim};
 use crate::stage::{APPS, Stage, urls};
-use crate::{Result, receiver, tasks};
+use crate::{Arguments, Result, receiver, tasks};
 
-pub struct Settings {
-    pub tierce: PathBuf,
-    pub database: Kind,
-    pub length: Duration,
-    pub seed: u64,
-    pub at_once: usize,
-}
-
-/// Leaves its journals and logs in `folder`.
-pub fn run(settings: &Settings, folder: &Path) -> Result {
+/// Tries `program`, and leaves the journals and logs in `folder`.
+pub fn run(arguments: &Arguments, program: &Path, folder: &Path) -> Result {
     // Processes start all through the trial, and a build meanwhile must not change what they run.
     let copies = Folder::create();
     let (tierce, chaos) = (copies.join("tierce"), copies.join("chaos"));
-    fs::copy(&settings.tierce, &tierce)?;
+    fs::copy(program, &tierce)?;
     fs::copy(env::current_exe()?, &chaos)?;
 
     let journal = Journal::create(folder, "trial")?;
-    let stage = Stage::start(settings.database, &tierce, &chaos, folder);
+    let stage = Stage::start(arguments.database, &tierce, &chaos, folder);
     stage.nodes.iter().try_for_each(|node| node.lock().unwrap().center.ready())?;
 
     let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -46,7 +38,8 @@ pub fn run(settings: &Settings, folder: &Path) -> Result {
     let center = connect(0)?;
     let tasks = runtime.block_on(tasks::create(&center))?;
 
-    let (mut rng, end) = (Rng::with_seed(settings.seed), Instant::now() + settings.length);
+    let (mut rng, end) =
+        (Rng::with_seed(arguments.seed), Instant::now() + Duration::from_secs_f64(arguments.minutes * 60.0));
     let (mut receivers, mut callers) = (Vec::new(), JoinSet::new());
     for (index, app) in APPS.into_iter().enumerate() {
         let receiver = receiver::start(Journal::create(folder, &format!("{app}/receiver"))?, rng.fork());
@@ -56,7 +49,7 @@ pub fn run(settings: &Settings, folder: &Path) -> Result {
         receivers.push(receiver);
     }
 
-    let mut plan = Plan::new(settings.seed, settings.at_once);
+    let mut plan = Plan::new(arguments.seed, arguments.at_once.into());
     while Instant::now() < end {
         let round = plan.round();
         sleep(round.rest);
