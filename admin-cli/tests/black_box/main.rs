@@ -36,6 +36,7 @@ mod schedules;
 mod sdk;
 mod security_manual;
 mod serve;
+mod stored_data;
 mod support;
 mod tasks;
 mod traces;

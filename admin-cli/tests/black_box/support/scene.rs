@@ -84,7 +84,7 @@ impl Scene {
         Self::start(Port::reserve(), "", variables)
     }
 
-    fn start(port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
+    pub fn start(port: Port, flags: &str, variables: &[(&'static str, &str)]) -> Self {
         let server = SERVER.with_borrow(|url| url.as_ref().map(|url| format!("--database {url}"))).unwrap_or_default();
         Self::around(Center::start_with(TIERCE.as_ref(), port, &format!("{flags} {server}"), variables).unwrap())
     }
