@@ -30,7 +30,7 @@ pub struct Resume {
     /// Say what would be resumed, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// With --all, do not ask first; needed without a terminal
+    /// With --all, do not ask first
     #[arg(long, short)]
     yes: bool,
 }

@@ -40,7 +40,7 @@ pub struct Diff {
 pub struct Apply {
     #[command(flatten)]
     files: Files,
-    /// Do not ask before deleting; needed without a terminal
+    /// Do not ask before deleting
     #[arg(long, short)]
     yes: bool,
 }

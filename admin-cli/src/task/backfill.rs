@@ -33,7 +33,7 @@ pub struct Backfill {
     /// Count the slots, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask first; needed without a terminal
+    /// Do not ask first
     #[arg(long, short)]
     yes: bool,
     /// Make no more runs for the backfill that is under way

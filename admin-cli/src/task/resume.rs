@@ -26,7 +26,7 @@ pub struct Resume {
     /// With --app, list them and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// With --app, do not ask first; needed without a terminal
+    /// With --app, do not ask first
     #[arg(long, short)]
     yes: bool,
 }

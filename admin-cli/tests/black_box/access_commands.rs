@@ -79,14 +79,14 @@ fn an_action_on_many_runs_waits_out_the_rate_limit_and_stops_at_a_role_that_may_
     let [viewer, operator] = ["viewer", "operator"].map(|role| {
         scene.center.cli().with("TIERCE_TOKEN", scene.tierce(&format!("token create {role} --role {role}")).ok())
     });
-    let refused = viewer.run("run cancel --app shop --yes");
+    let refused = viewer.run("run cancel --app shop");
     refused.fails(1, &["Cancelled 0 of 8"]);
     assert_eq!(refused.stderr.matches("permission denied").count(), 1, "{refused}");
 
     scene.center.set_flags("--rate-limit 4");
     scene.center.restart();
 
-    operator.run("run cancel --app shop --yes").fails(0, &["Cancelled 8 runs"]);
+    operator.run("run cancel --app shop").fails(0, &["Cancelled 8 runs"]);
 }
 
 #[test]

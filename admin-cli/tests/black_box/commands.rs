@@ -168,9 +168,8 @@ fn a_backfill_says_how_many_slots_it_has_and_how_to_stop_it() {
     let range = "366 slots, from 2020-01-01 02:00:00+08:00 to 2020-12-31 02:00:00+08:00";
 
     scene.tierce(&format!("{backfill} --dry-run")).shows(&[range]);
-    scene.tierce(backfill).fails(2, &["Make 366 runs?", "--yes"]);
     scene.tierce("task show shop/t").shows(&["It has no runs."]);
-    scene.tierce(&format!("{backfill} --yes")).fails(0, &[range, "tierce run watch --task shop/t", stop]);
+    scene.tierce(backfill).fails(0, &[range, "tierce run watch --task shop/t", stop]);
     scene.tierce("task show shop/t").shows(&["under way, by admin", stop]);
     scene.tierce(stop).fails(0, &["Stopped the backfill", "to 2020-12-31", "tierce run cancel --task shop/t"]);
 }
@@ -246,7 +245,7 @@ fn a_call_and_a_watch_move_on_without_a_word_when_their_node_goes_away() {
 
     first.cut();
 
-    scene.tierce("run retry --app shop --state waiting --yes").ok();
+    scene.tierce("run retry --app shop --state waiting").ok();
     assert!(call.wait().success());
     watch.until_it_prints("succeeded");
     assert!(!(call.log() + &watch.log()).contains("away"));
@@ -264,13 +263,12 @@ fn resume_says_what_it_did_to_each_app_and_a_wrong_name_or_a_dry_run_changes_not
     scene.tierce("app list").shows(&["held"]);
     scene.tierce("app show crm").shows(&["held since", "tierce app resume crm"]);
     scene.tierce("app resume shop shpo").fails(2, &["shpo"]);
-    scene.tierce("app resume --all").fails(2, &["Resume 3 apps?", "--yes"]);
 
     for (arguments, said) in [
         ("--all --dry-run", &["Would resume crm", "Would resume erp", "Would resume shop"][..]),
         ("shop shop", &["Resumed shop, which was held"]),
         ("shop crm", &["shop is not paused, held or silent", "Resumed crm"]),
-        ("--all --yes", &["Resumed erp"]),
+        ("--all", &["Resumed erp"]),
         ("--all", &["No app is paused, held or silent"]),
     ] {
         let output = scene.tierce(&format!("app resume {arguments}"));

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tierce_rig::{Cli, Folder, Port, Process};
 
-use crate::support::{Scene, TIERCE, agreeing};
+use crate::support::{Scene, TIERCE};
 
 const MANUAL: &str = include_str!("../../../docs/cli.md");
 const MIGRATING: &str = include_str!("../../../docs/migrating.md");
@@ -92,7 +92,7 @@ fn the_demo_shows_a_callback_that_climbs_one_that_parks_and_a_guard_that_turns_t
     assert_eq!(statuses(&parked), [503, 503, 503]);
 
     let log = demo.process.log();
-    demo.cli.script(&agreeing(log.lines().find(|line| line.contains("tierce run retry")).unwrap())).ok();
+    demo.cli.script(log.lines().find(|line| line.contains("tierce run retry")).unwrap()).ok();
 
     for order in ["order-7", "order-8"] {
         assert_eq!(statuses(&demo.until_run("--endpoint shop/erp --state succeeded", order)), [503, 503, 503, 200]);
@@ -109,7 +109,7 @@ fn the_commands_that_the_demo_suggests_work_as_printed() {
     let commands: Vec<_> = lines.filter(|line| line.starts_with("export ") || line.starts_with("tierce ")).collect();
     assert!(commands.len() > 1, "{log}");
 
-    demo.cli.with("TIERCE_DATA_DIR", "elsewhere").script(&agreeing(&commands.join("\n"))).ok();
+    demo.cli.with("TIERCE_DATA_DIR", "elsewhere").script(&commands.join("\n")).ok();
 }
 
 #[test]

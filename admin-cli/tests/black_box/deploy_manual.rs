@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, from_str, from_value, json};
 use tierce_rig::{Authority, Center, Cli, Database, Folder, Port, Process, installed};
 
-use crate::support::{TIERCE, agreeing};
+use crate::support::TIERCE;
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -165,7 +165,7 @@ fn check_backup_and_restore(database: Option<&Database>, login: &str, [backup, r
     center.set_flags(&flags);
     center.restart();
 
-    assert!(cli.script(&agreeing(&snippet("app resume"))).ok().contains("shop is held"));
+    assert!(run_script("app resume").contains("shop is held"));
     let runs = cli.run("run list --json").json()["runs"].take();
     assert_eq!(json!([runs[0]["id"], runs[0]["state"], runs[1]]), json!([kept, "cancelled", null]));
     assert_eq!(cli.run("app show shop --json").json()["hold"], Value::Null);

@@ -85,16 +85,13 @@ fn a_run_that_succeeded_cannot_be_acted_on() {
 }
 
 #[test]
-fn a_bulk_action_takes_the_list_filters_has_a_dry_run_and_needs_a_yes() {
+fn a_bulk_action_takes_the_list_filters_and_has_a_dry_run() {
     let (scene, _worker) = Scene::staffed("");
     let parked = [(); 3].map(|()| scene.submit("probe.flaky 2 --tiers 1ms"));
     let failed = scene.submit("probe.flaky 1 --tiers none");
     scene.until_idle();
 
     scene.tierce("run retry --app shop --state parked --dry-run").shows(&[&parked[0], &parked[1], &parked[2]]);
-    for action in ["retry", "cancel", "resolve"] {
-        scene.tierce(&format!("run {action} --app shop --state parked")).fails(2, &["3 parked runs?", "--yes"]);
-    }
     assert_eq!(scene.app().parked_runs, 3);
     scene.tierce("run retry --app shop --state parked --yes").ok();
 

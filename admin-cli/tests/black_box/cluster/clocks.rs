@@ -90,7 +90,7 @@ fn tasks_that_fired_under_a_clock_far_ahead_are_silent_until_resumed_with_faketi
     let (resumed, true_ticks) = (now(), || ticks().filter(|&slot| slot <= now()));
     assert_eq!(true_ticks().count(), 0);
 
-    scene.tierce("app resume --all --yes").ok();
+    scene.tierce("app resume --all").ok();
 
     until("the task to fire on the right time", || true_ticks().count() >= 2);
     assert_eq!(scene.app().silent_until, None);

@@ -5,7 +5,7 @@ use std::fs;
 use tierce_rig::Process;
 
 use super::{home, registered};
-use crate::support::{Scene, agreeing};
+use crate::support::Scene;
 
 const PAGE: &str = include_str!("../../../../docs/crontab.md");
 /// Stands in for the program, so that the machine's own crontab is left alone.
@@ -38,7 +38,7 @@ fn ten_everyday_lines_are_imported_applied_and_seen_running() {
     scene.tierce("task resume --app cron-web1 --dry-run").shows(&["cron-web1/backup-", "cron-web1/sync-stock-"]);
     scene.tierce("task resume --app cron-web2").fails(2, &["cron-web1"]);
     assert_eq!(paused(), [true; 10]);
-    scene.center.cli().script(&agreeing(&format!("{CRONTAB}\n{switch}"))).shows(&["cron-web1/df-", "succeeded"]);
+    script(switch).shows(&["cron-web1/df-", "succeeded"]);
     assert_eq!(paused(), [false; 10]);
     scene.tierce("diff -f tasks.yaml").ok();
 }

@@ -16,18 +16,16 @@ fn prune_deletes_only_in_the_apps_that_are_named_and_says_where() {
 
     scene.with_file("apply", &tasks("shop/a")).ok();
     assert_eq!(scene.with_file("diff --prune", &tasks("shop/a")).code, Some(1));
-    let unasked = scene.with_file("apply --prune", &tasks("shop/a"));
-    assert!(unasked.code == Some(2) && unasked.stderr.contains("give --yes"), "{unasked}");
     assert_eq!(scene.task_names(), "mail/a shop/a shop/b");
 
-    let pruned = scene.with_file("apply --prune --yes", &tasks("shop/a"));
+    let pruned = scene.with_file("apply --prune", &tasks("shop/a"));
     let doomed = ["limit shop", "task shop/b", "endpoint shop/erp", "calendar shop/days"];
     assert_plan(&pruned, 0, &doomed.map(|what| format!("delete {what}")).each_ref().map(String::as_str));
     let notice = format!("--prune deletes 4 definitions at {}:\n  {}\n", scene.center.url(), doomed.join("\n  "));
     assert!(pruned.stderr.contains(&notice), "{pruned}");
     assert_eq!(scene.task_names(), "mail/a shop/a");
 
-    assert_plan(&scene.with_file("apply --prune --yes", "apps: {name: mail}"), 0, &["delete task mail/a"]);
+    assert_plan(&scene.with_file("apply --prune", "apps: {name: mail}"), 0, &["delete task mail/a"]);
     assert_eq!(scene.task_names(), "shop/a");
 }
 
@@ -39,13 +37,13 @@ fn files_that_are_empty_or_not_all_there_delete_nothing() {
     scene.save("part/a.yaml", tasks("shop/a"));
 
     for text in ["", "# nothing\n---\n", "tasks: []"] {
-        scene.with_file("apply --prune --yes", text).fails(2, &["no definitions in f.yaml"]);
+        scene.with_file("apply --prune", text).fails(2, &["no definitions in f.yaml"]);
     }
     for (script, cause) in [
-        ("tierce apply --prune --yes -f empty", "no definitions in empty"),
-        ("true | tierce apply --prune --yes -f -", "no definitions"),
-        ("tierce apply --prune --yes -f part b.yaml", "cannot read b.yaml"),
-        ("ln -s gone part/b.yaml; tierce apply --prune --yes -f part", "part/b.yaml"),
+        ("tierce apply --prune -f empty", "no definitions in empty"),
+        ("true | tierce apply --prune -f -", "no definitions"),
+        ("tierce apply --prune -f part b.yaml", "cannot read b.yaml"),
+        ("ln -s gone part/b.yaml; tierce apply --prune -f part", "part/b.yaml"),
     ] {
         scene.center.cli().script(script).fails(2, &[cause]);
     }

@@ -39,12 +39,6 @@ pub fn on(database: Database, check: impl Fn(&str)) {
     check(&format!("--database {}", database.url()));
 }
 
-/// A script that is meant for a person, at a terminal where a question is answered with yes.
-pub fn agreeing(script: &str) -> String {
-    let script = tierce_rig::quote(&format!("set -euo pipefail\n{script}"));
-    format!("SHELL=$BASH NO_COLOR=1 script -qefc {script} /dev/null <<< y")
-}
-
 /// The current Unix second.
 pub fn now() -> i64 {
     Timestamp::now().as_second()
