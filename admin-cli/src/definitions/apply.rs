@@ -9,6 +9,7 @@ use super::{files, plan, references};
 use crate::{
     api::Api,
     error::{Error, Result},
+    flag::{Names, names},
     output::{self, Bar, Format, Line, Tone, count},
 };
 
@@ -36,7 +37,8 @@ pub struct Diff {
     tierce apply -f migrated.yaml --paused
     tierce apply -f tasks/ --prune")]
 #[command(after_help = "${NAME} in a URL, a header or an endpoint's secret is filled from the variable NAME, or from \
-    the file that NAME_FILE names. `tierce export` shows the format, and `tierce schema` describes it.")]
+    the file that NAME_FILE names, if --env has NAME. `tierce export` shows the format, and \
+    `tierce schema` describes it.")]
 pub struct Apply {
     #[command(flatten)]
     files: Files,
@@ -50,6 +52,9 @@ struct Files {
     /// Files, or folders to search for *.yaml and *.yml; - is stdin
     #[arg(long = "file", short = 'f', value_name = "PATH", num_args = 1.., required = true)]
     paths: Vec<PathBuf>,
+    /// Let the files read these variables, as ${NAME}. Repeat it, or use commas, for more
+    #[arg(long, value_name = "NAME", value_parser = names)]
+    env: Vec<Names>,
     /// Delete what the files leave out, in the apps that they name
     #[arg(long)]
     prune: bool,
@@ -115,12 +120,12 @@ impl Apply {
 impl Files {
     /// Reads them and asks the center, which are the first two of `steps`. Fails if either finds a problem.
     async fn compare(self, api: &Api, format: Format, steps: u64) -> Result<(ApplyRequest, Plan)> {
-        let Self { paths, prune, paused, force } = self;
+        let Self { paths, env, prune, paused, force } = self;
         // A bar would draw over what is being typed.
         let bar = paths.iter().all(|path| path.as_os_str() != "-").then(|| Bar::step(1, steps, "reading"));
         let mut source = files::read(&paths)?;
         let set = source.set();
-        let secrets = references::values(&set, &mut source);
+        let secrets = references::values(&set, &env.concat(), &mut source);
         drop(bar);
         refuse(&source.problems)?;
         if source.count() == 0 {

@@ -81,9 +81,8 @@ async fn fetch(api: &Api, apps: &[String]) -> Result<DefinitionSet> {
 fn head(set: &DefinitionSet) -> String {
     let (used, mut lines) = (references::used(set), Vec::new());
     if !used.is_empty() {
-        lines.push(
-            "On another center, `tierce apply` needs each of these variables, or a file named by NAME_FILE:".into(),
-        );
+        lines
+            .push("On another center, `tierce apply --env NAME,…` needs each of these variables, or NAME_FILE:".into());
         lines.extend(
             used.iter().map(|(reference, at)| {
                 format!("  {reference}  in `{}` of {} {}", at.key, at.kind.as_str_name(), at.name)

@@ -15,9 +15,6 @@ use crate::{
     input::Input,
 };
 
-/// A file could otherwise send the token of whoever applies it to any URL.
-const RESERVED: &str = "TIERCE_";
-
 /// The first place that has a reference.
 pub struct Use<'a> {
     pub kind: DefinitionKind,
@@ -52,10 +49,10 @@ pub fn used(set: &DefinitionSet) -> BTreeMap<&str, Use<'_>> {
 }
 
 /// The values that are to be had, since the center says which it lacks. What is wrong goes to the source's problems.
-pub fn values(set: &DefinitionSet, source: &mut Source) -> HashMap<String, String> {
+pub fn values(set: &DefinitionSet, allowed: &[String], source: &mut Source) -> HashMap<String, String> {
     let mut values = HashMap::new();
     for (reference, Use { kind, index, key, .. }) in used(set) {
-        match value(reference) {
+        match value(reference, allowed.iter().any(|name| name == reference)) {
             Ok(value) => values.extend(value.map(|value| (reference.into(), value))),
             Err(cause) => {
                 let place = source.origins[&kind][index].place(Some(key));
@@ -66,17 +63,14 @@ pub fn values(set: &DefinitionSet, source: &mut Source) -> HashMap<String, Strin
     values
 }
 
-fn value(name: &str) -> Result<Option<String>, String> {
+fn value(name: &str, is_allowed: bool) -> Result<Option<String>, String> {
     let of_file = format!("{name}_FILE");
-    if of_file.to_ascii_uppercase().starts_with(RESERVED) {
-        return Err(format!(
-            "the variables that start with {RESERVED} are Tierce's own, and never sent; use another name"
-        ));
-    }
     // CI leaves a secret empty where it withholds it.
     let [text, path] = [name, &of_file].map(|name| env::var_os(name).filter(|value| !value.is_empty()));
     let text = match (text, path) {
         (None, None) => return Ok(None),
+        // Whoever can edit a file could otherwise have any variable, such as a cloud's key, sent to any URL.
+        _ if !is_allowed => return Err(format!("the files may not read it; if they should, give --env {name}")),
         (Some(_), Some(_)) => return Err(format!("both {name} and {of_file} are set; unset one")),
         (Some(text), None) => text.into_string().map_err(|_| format!("{name} is not UTF-8; set it again"))?,
         (None, Some(path)) => {

@@ -50,7 +50,8 @@ fn an_export_makes_an_empty_center_the_same() {
     assert!([url, header].iter().all(|name| export.contains(&format!("#   {name} "))), "{export}");
     new.with_file("apply", &export).fails(2, &[url]);
     let cli = new.center.cli().with(url, "s3cret-1").with(header, "Bearer s3cret-2");
-    cli.run("apply -f f.yaml").ok();
+    let apply = format!("tierce apply -f f.yaml --env {url},{header}");
+    cli.script(&apply).ok();
 
     assert_eq!(new.tierce("export").ok(), export);
     let stored = |scene: &Scene| {
@@ -72,7 +73,7 @@ fn an_export_makes_an_empty_center_the_same() {
     assert!(export.contains("`tierce endpoint show APP/NAME --secret`"), "{export}");
     let secret = old.tierce("endpoint show shop/erp --secret").ok();
     new.save("f.yaml", export.replace("name: shop/erp\n", "name: shop/erp\n    secret: ${SIGNING}\n"));
-    cli.with("SIGNING", &secret).script("tierce apply -f f.yaml; tierce endpoint resume shop/erp").ok();
+    cli.with("SIGNING", &secret).script(&format!("{apply} --env SIGNING; tierce endpoint resume shop/erp")).ok();
     assert_eq!(new.tierce("endpoint show shop/erp --secret").ok(), secret);
     new.tierce("task trigger shop/ping").ok();
     let request = receiver.until_requests(1).remove(0);

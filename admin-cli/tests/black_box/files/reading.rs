@@ -52,15 +52,19 @@ fn a_reference_is_filled_from_a_variable_or_its_file_and_never_shown() {
     let ways = [("KEY", "s3cret-1", "s3cret-1"), ("KEY_FILE", "key", "s3cret-2"), ("KEY", "", "s3cret-2")];
     for (index, (variable, value, sent)) in ways.into_iter().enumerate() {
         for command in ["diff --json", "apply"] {
-            let output = cli.with(variable, value).run(&format!("{command} -f f.yaml"));
+            let output = cli.with(variable, value).run(&format!("{command} -f f.yaml --env KEY"));
             assert!(!output.to_string().contains("s3cret"), "{output}");
         }
         scene.tierce("task trigger shop/a").ok();
         assert_eq!(receiver.until_requests(index + 1)[index].header("x-key"), sent);
     }
 
-    cli.with("KEY", "a").with("KEY_FILE", "key").run("apply -f f.yaml").fails(2, &["both KEY and KEY_FILE"]);
-    cli.with("KEY_FILE", "gone").run("apply -f f.yaml").fails(2, &["cannot read the file that KEY_FILE names"]);
-    scene.with_file("apply", &file("${TIERCE_URL}")).fails(2, &["f.yaml:5: `${TIERCE_URL}`", "never sent"]);
+    cli.with("KEY", "a").with("KEY_FILE", "key").run("apply -f f.yaml --env KEY").fails(2, &["both KEY and KEY_FILE"]);
+    cli.with("KEY_FILE", "gone")
+        .run("apply -f f.yaml --env KEY")
+        .fails(2, &["cannot read the file that KEY_FILE names"]);
+    for variable in ["KEY", "KEY_FILE"] {
+        cli.with(variable, "key").run("apply -f f.yaml --env OTHER").fails(2, &["f.yaml:5: `${KEY}`", "--env KEY"]);
+    }
     scene.with_file("apply", &file("s3cret")).fails(2, &["f.yaml:5: ", "is a credential"]);
 }
