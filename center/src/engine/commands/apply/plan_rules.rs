@@ -65,7 +65,10 @@ impl Planner<'_> {
         });
         let others = engine.throttles.limits.keys().filter(|scope| !scopes.contains(*scope));
         let count = scopes.len() + if self.request.prune { 0 } else { others.clone().count() };
-        self.check(&About::pruned(Kind::App, &engine.app), engine.check_room_for(count, limits::LIMITS_PER_APP, "limits"));
+        self.check(
+            &About::pruned(Kind::App, &engine.app),
+            engine.check_room_for(count, limits::LIMITS_PER_APP, "limits"),
+        );
         for scope in others.filter(|_| self.request.prune) {
             self.note(&About::pruned(Kind::Limit, scope.name(&engine.app)), Action::Delete, Vec::new());
             self.steps.push(Step::Limit(scope.clone(), None));
