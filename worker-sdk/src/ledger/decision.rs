@@ -9,7 +9,7 @@ use crate::{Client, Error, Failure};
 #[derive(Debug)]
 #[must_use = "only `Granted` allows the call"]
 pub enum Decision {
-    /// Make the call, then complete or fail the ticket.
+    /// Make the call. Then complete the ticket, fail it if the call surely did not go through, or else abandon it.
     Granted(Ticket),
     /// As `Granted`, but an earlier try of this very call may have gone through. Check the other system first.
     Uncertain(Ticket),

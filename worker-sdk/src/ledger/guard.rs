@@ -10,7 +10,7 @@ pub struct Guard<E> {
     client: Client,
     request: Result<PrepareRequest, Error>,
     repeat_if_uncertain: bool,
-    leaves_unknown: fn(&E) -> bool,
+    proves_failure: fn(&E) -> bool,
 }
 
 /// What became of a guarded call. It was made only in the first two cases.
@@ -19,7 +19,7 @@ pub struct Guard<E> {
 pub enum Guarded<T, E> {
     /// The call was made, and gave this.
     Completed(T),
-    /// The call was made, and gave this error.
+    /// The call was made, and gave this error. It may have gone through, unless [`Guard::failed_if`] says otherwise.
     Failed(E),
     /// A call with this timestamp has completed.
     Duplicate,
@@ -35,23 +35,23 @@ pub enum Guarded<T, E> {
 
 impl<E> Guard<E> {
     pub(super) fn new(client: Client, request: Result<PrepareRequest, Error>) -> Self {
-        Self { client, request, repeat_if_uncertain: false, leaves_unknown: |_| false }
+        Self { client, request, repeat_if_uncertain: false, proves_failure: |_| false }
     }
 
     /// Says that the call is safe to make twice, so that the guard never answers [`Guarded::Uncertain`]. A repeat
-    /// that fails leaves the entry `unknown`, since the first try may still have gone through.
+    /// that fails in any way leaves the entry `unknown`, since the first try may still have gone through.
     pub fn repeat_if_uncertain(self) -> Self {
         Self { repeat_if_uncertain: true, ..self }
     }
 
-    /// Names the errors after which the call may have gone through, such as a timeout. They still come back as
-    /// [`Guarded::Failed`], but leave the entry `unknown`.
-    pub fn unknown_if(self, leaves_unknown: fn(&E) -> bool) -> Self {
-        Self { leaves_unknown, ..self }
+    /// Names the errors which prove that the call did not go through, such as a refused connection. They make the
+    /// entry `failed`, so the next try is granted. After any other error it is [`Guarded::Uncertain`].
+    pub fn failed_if(self, proves_failure: fn(&E) -> bool) -> Self {
+        Self { proves_failure, ..self }
     }
 
-    /// Prepares, polls `call` only if that is allowed, and completes on `Ok` or fails on `Err`. A panic, or a drop
-    /// while the call runs, leaves the entry `unknown`.
+    /// Prepares, polls `call` only if that is allowed, and completes the entry on `Ok`. An `Err` that
+    /// [`failed_if`](Self::failed_if) does not name, a panic, or a drop while the call runs leaves it `unknown`.
     ///
     /// An `Err` from here always means that the call was not made. Once it has been, its result is returned even if
     /// the center does not take the outcome: that is logged, and tried again as in [`Ticket::complete`].
@@ -70,8 +70,8 @@ impl<E> Guard<E> {
         let result = call.await;
         let finish = match &result {
             Ok(_) => Finish::Complete,
-            Err(error) if is_repeat || (self.leaves_unknown)(error) => Finish::Abandon,
-            Err(_) => Finish::Fail,
+            Err(error) if !is_repeat && (self.proves_failure)(error) => Finish::Fail,
+            Err(_) => Finish::Abandon,
         };
         if let Err(error) = ticket.finish(finish).await {
             let app = &*self.client.app;

@@ -41,9 +41,12 @@ impl Ledger {
         Self { lease: Some(lease), ..self }
     }
 
-    /// Asks whether a call may be made. While the center is away, it goes on trying for [`Client::retry_for`].
+    /// Asks whether a call may be made. While the center is away, it goes on trying for [`Client::retry_for`],
+    /// and all its tries get the same ticket.
     ///
-    /// If this future is dropped while a request is under way, the ticket that answers it is handed back.
+    /// If this future is dropped while a request is under way, the ticket that answers it is failed, since no call
+    /// was made, or abandoned if it is uncertain. After [`Error::OutcomeUnknown`] a ticket may have been given out, and
+    /// locks the entry until its lease ends.
     pub async fn prepare(
         &self,
         uri: impl Into<String>,

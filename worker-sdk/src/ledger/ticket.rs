@@ -53,7 +53,8 @@ impl Ticket {
         self.finish(Finish::Complete).await
     }
 
-    /// Records that the call did not go through, so that it may be made again. It tries as `complete` does.
+    /// Records that the call surely did not go through, so that it may be made again. After a timeout,
+    /// [`abandon`](Self::abandon) instead. It tries as `complete` does.
     pub async fn fail(self) -> Result<(), Error> {
         self.finish(Finish::Fail).await
     }

@@ -32,12 +32,20 @@ async fn the_calls_result_decides_what_is_recorded() {
         (Answer::Uncertain, Ok(1), "complete shop t", "Completed(1)"),
         (Answer::Uncertain, Err("no"), "abandon shop t", r#"Failed("no")"#),
     ] {
-        let guard = guard(&center).repeat_if_uncertain().unknown_if(|error| *error == "timeout");
+        let guard = guard(&center).repeat_if_uncertain().failed_if(|error| *error == "no");
         let guarded = tokio::spawn(guard.run(async move { result }));
         center.prepares.next().await.answer(decided(answer));
         assert_eq!(heard(&mut center).await, recorded);
         assert_eq!(format!("{:?}", soon(guarded).await.unwrap().unwrap()), returned);
     }
+}
+
+#[tokio::test]
+async fn by_default_no_error_proves_that_the_call_did_not_go_through() {
+    let mut center = Center::start();
+    tokio::spawn(guard(&center).run::<()>(async { Err("timeout") }));
+    center.prepares.next().await.answer(decided(Answer::Granted));
+    assert_eq!(heard(&mut center).await, "abandon shop t");
 }
 
 #[tokio::test]

@@ -11,6 +11,9 @@ use tierce_sdk::Guarded;
 
 use crate::support::{Scene, URI, probe, story};
 
+/// The one error which proves that a call did not go through.
+const REFUSED: u8 = 1;
+
 /// Guards a call for `key` at this Unix second, and asserts that it was made only if the outcome says so.
 #[track_caller]
 fn guard(scene: &Scene, key: &str, second: u64, result: Result<u8, u8>) -> Guarded<u8, u8> {
@@ -20,7 +23,7 @@ fn guard(scene: &Scene, key: &str, second: u64, result: Result<u8, u8>) -> Guard
         made.set(true);
         result
     };
-    let outcome = scene.runtime.block_on(guard.run(call)).unwrap();
+    let outcome = scene.runtime.block_on(guard.failed_if(|&error| error == REFUSED).run(call)).unwrap();
     assert_eq!(made.get(), matches!(outcome, Guarded::Completed(_) | Guarded::Failed(_)), "{outcome:?}");
     outcome
 }
@@ -29,17 +32,18 @@ fn guard(scene: &Scene, key: &str, second: u64, result: Result<u8, u8>) -> Guard
 fn a_guard_makes_only_the_calls_that_the_ledger_allows() {
     let scene = Scene::new("");
     for (second, result, outcome, entry) in [
-        (2, Err(1), "Failed(1)", "failed"),
+        (2, Err(REFUSED), "Failed(1)", "failed"),
         (2, Ok(2), "Completed(2)", "completed"),
         (2, Ok(3), "Duplicate", "completed"),
         (1, Ok(4), "Outdated", "completed"),
         (3, Ok(5), "Completed(5)", "completed"),
+        (4, Err(6), "Failed(6)", "unknown"),
     ] {
         assert_eq!(format!("{:?}", guard(&scene, "order-7", second, result)), outcome);
         assert_eq!(scene.entry("order-7"), entry);
     }
     scene.tierce("ledger skip add shop '*/status'").ok();
-    assert!(matches!(guard(&scene, "order-7", 4, Ok(6)), Guarded::Skipped));
+    assert!(matches!(guard(&scene, "order-7", 5, Ok(7)), Guarded::Skipped));
 }
 
 #[test]
