@@ -32,7 +32,7 @@ pub enum Error {
     /// The request was sent, and no clear answer came. The center may have acted on it.
     #[error("no clear answer came from the center, which may or may not have acted: {0}")]
     OutcomeUnknown(String),
-    /// A run's result was cut, or is not of the type that was asked for.
+    /// A run's result is missing, was cut, or is not of the type that was asked for.
     #[error("{0}")]
     Unreadable(String),
     /// A handler's call to the center was given up, because its attempt was told to stop or has ended.

@@ -12,16 +12,21 @@ impl Context {
     /// The results of the children that this run reduces, or of the runs that it follows, a sharded one's by shard.
     /// They are in the order of their tasks' names, and then of their indices.
     ///
-    /// A run that did not succeed is left out. So is one that has no result, such as one that a person resolved;
-    /// [`run_results`](Self::run_results) shows them all. A result that was cut, or is no `T`, is
-    /// [`Error::Unreadable`]. It waits for a center that is away, until the attempt is told to stop.
+    /// It gives all of them or none: a run that has no result, because it did not succeed or a person resolved it, is
+    /// [`Error::Unreadable`]. So is a result that was cut or is no `T`. It waits for a center that is away, until the
+    /// attempt is told to stop.
     pub async fn results<T: DeserializeOwned>(&self) -> Result<Vec<T>, Error> {
-        decode_all(self.run_results()).await
+        decode_each(self.run_results(), |_| true).await
     }
 
     /// As [`results`](Self::results), for only one of the tasks that this run follows, named `app/name`.
     pub async fn results_of<T: DeserializeOwned>(&self, task: &str) -> Result<Vec<T>, Error> {
-        decode_all(self.list_results(task)).await
+        decode_each(self.list_results(task), |_| true).await
+    }
+
+    /// As [`results`](Self::results), but leaves out the runs that have none, so a total of these may fall short.
+    pub async fn partial_results<T: DeserializeOwned>(&self) -> Result<Vec<T>, Error> {
+        decode_each(self.run_results(), has_result).await
     }
 
     /// What came of each run that this one reduces or follows: its state, and its result as JSON text or its error.
@@ -39,10 +44,17 @@ impl Context {
     }
 }
 
-async fn decode_all<T: DeserializeOwned>(mut runs: Listing<RunResult>) -> Result<Vec<T>, Error> {
+fn has_result(run: &RunResult) -> bool {
+    run.state() == State::Succeeded && !run.result.is_empty()
+}
+
+async fn decode_each<T: DeserializeOwned>(
+    mut runs: Listing<RunResult>,
+    is_wanted: fn(&RunResult) -> bool,
+) -> Result<Vec<T>, Error> {
     let mut values = Vec::new();
     while let Some(run) = runs.next().await? {
-        if run.state() == State::Succeeded && !run.result.is_empty() {
+        if is_wanted(&run) {
             values.push(decode(&run)?);
         }
     }
@@ -54,6 +66,13 @@ fn decode<T: DeserializeOwned>(run: &RunResult) -> Result<T, Error> {
         let of_task = if run.task.is_empty() { String::new() } else { format!(" of {}", run.task) };
         Error::Unreadable(format!("the result of run {}{of_task} {problem}", run.run_id))
     };
+    if !has_result(run) {
+        let cause = match run.state() {
+            State::Succeeded => "it was resolved or returned none".to_owned(),
+            state => format!("its state is `{}`", state.as_str_name()),
+        };
+        return Err(unreadable(&format!("is missing, as {cause}; to do without it, read `partial_results`")));
+    }
     if run.result_cut {
         return Err(unreadable("was cut at 256 KiB; have its handler return a reference to the data"));
     }

@@ -37,7 +37,7 @@ impl Billing {
     async fn report(&self, cx: &Context) -> Outcome<(Vec<u64>, Vec<u64>, Vec<String>)> {
         let runs = cx.run_results().all().await?.into_iter();
         let runs = runs.map(|run| format!("{}#{} {:?}", run.task, run.index, run.state())).collect();
-        Ok((cx.results().await?, cx.results_of("shop/b").await?, runs))
+        Ok((cx.partial_results().await?, cx.results_of("shop/b").await?, runs))
     }
 }
 

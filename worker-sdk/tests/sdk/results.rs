@@ -23,8 +23,8 @@ fn request(task: &str, page: &str) -> ListResultsRequest {
 }
 
 #[tokio::test]
-async fn results_are_read_page_by_page_through_an_outage_from_the_runs_that_have_one() {
-    let mut pair = Pair::running(|cx| async move { Ok(format!("{:?}", cx.results::<u64>().await?)) }).await;
+async fn partial_results_are_read_page_by_page_through_an_outage_from_the_runs_that_have_one() {
+    let mut pair = Pair::running(|cx| async move { Ok(format!("{:?}", cx.partial_results::<u64>().await?)) }).await;
     let (results, resolved) = (&mut pair.center.results, succeeded(""));
     assert_eq!(results.next().await.answer(page([succeeded("1"), failed("no"), resolved], "2")), request("", ""));
     assert_eq!(results.next().await.fail(Status::unavailable("restarting")), request("", "2"));
@@ -34,12 +34,23 @@ async fn results_are_read_page_by_page_through_an_outage_from_the_runs_that_have
 }
 
 #[tokio::test]
+async fn no_total_is_made_of_only_some_results() {
+    for (missing, cause) in [(succeeded(""), "it was resolved"), (failed("no"), "its state is `failed`")] {
+        let mut pair = Pair::running(|cx| async move { Ok(format!("{:?}", cx.results::<Option<u64>>().await?)) }).await;
+        pair.center.results.next().await.answer(page([succeeded("1"), missing], ""));
+        let (kind, error) = pair.ending().await;
+        assert!(kind == Kind::Failed && error.contains(&format!("is missing, as {cause}")), "{kind:?}: {error}");
+    }
+}
+
+#[tokio::test]
 async fn a_result_that_cannot_be_read_names_its_run_and_the_cause() {
     let of_task = |run| Ok(RunResult { task: "shop/settle".into(), ..run });
     for (answer, cause) in [
         // What is left of a cut result may well decode.
         (of_task(RunResult { result_cut: true, ..succeeded("12") }), "the result of run r of shop/settle was cut at"),
         (of_task(succeeded(r#""ten""#)), r#"run r of shop/settle is not a valid `u64`: invalid type: string "ten""#),
+        (of_task(succeeded("")), "the result of run r of shop/settle is missing"),
         (Err(Status::failed_precondition("it has been pruned")), "it has been pruned"),
     ] {
         let mut pair =
