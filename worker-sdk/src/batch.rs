@@ -40,7 +40,7 @@ impl<B: Batch> Call for B {
                 batches.iter().map(|batch| Ok(runs.by_ref().take(batch.keys().len()).collect())).collect()
             }
             // More requests would only add to the load.
-            Err(error) if error.is_overload() => vec![Err(error); batches.len()],
+            Err(error) if error.is_passing_refusal() => vec![Err(error); batches.len()],
             // Nothing was stored, and one caller's mistake must not fail the others.
             Err(Error::Refused { .. }) if batches.len() > 1 => {
                 join_all(batches.into_iter().map(|batch| store(client, batch))).await

@@ -47,9 +47,10 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the center turned the call away for its load alone, so that the same call may succeed later.
-    pub(crate) fn is_overload(&self) -> bool {
-        matches!(self, Self::Refused { code: Code::ResourceExhausted, .. })
+    /// Whether the call was refused for nothing in it, so that it may succeed later: the center is overloaded, or a
+    /// proxy has no route to it, whose 404 gRPC takes for `UNIMPLEMENTED`.
+    pub(crate) fn is_passing_refusal(&self) -> bool {
+        matches!(self, Self::Refused { code: Code::ResourceExhausted | Code::Unimplemented, .. })
     }
 }
 

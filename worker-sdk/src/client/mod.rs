@@ -136,7 +136,7 @@ impl Client {
                 Err(error) => error,
             };
             let unclear = matches!(error, Error::OutcomeUnknown(_));
-            let safe = matches!(error, Error::Unreachable(_)) || error.is_overload() || (unclear && repeatable);
+            let safe = matches!(error, Error::Unreachable(_)) || error.is_passing_refusal() || (unclear && repeatable);
             if !safe || began.elapsed() >= self.retry_for {
                 // A clear failure now says nothing of an earlier try that may have been stored.
                 return Err(if in_doubt && !unclear { Error::OutcomeUnknown(format!("then: {error}")) } else { error });

@@ -122,7 +122,7 @@ impl Connection {
     pub(crate) fn may_heal(&self, error: &Error) -> bool {
         match error {
             Error::Refused { code: Code::Unauthenticated, .. } => !self.is_locked_out(error),
-            Error::Refused { .. } => error.is_overload(),
+            Error::Refused { .. } => error.is_passing_refusal(),
             _ => true,
         }
     }

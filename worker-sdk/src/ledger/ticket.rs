@@ -158,5 +158,5 @@ async fn insist<T, F: Future<Output = Result<T, Error>>>(try_once: impl Fn() -> 
 }
 
 fn is_final<T>(answer: &Result<T, Error>) -> bool {
-    answer.as_ref().err().is_none_or(|error| matches!(error, Error::Refused { .. }) && !error.is_overload())
+    answer.as_ref().err().is_none_or(|error| matches!(error, Error::Refused { .. }) && !error.is_passing_refusal())
 }

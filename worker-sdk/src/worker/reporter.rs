@@ -108,7 +108,11 @@ impl Reporter {
     async fn register_first(&mut self) -> Result<(), Error> {
         let mut backoff = Backoff::new();
         while let Err(error) = self.register().await {
-            if matches!(error, Error::Untrusted(_)) || !self.connection.may_heal(&error) {
+            let needs_mending = matches!(
+                error,
+                Error::Untrusted(_) | Error::Refused { code: Code::InvalidArgument | Code::FailedPrecondition, .. }
+            );
+            if needs_mending || self.connection.is_locked_out(&error) {
                 return Err(error);
             }
             self.outage.note(&error);
@@ -123,18 +127,7 @@ impl Reporter {
         let request = RegisterRequest { epoch, sequence, ..self.registration.clone() };
         let RegisterRequest { app, worker_id, address, pull, .. } = &self.registration;
         let mut center = WorkersClient::new(self.connection.clone());
-        let response = match self.connection.within(CALL_DEADLINE, center.register(request)).await {
-            Err(Error::Refused { code: code @ Code::FailedPrecondition, message })
-                if !pull && !names_both_remedies(&message) =>
-            {
-                let advice = format!(
-                    "if the center cannot call this worker at {address}, set TIERCE_WORKER_ADVERTISE to an address \
-                     that it can call, or set TIERCE_WORKER_PULL=true"
-                );
-                return Err(Error::Refused { code, message: format!("{message} ({advice})") });
-            }
-            answer => answer?,
-        };
+        let response = self.connection.within(CALL_DEADLINE, center.register(request)).await?;
         let heartbeat = response.heartbeat.and_then(|heartbeat| Duration::try_from(heartbeat).ok());
         self.heartbeat = heartbeat.unwrap_or(DEFAULT_HEARTBEAT).max(SHORTEST_HEARTBEAT);
         tracing::info!(app, worker_id, address, pull, "registered with the center at {}", self.connection.url());
@@ -182,8 +175,4 @@ impl Reporter {
             () = sleep(self.heartbeat.saturating_sub(last_report.elapsed())) => {}
         }
     }
-}
-
-fn names_both_remedies(message: &str) -> bool {
-    message.contains("TIERCE_WORKER_ADVERTISE") && message.contains("TIERCE_WORKER_PULL")
 }

@@ -69,16 +69,6 @@ async fn a_worker_that_reads_the_admin_token_waits_for_a_new_one() {
 }
 
 #[tokio::test]
-async fn a_worker_tries_an_overloaded_center_again() {
-    let mut center = Center::start();
-    let _worker = Running::start(Worker::new("shop").bean(Probe::new()).connection(center.connection()));
-    let refused = center.registers.next().await.fail(overloaded());
-    assert_eq!(center.registers.next().await.answer(registered(NO_HEARTBEAT)), refused);
-    let refused = center.reports.next().await.fail(overloaded());
-    assert_eq!(center.reports.next().await.request, refused);
-}
-
-#[tokio::test]
 async fn a_client_tries_an_overloaded_center_again_even_with_no_key_but_takes_a_denial_as_final() {
     let mut center = Center::start();
     let client = client(&center.url);
@@ -96,11 +86,12 @@ async fn a_client_tries_an_overloaded_center_again_even_with_no_key_but_takes_a_
 }
 
 #[tokio::test]
-async fn a_tickets_last_word_outlasts_an_overload() {
+async fn a_tickets_last_word_outlasts_an_overload_and_a_proxy_with_no_route() {
     let mut center = Center::start();
     let ledger = client(&center.url).ledger();
     let grant = async { center.prepares.next().await.answer(decided(Answer::Granted)) };
     drop(tokio::join!(ledger.prepare("erp://orders", "7", THEN), grant).0.unwrap());
     center.tickets.next().await.fail(overloaded());
+    center.tickets.next().await.fail(Status::unimplemented("no route"));
     assert_eq!(heard(&mut center).await, "abandon shop t");
 }

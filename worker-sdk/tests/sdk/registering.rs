@@ -80,8 +80,7 @@ async fn a_worker_that_is_set_up_wrongly_says_so_and_calls_nobody() {
 async fn a_refusal_that_cannot_heal_ends_the_worker() {
     for (code, advice) in [
         (Code::Unauthenticated, "TIERCE_TOKEN"),
-        (Code::FailedPrecondition, "TIERCE_WORKER_ADVERTISE"),
-        (Code::FailedPrecondition, "TIERCE_WORKER_PULL"),
+        (Code::FailedPrecondition, ""),
         (Code::InvalidArgument, ""),
         (Code::PermissionDenied, ""),
     ] {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tierce_sdk::proto::{dispatch_response::Answer, *};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use super::{
     probe::{CAPACITY, Language, Process},
@@ -17,7 +17,9 @@ use crate::{
 pub async fn each_start_registers_a_new_id_and_secret_and_then_heartbeats(language: Language) {
     let mut center = Center::start();
     let _process = Process::start(language, &center.url, false);
-    center.registers.next().await.fail(Status::unavailable("still starting"));
+    for code in [Code::Unavailable, Code::ResourceExhausted, Code::Unimplemented, Code::NotFound] {
+        center.registers.next().await.fail(Status::new(code, "not yet"));
+    }
     let call = center.registers.next().await;
     assert_eq!(call.authorization.as_deref(), Some("Bearer token"));
     let worker = call.answer(registered(Duration::from_millis(10)));
