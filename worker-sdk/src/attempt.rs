@@ -1,6 +1,6 @@
 //! One attempt, from its arguments to its ending. The worker and the test kit share it.
 
-use std::{any::Any, mem, panic::AssertUnwindSafe, pin::pin, time::Duration};
+use std::{any::Any, future::poll_fn, mem, panic::AssertUnwindSafe, pin::pin, task::Poll, time::Duration};
 
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -9,7 +9,7 @@ use tracing::Level;
 use crate::{Context, Failure, Handler, Outcome, context::Stop, failure::Verdict, trace};
 
 /// How long a handler that watches for cancellation has to return.
-const GRACE: Duration = Duration::from_secs(5);
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// How an attempt ended, as the center would hear it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,10 +51,12 @@ pub(crate) async fn run(handler: &Handler, cx: &Context, args: Vec<String>) -> E
 async fn supervise(handler: &Handler, cx: &Context, args: Vec<String>) -> Result<Outcome<String>, Stop> {
     let mut returned = None;
     if cx.stop_cause().is_none() {
-        // Biased, so that a handler which is ready at once starts no timer.
+        // Biased, so that a handler which is ready at once starts no timer. It may block past its worker's end.
         tokio::select! {
             biased;
+            () = orphaned(cx) => {}
             outcome = handler.call(cx.clone(), args) => returned = Some(outcome),
+            () = orphaned(cx) => {}
             () = out_of_time(cx) => {}
         }
     }
@@ -62,6 +64,12 @@ async fn supervise(handler: &Handler, cx: &Context, args: Vec<String>) -> Result
         (None, Some(outcome)) => Ok(outcome),
         (stop, _) => Err(stop.unwrap_or(Stop::Cancel)),
     }
+}
+
+/// Once the worker has ended its runtime may be gone too, and polling any timer would panic. This needs no waker, since
+/// the worker's end stops every attempt.
+fn orphaned(cx: &Context) -> impl Future<Output = ()> {
+    poll_fn(|_| if cx.is_orphaned() { Poll::Ready(()) } else { Poll::Pending })
 }
 
 async fn out_of_time(cx: &Context) {

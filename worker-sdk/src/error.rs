@@ -38,9 +38,9 @@ pub enum Error {
     /// A handler's call to the center was given up, because its attempt was told to stop or has ended.
     #[error("the attempt is over, so its call to the center was given up")]
     AttemptOver,
-    /// The worker drained, but could not hand over this many outcomes. The center will count those attempts as lost.
-    #[error("the center did not take {0} outcome(s) before the worker stopped, and will count those attempts as lost")]
-    Undelivered(usize),
+    /// The drain ended with this many attempts whose handler still blocked, or whose outcome the center had not taken.
+    #[error("the worker stopped with {0} attempt(s) still running or unreported, which the center will count as lost")]
+    Unreported(usize),
     /// The operating system denied the worker a port, a thread or a signal handler.
     #[error("{0}")]
     System(String),

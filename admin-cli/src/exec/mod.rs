@@ -16,7 +16,6 @@ use std::{collections::BTreeSet, future, path::PathBuf, sync::Arc, time::Duratio
 use clap::Args;
 use tierce_center::{model::AppName, schedule::parse_duration};
 use tierce_sdk::{Context, Failure, Handler, Outcome, Worker};
-use tokio::sync::RwLock;
 use tracing::{Level, level_filters::LevelFilter};
 
 pub use self::{account::Account, keeper::keep};
@@ -34,9 +33,6 @@ use crate::{
 
 /// The bean of every command's handler.
 pub const BEAN: &str = "exec";
-
-/// Each attempt holds it for reading, so that the worker can wait for the last.
-static ATTEMPTS: RwLock<()> = RwLock::const_new(());
 
 /// Run a worker that offers the commands in a local file, and nothing else
 #[derive(Args)]
@@ -79,8 +75,6 @@ impl Exec {
         let worker = file.labels.into_iter().chain(self.labels.concat()).fold(worker, Worker::label);
         let worker = templates.into_iter().map(handler).fold(worker, Worker::handler);
         let ended = worker.connection(api.connection()).run().await;
-        // The SDK gives up on a stopped command before its SIGKILL is due.
-        drop(ATTEMPTS.write().await);
         ended.map_err(|error| match error {
             tierce_sdk::Error::Invalid(text) => Error::Input(text),
             error => Error::Failed(error.to_string()),
@@ -107,11 +101,10 @@ fn handler(template: Template) -> Handler {
 }
 
 async fn attempt(template: Arc<Template>, cx: Context, args: Vec<String>) -> Outcome<String> {
-    let _running = ATTEMPTS.read().await;
     let order = template.order(&cx, &args).map_err(Failure::permanent)?;
     let outcome = launch::run(&order, cx.cancelled(), |line| cx.log(Level::INFO, "output", line)).await;
     if cx.is_cancelled() {
-        // The center keeps nothing that a stopped handler returns, nor what it writes once its worker has left.
+        // The center keeps nothing that a stopped handler returns.
         let (Ok(output) | Err(output)) = &outcome;
         tracing::warn!(parent: None, run = cx.run_id(), command = template.command.name, output, "stopped");
     }

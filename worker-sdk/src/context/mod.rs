@@ -70,6 +70,7 @@ pub(crate) struct AttemptId {
 #[derive(Default)]
 pub(crate) struct Signals {
     pub draining: CancellationToken,
+    pub worker_has_ended: AtomicBool,
     pub progressed: Notify,
     pub logs: Outbox,
 }
@@ -111,8 +112,8 @@ impl Context {
 
     /// Completes when the attempt should stop: it timed out, its run was cancelled, or the drain timeout passed.
     ///
-    /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return (1 s if the
-    /// worker is shutting down). Any other is dropped at once, at its next `.await`.
+    /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return. Any other
+    /// is dropped at its next `.await`. Either way, what it returns no longer counts.
     pub fn cancelled(&self) -> impl Future<Output = ()> + Send + use<> {
         self.0.watches_cancellation.store(true, Ordering::Relaxed);
         let cx = self.clone();
@@ -191,6 +192,10 @@ impl Context {
 
     pub(crate) fn watches_cancellation(&self) -> bool {
         self.0.watches_cancellation.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_orphaned(&self) -> bool {
+        self.0.signals.worker_has_ended.load(Ordering::Acquire)
     }
 
     /// Tells the attempt to stop. The first cause stands.

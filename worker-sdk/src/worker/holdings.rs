@@ -114,14 +114,6 @@ impl Holdings {
         self.changed.notify_one();
     }
 
-    /// Gives every running attempt its outcome now, though its handler has not returned.
-    pub fn abandon_running(&self) {
-        let running: Vec<Context> = self.lock().running.values().cloned().collect();
-        for cx in running {
-            self.finish(&cx, cx.stop_cause().unwrap_or(Stop::Shutdown).into());
-        }
-    }
-
     /// Completes once every handler has returned. Only for when the reporter has ended, as it takes its wake-ups.
     pub async fn none_running(&self) {
         while !self.lock().running.is_empty() {
@@ -173,7 +165,6 @@ impl State {
         self.running.values().for_each(|cx| cx.stop(Stop::Shutdown));
     }
 
-    /// Does nothing for an abandoned attempt, which has had its outcome.
     fn finish(&mut self, id: &AttemptId, outcome: Outcome) {
         if let Some((id, _)) = self.running.remove_entry(id) {
             self.outcomes_made += 1;

@@ -110,8 +110,9 @@ impl Worker {
         Self { pull: true, ..self }
     }
 
-    /// Sets how long running handlers have to finish at shutdown: 25 s by default. Cancelling the rest and reporting
-    /// them takes at most 4 s more.
+    /// Sets how long running handlers have to finish at shutdown: 25 s by default, under the 30 s that Kubernetes
+    /// allows. The rest are then [told to stop](crate::Context::cancelled) and fail, which may take 7 s more. One that
+    /// blocks through that is not reported, so the center counts it as lost.
     pub fn drain_timeout(self, drain_timeout: Duration) -> Self {
         Self { drain_timeout, ..self }
     }
@@ -119,8 +120,8 @@ impl Worker {
     /// Works until SIGTERM or Ctrl-C, then drains. A second signal cuts the drain timeout short.
     ///
     /// It waits for a center that is away. It fails if a setting or handler is wrong, if the center cannot be
-    /// trusted at the first registration or refuses it for good, if the token stops working, or if outcomes are left
-    /// undelivered at the end.
+    /// trusted at the first registration or refuses it for good, if the token stops working, or if attempts are left
+    /// unreported at the end.
     pub async fn run(self) -> Result<(), Error> {
         self.serve(shutdown::signals()?).await
     }

@@ -1,4 +1,4 @@
-use std::{fmt, future, panic, pin::pin, sync::Arc, time::Duration};
+use std::{fmt, future, panic, pin::pin, sync::{Arc, atomic::Ordering}, time::Duration};
 
 use futures_util::{Stream, StreamExt};
 use tierce_proto::RegisterRequest;
@@ -9,12 +9,10 @@ use super::{
     Dispatcher, WorkerService, address::Address, holdings::Holdings, identity::Identity, log_sender::LogSender,
     outage::Outage, port, puller::Puller, reporter::Reporter, shutdown,
 };
-use crate::{Connection, Error};
+use crate::{Connection, Error, attempt::GRACE};
 
-/// After the drain timeout, how long cancelled handlers have to return, and then how long their outcomes have to reach
-/// the center. With the default timeout the whole stays under the 30 s that Kubernetes allows.
-const LAST_RETURN: Duration = Duration::from_secs(1);
-const LAST_DELIVERY: Duration = Duration::from_secs(3);
+/// How long handlers that are told to stop have to return, and their outcomes to reach the center.
+const LAST_WAIT: Duration = GRACE.saturating_add(Duration::from_secs(2));
 /// How long the last lines of logs have, once the outcomes are delivered.
 const LAST_LINES: Duration = Duration::from_secs(2);
 
@@ -91,7 +89,7 @@ impl MountedWorker {
                 Ok(Ok(())) => Ok(()),
                 Ok(Err(error)) => {
                     self.stop_handlers();
-                    let _ = tokio::time::timeout(LAST_RETURN, self.holdings.none_running()).await;
+                    let _ = tokio::time::timeout(LAST_WAIT, self.holdings.none_running()).await;
                     Err(error)
                 }
                 Err(Ok(payload)) => panic::resume_unwind(payload),
@@ -110,12 +108,11 @@ impl MountedWorker {
         self.holdings.start_draining();
         let _ = tokio::time::timeout(self.drain_timeout, requests.next()).await;
         self.holdings.lock().stop_all();
-        sleep(LAST_RETURN).await;
-        self.holdings.abandon_running();
-        sleep(LAST_DELIVERY).await;
+        sleep(LAST_WAIT).await;
+        // A handler that still blocks gets no outcome, which would let its run start elsewhere as if it had stopped.
         match self.holdings.lock().len() {
             0 => Ok(()),
-            undelivered => Err(Error::Undelivered(undelivered)),
+            held => Err(Error::Unreported(held)),
         }
     }
 
@@ -128,6 +125,7 @@ impl MountedWorker {
 /// However the worker ends, even by being dropped, no handler goes on that nobody would report.
 impl Drop for MountedWorker {
     fn drop(&mut self) {
+        self.holdings.signals.worker_has_ended.store(true, Ordering::Release);
         self.stop_handlers();
     }
 }

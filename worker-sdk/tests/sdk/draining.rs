@@ -1,9 +1,10 @@
-use std::time::Duration;
+use std::{sync::mpsc, thread, time::Duration};
 
 use tierce_sdk::{
     Error,
     proto::{dispatch_response::Answer, outcome::Kind},
 };
+use tokio::runtime::Runtime;
 use tonic::Status;
 
 use crate::harness::*;
@@ -38,18 +39,44 @@ async fn a_handler_can_hand_its_run_back() {
     assert_eq!((outcome.kind(), outcome.snooze), (Kind::Snoozed, Some(Default::default())));
 }
 
-/// The test's runtime is dropped with the handler still blocked, as at the end of a `main`.
 #[tokio::test]
-async fn what_outlasts_the_drain_timeout_fails_even_if_it_blocks() {
+async fn what_outlasts_the_drain_timeout_fails_but_only_once_its_handler_has_returned() {
     let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.drain_timeout(Duration::ZERO)).await;
     pair.dispatch([invoke("a", "wait"), invoke("b", "block")]).await;
     pair.probe.entered(2).await;
     pair.worker.shutdown.cancel();
-    for outcome in pair.outcomes(2).await {
-        assert_eq!(outcome.kind(), Kind::Failed);
-        assert!(outcome.error.contains("shut down"), "{outcome:?}");
-    }
+    let failed = (Kind::Failed, "the worker shut down before the handler had finished".to_owned());
+    assert_eq!(pair.ending().await, failed);
+    assert!(pair.sync().await.held.iter().any(|held| held.run_id == "b" && held.running_for.is_some()));
+    pair.probe.release();
+    assert_eq!(pair.ending().await, failed);
     pair.worker.ended().await.unwrap();
+}
+
+/// Says whether it was dropped by a panic.
+struct Witness(mpsc::Sender<bool>);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        let _ = self.0.send(thread::panicking());
+    }
+}
+
+#[test]
+fn a_handler_that_outlasts_its_worker_and_runtime_is_dropped_without_a_panic() {
+    let (runtime, (witness, panicked)) = (Runtime::new().unwrap(), mpsc::channel());
+    let (sleeping, sleeps) = mpsc::channel();
+    let pair = runtime.block_on(Pair::running(move |cx| {
+        let (witness, sleeping) = (Witness(witness.clone()), sleeping.clone());
+        async move {
+            let (_witness, _watching) = (witness, cx.cancelled());
+            tokio::join!(tokio::time::sleep(NO_HEARTBEAT), async { sleeping.send(()) }).1?;
+            Ok(String::new())
+        }
+    }));
+    sleeps.recv().unwrap();
+    drop((runtime, pair));
+    assert_eq!(panicked.recv(), Ok(false));
 }
 
 #[tokio::test]
@@ -69,7 +96,7 @@ async fn outcomes_that_cannot_be_delivered_are_an_error() {
     let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.drain_timeout(Duration::ZERO)).await;
     pair.dispatch([invoke("a", "quick"), invoke("b", "wait")]).await;
     pair.worker.shutdown.cancel();
-    assert!(matches!(pair.worker.ended().await, Err(Error::Undelivered(2))));
+    assert!(matches!(pair.worker.ended().await, Err(Error::Unreported(2))));
 }
 
 #[tokio::test]

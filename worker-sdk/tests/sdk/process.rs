@@ -7,8 +7,8 @@ use std::{
 };
 
 use tierce_sdk::{
-    Worker,
-    proto::{outcome::Kind, task_dispatcher_client::TaskDispatcherClient, *},
+    Error, Worker,
+    proto::{task_dispatcher_client::TaskDispatcherClient, *},
 };
 use tokio::task::spawn_blocking;
 use tonic::Status;
@@ -38,7 +38,8 @@ fn start_worker(test: &str, center: &Center, variable: &str, value: &str) -> Kil
 #[tokio::test]
 async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handler() {
     if env::var_os("BE_THE_WORKER").is_some() {
-        return Worker::new("shop").bean(Probe::new()).drain_timeout(NO_HEARTBEAT).run().await.unwrap();
+        let ended = Worker::new("shop").bean(Probe::new()).drain_timeout(NO_HEARTBEAT).run().await;
+        return assert!(matches!(ended, Err(Error::Unreported(1))));
     }
     let (port, dir) = (ClosedPort::new(), tempfile::tempdir().unwrap());
     fs::write(dir.path().join("admin.token"), "local\n").unwrap();
@@ -78,8 +79,6 @@ async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handle
     signal("TERM");
     assert!(center.reports.next().await.answer(ReportResponse::default()).draining);
     signal("INT");
-    let last = center.reports.next().await.answer(ReportResponse::default());
-    assert_eq!((last.leaving, last.outcomes[0].kind()), (true, Kind::Failed));
     let rest = spawn_blocking(move || {
         let mut rest = String::new();
         stderr.read_to_string(&mut rest).unwrap();
@@ -87,6 +86,7 @@ async fn a_worker_process_waits_aloud_and_exits_on_signals_past_a_blocked_handle
     });
     assert_eq!(soon(rest).await.unwrap(), format!("tierce: reached the center at {}\n", center.url));
     assert!(child.0.wait().unwrap().success());
+    assert!(center.reports.is_empty(), "the blocked handler was given an outcome");
 }
 
 #[tokio::test]
