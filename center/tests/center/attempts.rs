@@ -86,6 +86,21 @@ async fn a_run_goes_to_the_least_busy_worker_and_says_when_all_are() {
 }
 
 #[tokio::test]
+async fn a_worker_has_left_only_if_it_drains_and_says_that_it_holds_nothing_more() {
+    for (draining, held, expected) in [
+        (true, None, "running: running"),
+        (true, Some(1), "running: running"),
+        (false, Some(0), "running: running"),
+        (true, Some(0), "waiting:"),
+    ] {
+        let mut world = World::new().await;
+        let id = world.submit_one(submission("1h ok", "none")).await;
+        world.ask(pb::ReportRequest { worker_id: "w0".into(), draining, held, ..Default::default() }).await.unwrap();
+        assert_eq!(story(&world.run(&id).await), expected, "{draining} {held:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_refusal_or_a_refused_connection_costs_no_attempt() {
     for fault in [
         |worker: &mut Worker| worker.capacity = 0,

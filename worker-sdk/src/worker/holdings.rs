@@ -187,7 +187,7 @@ impl State {
         self.outcomes.last_key_value().is_some_and(|(&key, _)| key >= self.first_unsent())
     }
 
-    /// The report that says `leaving` has to hold all, so a worker that drains counts none as sent.
+    /// The last report has to bring all that is held, so a worker that drains counts none as sent.
     fn first_unsent(&self) -> u64 {
         if self.draining { 0 } else { self.reported + 1 }
     }
@@ -207,7 +207,7 @@ impl State {
         let report = ReportRequest {
             progress: if with_progress { self.running.values().filter_map(progress_of).collect() } else { Vec::new() },
             draining: self.draining,
-            leaving: self.draining && outcomes.len() == self.len(),
+            held: Some(self.len() as u32),
             outcomes,
             epoch: self.highest.0,
             sequence: self.highest.1,

@@ -94,8 +94,7 @@ impl Reporter {
             loop {
                 holdings.crowd().await;
                 let (report, receipt) = holdings.lock().report(false);
-                // The drain may just have begun, and only the usual report can end it.
-                let report = ReportRequest { app: app.clone(), worker_id: worker_id.clone(), leaving: false, ..report };
+                let report = ReportRequest { app: app.clone(), worker_id: worker_id.clone(), ..report };
                 let is_acknowledged = connection.within(CALL_DEADLINE, center.report(report)).await.is_ok();
                 holdings.settle(receipt, is_acknowledged);
                 if !is_acknowledged {
@@ -143,9 +142,10 @@ impl Reporter {
         let (report, receipt) = self.holdings.lock().report(with_progress);
         let RegisterRequest { app, worker_id, .. } = &self.registration;
         let report = ReportRequest { app: app.clone(), worker_id: worker_id.clone(), ..report };
-        let (draining, leaving) = (report.draining, report.leaving);
+        let draining = report.draining;
+        let is_last = draining && report.held == Some(report.outcomes.len() as u32);
         let mut center = WorkersClient::new(self.connection.clone());
-        if leaving && report.outcomes.is_empty() {
+        if is_last && report.outcomes.is_empty() {
             let _ = self.connection.within(FAREWELL_DEADLINE, center.report(report)).await;
             return Ok(Next::Leave);
         }
@@ -155,7 +155,7 @@ impl Reporter {
         if response.pull {
             self.pull_wanted.notify_one();
         }
-        Ok(match (leaving, response.register_again) {
+        Ok(match (is_last, response.register_again) {
             (true, _) => Next::Leave,
             (false, true) => Next::RegisterAgain,
             (false, false) => Next::Wait { told_draining: draining },

@@ -2,33 +2,12 @@ use std::{sync::mpsc, thread, time::Duration};
 
 use tierce_sdk::{
     Error,
-    proto::{dispatch_response::Answer, outcome::Kind},
+    proto::outcome::Kind,
 };
 use tokio::runtime::Runtime;
 use tonic::Status;
 
 use crate::harness::*;
-
-#[tokio::test]
-async fn a_draining_worker_takes_no_more_and_delivers_everything_before_it_leaves() {
-    let mut pair = Pair::start().await;
-    pair.dispatch((0..10).map(|n| invoke(n, "wait"))).await;
-    pair.worker.shutdown.cancel();
-    let report = pair.report().await;
-    assert_eq!((report.draining, report.leaving), (true, false));
-    assert_eq!(pair.dispatch([invoke("late", "quick")]).await, [Answer::Draining]);
-    assert!(pair.sync().await.draining);
-
-    pair.probe.release();
-    let mut kinds = Vec::new();
-    while kinds.len() < 10 {
-        let report = pair.report().await;
-        kinds.extend(report.outcomes.iter().map(|outcome| outcome.kind()));
-        assert_eq!(report.leaving, kinds.len() == 10);
-    }
-    assert_eq!(kinds, [Kind::Succeeded; 10]);
-    pair.worker.ended().await.unwrap();
-}
 
 #[tokio::test]
 async fn a_handler_can_hand_its_run_back() {
@@ -86,7 +65,7 @@ async fn a_draining_worker_waits_for_a_center_that_comes_back() {
     let first = pair.center.reports.next().await;
     pair.worker.shutdown.cancel();
     first.fail(Status::unavailable("away"));
-    while !pair.center.reports.next().await.fail(Status::unavailable("away")).leaving {}
+    while !is_last(&pair.center.reports.next().await.fail(Status::unavailable("away"))) {}
     assert_eq!(pair.outcomes(1).await[0].run_id, "a");
     pair.worker.ended().await.unwrap();
 }
@@ -103,7 +82,7 @@ async fn outcomes_that_cannot_be_delivered_are_an_error() {
 async fn an_idle_worker_leaves_without_its_center_and_closes_its_port() {
     let mut pair = Pair::start().await;
     pair.worker.shutdown.cancel();
-    assert!(pair.center.reports.next().await.fail(Status::unavailable("away")).leaving);
+    assert!(is_last(&pair.center.reports.next().await.fail(Status::unavailable("away"))));
     pair.worker.ended().await.unwrap();
     // The open connection outlives the worker only until its task has run.
     let ping = || tierce_sdk::proto::PingRequest { envelope: Some(envelope(&pair.registration, 0, 0)) };

@@ -190,6 +190,11 @@ impl Pair {
     }
 }
 
+/// Whether the center takes the worker to have left.
+pub fn is_last(report: &ReportRequest) -> bool {
+    report.draining && report.held == Some(report.outcomes.len() as u32)
+}
+
 pub fn registered(heartbeat: Duration) -> RegisterResponse {
     RegisterResponse { heartbeat: Some(heartbeat.try_into().unwrap()) }
 }

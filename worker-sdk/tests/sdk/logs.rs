@@ -118,7 +118,7 @@ async fn a_worker_that_leaves_sends_its_last_lines_first() {
     .await;
 
     pair.worker.shutdown.cancel();
-    while !pair.report().await.leaving {}
+    while !is_last(&pair.report().await) {}
 
     let last = pair.center.others.next().await;
     assert_eq!(lines_of(&last).len(), 100);

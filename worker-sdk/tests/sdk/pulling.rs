@@ -113,7 +113,7 @@ async fn a_draining_worker_still_pulls_its_cancels() {
     let answer = exchange(&mut center, dispatch(envelope(&me, 1, 2), cancel)).await;
     assert_eq!(answer, answered(1, 2, &[Answer::Draining]));
     let last = center.reports.next().await.answer(ReportResponse::default());
-    assert_eq!((last.leaving, last.outcomes[0].kind()), (true, Kind::Cancelled));
+    assert_eq!((is_last(&last), last.outcomes[0].kind()), (true, Kind::Cancelled));
     worker.ended().await.unwrap();
 }
 

@@ -55,7 +55,7 @@ pub fn check_tricks<C: Front>(scene: &Scene<C>, shop: &Things, mail: &Things, re
         ("Workers/Report", OK, report(&worker.id)),
         ("Workers/Register", OK, registration("mail", &shop.name, &shop.secret)),
         ("Workers/Pull", OK, json!({"app": "mail", "worker_id": shop.name, "secret": shop.secret})),
-        ("Workers/Report", OK, json!({"app": "mail", "worker_id": shop.name, "draining": true, "leaving": true})),
+        ("Workers/Report", OK, json!({"app": "mail", "worker_id": shop.name, "draining": true, "held": 0})),
     ];
     try_all(&app, shop, tricks);
 

@@ -32,7 +32,7 @@ impl Command for pb::ReportRequest {
         };
         (worker.heard_at, worker.draining) = (engine.uptime, worker.draining || self.draining);
         worker.awaited_until = Duration::ZERO;
-        if self.leaving {
+        if self.draining && self.held.is_some_and(|held| held as usize == self.outcomes.len()) {
             // It holds nothing more and refuses whatever comes, so the rest of its attempts never start.
             engine.remove_worker(&id).into_iter().for_each(|run| engine.withdraw_attempt(run));
         }

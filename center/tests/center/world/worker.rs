@@ -157,14 +157,13 @@ impl Worker {
         }
         let outcomes = self.outcomes();
         self.report_at = now + if outcomes.is_empty() && self.is_registered { HEARTBEAT } else { RESEND };
-        let (draining, leaving) = (self.is_draining, self.is_draining && self.running().next().is_none());
         Some(pb::ReportRequest {
             app: "shop".into(),
             worker_id: self.id.clone(),
             outcomes,
             progress: Vec::new(),
-            draining,
-            leaving,
+            draining: self.is_draining,
+            held: Some(self.held.len() as u32),
             epoch: self.highest.0,
             sequence: self.highest.1,
         })
@@ -172,7 +171,7 @@ impl Worker {
 
     pub fn acknowledged(&mut self, report: &pb::ReportRequest, response: pb::ReportResponse) {
         report.outcomes.iter().for_each(|outcome| self.forget(&outcome.run_id, outcome.attempt));
-        self.is_alive &= !report.leaving;
+        self.is_alive &= !report.draining || report.held > Some(report.outcomes.len() as u32);
         self.is_registered &= !response.register_again;
     }
 

@@ -26,6 +26,9 @@ class Holdings:
         # Set when there is something to report.
         self.news = asyncio.Event()
 
+    def count(self) -> int:
+        return len(self.running) + len(self.outcomes)
+
     def start(self, handler: Handler, invocation: Invocation) -> None:
         self.running[key(invocation)] = Attempt(handler, invocation, self._finish)
 

@@ -14,30 +14,30 @@ async def report(center: Center, worker: pb.RegisterRequest, holdings: Holdings)
     while True:
         holdings.news.clear()
         request = next_report(worker, holdings)
-        if must_register and not request.leaving:
+        is_last = request.draining and request.held == len(request.outcomes)
+        if must_register and not is_last:
             worker.epoch, worker.sequence = holdings.highest
             if registered := await center.call(center.workers.Register, worker):
                 must_register, heartbeat = False, registered.heartbeat.ToTimedelta().total_seconds()
         elif response := await center.call(center.workers.Report, request):
-            if request.leaving:
+            if is_last:
                 return
             holdings.forget(request.outcomes)
             must_register = response.register_again
             if not must_register and not holdings.outcomes:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(holdings.news.wait(), heartbeat)
-        elif request.leaving and not request.outcomes:
+        elif is_last and not request.outcomes:
             return
 
 
 def next_report(worker: pb.RegisterRequest, holdings: Holdings) -> pb.ReportRequest:
-    outcomes = holdings.oldest_outcomes()
     return pb.ReportRequest(
         app=worker.app,
         worker_id=worker.worker_id,
-        outcomes=outcomes,
+        outcomes=holdings.oldest_outcomes(),
         draining=holdings.draining,
-        leaving=holdings.draining and not holdings.running and len(outcomes) == len(holdings.outcomes),
+        held=holdings.count(),
         epoch=holdings.highest[0],
         sequence=holdings.highest[1],
     )

@@ -72,4 +72,4 @@ async def drain_on_signal(holdings: Holdings) -> NoReturn:
     for attempt in holdings.running.values():
         attempt.stop(Outcome.failed, "the worker shut down before the handler had finished")
     await asyncio.sleep(LAST_REPORT_SECONDS)
-    raise Fatal(f"{len(holdings.running) + len(holdings.outcomes)} attempt(s) were never reported")
+    raise Fatal(f"{holdings.count()} attempt(s) were never reported")

@@ -75,22 +75,22 @@ pub async fn a_drain_takes_no_more_and_delivers_everything(language: Language) {
     let mut scene = Scene::start(language).await;
     let (first, second) = (scene.start_waiting("a").await, scene.start_waiting("b").await);
     scene.process.terminate();
-    assert!(!scene.report_that(|report| report.draining).await.answer(ReportResponse::default()).leaving);
+    assert_eq!(scene.report_that(|report| report.draining).await.answer(ReportResponse::default()).held, Some(2));
     assert_eq!(
         scene.dispatch([invoke("-", "count"), invoke("a", "count")]).await,
         [Answer::Draining, Answer::Accepted]
     );
     assert!(scene.sync().await.draining);
 
-    let summary = |report: ReportRequest| (told(&report.outcomes), report.draining, report.leaving);
+    let summary = |report: ReportRequest| (told(&report.outcomes), report.draining, report.held);
     drop(first);
     let report = scene.report_with_outcomes().await.answer(ReportResponse::default());
-    assert_eq!(summary(report), ("a succeeded".into(), true, false));
+    assert_eq!(summary(report), ("a succeeded".into(), true, Some(2)));
     drop(second);
     let failed = scene.report_with_outcomes().await.fail(Status::unavailable("away"));
     let last = scene.report_with_outcomes().await.answer(ReportResponse::default());
     assert_eq!(failed, last);
-    assert_eq!(summary(last), ("b succeeded".into(), true, true));
+    assert_eq!(summary(last), ("b succeeded".into(), true, Some(1)));
     assert_eq!(scene.process.exit_code().await, Some(0));
 }
 

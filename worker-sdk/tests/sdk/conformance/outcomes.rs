@@ -9,7 +9,7 @@ use super::{
     probe::{CAPACITY, Language},
     scene::{Scene, call, told},
 };
-use crate::harness::{first_attempt, invoke};
+use crate::harness::{first_attempt, invoke, is_last};
 
 pub async fn an_outcome_is_kept_until_it_is_acknowledged(language: Language) {
     let mut scene = Scene::start(language).await;
@@ -58,7 +58,7 @@ pub async fn long_outcomes_are_cut_and_go_in_batches(language: Language) {
         while !scene.sync().await.draining {}
         let report = report.answer(ReportResponse::default());
         left -= report.outcomes.len();
-        assert_eq!(report.leaving, left == 0);
+        assert_eq!(is_last(&report), left == 0);
         assert!(report.outcomes.iter().all(|it| (it.result.len(), it.uncut_bytes) == (256 << 10, 300_002)));
     }
 }

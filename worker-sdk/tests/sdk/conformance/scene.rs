@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     center::{Call, Center},
-    harness::{NO_HEARTBEAT, envelope, invoke, registered, starting},
+    harness::{NO_HEARTBEAT, envelope, invoke, is_last, registered, starting},
 };
 
 pub struct Scene {
@@ -118,7 +118,7 @@ impl Scene {
     /// Drains the worker, which proves that it has started nothing else and has nothing more to tell.
     pub async fn end(mut self) {
         self.process.terminate();
-        let last = self.report_that(|report| report.leaving).await.answer(ReportResponse::default());
+        let last = self.report_that(is_last).await.answer(ReportResponse::default());
         assert_eq!(told(&last.outcomes), "");
         assert_eq!(self.process.exit_code().await, Some(0));
     }
