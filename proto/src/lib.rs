@@ -10,6 +10,9 @@ pub const DESCRIPTOR: &[u8] = tonic::include_file_descriptor_set!("descriptor");
 /// The metadata key on an UNAVAILABLE answer to a request that changed nothing, which another node may thus be given.
 pub const TRY_ANOTHER_NODE: &str = "tierce-try-another-node";
 
+/// The metadata key under which a worker gives its own id, as it refuses a call's id or secret.
+pub const WORKER_ID_KEY: &str = "tierce-worker-id";
+
 /// The name in the certificate that a worker makes for itself.
 pub const WORKER_TLS_NAME: &str = "tierce-worker";
 

@@ -53,7 +53,7 @@ impl WorkerLinks {
             let result = match way {
                 Ok(mailbox) => mailbox.post(request).await,
                 Err(client) => {
-                    let result = dial(client, request).await.map_err(|failure| match failure {
+                    let result = dial(client, &registration.worker_id, request).await.map_err(|failure| match failure {
                         Failure::Gone if is_loopback(&registration.address) && registration.host != this_host() => {
                             Failure::NotSent("that is on the loopback of another machine".into())
                         }
@@ -102,7 +102,7 @@ impl Dialler {
     pub async fn ping(self, worker: &pb::RegisterRequest) -> Result<(), Failure> {
         let (worker_id, secret) = (worker.worker_id.clone(), worker.secret.clone());
         let envelope = Some(pb::Envelope { worker_id, secret, ..Default::default() });
-        call(self.connect(worker)?, "/tierce.v1.TaskDispatcher/Ping", pb::PingRequest { envelope })
+        call(self.connect(worker)?, &worker.worker_id, "/tierce.v1.TaskDispatcher/Ping", pb::PingRequest { envelope })
             .await
             .map(|pb::PingResponse {}| ())
     }
@@ -122,17 +122,17 @@ impl Dialler {
     }
 }
 
-async fn dial(client: Result<Client, Failure>, request: Request) -> Result<Response, Failure> {
+async fn dial(client: Result<Client, Failure>, worker: &str, request: Request) -> Result<Response, Failure> {
     match request {
         Request::Dispatch(request) => {
-            call(client?, "/tierce.v1.TaskDispatcher/Dispatch", request).await.map(Response::Dispatch)
+            call(client?, worker, "/tierce.v1.TaskDispatcher/Dispatch", request).await.map(Response::Dispatch)
         }
-        Request::Sync(request) => call(client?, "/tierce.v1.TaskDispatcher/Sync", request).await.map(Response::Sync),
+        Request::Sync(request) => call(client?, worker, "/tierce.v1.TaskDispatcher/Sync", request).await.map(Response::Sync),
     }
 }
 
 /// The generated client would decode an answer of any number of items.
-async fn call<A>(mut client: Client, path: &'static str, request: impl Message + 'static) -> Result<A, Failure>
+async fn call<A>(mut client: Client, worker: &str, path: &'static str, request: impl Message + 'static) -> Result<A, Failure>
 where
     A: Message + Default + 'static,
 {
@@ -144,10 +144,35 @@ where
         Ok(Ok(answer)) => Counted::whole(answer.into_inner()).ok_or_else(|| {
             Failure::Unclear(format!("its answer is over the limit of {} items", limits::REQUEST_ITEMS))
         }),
-        Ok(Err(status)) if rpc::never_left(&status) => Err(Failure::NotSent(rpc::root_cause(&status))),
-        Ok(Err(status)) if status.code() == Code::NotFound => Err(Failure::Gone),
-        Ok(Err(status)) if status.code() == Code::Aborted => Err(Failure::Outranked),
-        Ok(Err(status)) => Err(Failure::Unclear(rpc::root_cause(&status))),
+        Ok(Err(status)) => Err(failure_of(&status, worker)),
         Err(_) => Err(Failure::Unclear(format!("it did not answer within {CALL_DEADLINE:?}"))),
+    }
+}
+
+/// No code shows that a worker is gone, since any proxy may send it. Only another worker's own id does.
+fn failure_of(status: &Status, worker: &str) -> Failure {
+    match status.metadata().get(pb::WORKER_ID_KEY) {
+        Some(id) if !id.is_empty() && id != worker => Failure::Gone,
+        _ if rpc::never_left(status) => Failure::NotSent(rpc::root_cause(status)),
+        _ if status.code() == Code::Aborted => Failure::Outranked,
+        _ => Failure::Unclear(rpc::root_cause(status)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_is_gone_only_if_another_names_itself() {
+        for code in [Code::Unauthenticated, Code::NotFound] {
+            for (named, is_gone) in [(None, false), (Some(""), false), (Some("meant"), false), (Some("other"), true)] {
+                let mut status = Status::new(code, "no");
+                if let Some(id) = named {
+                    status.metadata_mut().insert(pb::WORKER_ID_KEY, id.parse().unwrap());
+                }
+                assert_eq!(matches!(failure_of(&status, "meant"), Failure::Gone), is_gone, "{code:?} {named:?}");
+            }
+        }
     }
 }

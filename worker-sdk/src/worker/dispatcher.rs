@@ -6,7 +6,7 @@ use std::{
 use subtle::ConstantTimeEq;
 use tierce_proto::{
     AttemptRef, DispatchRequest, DispatchResponse, Envelope, Invocation, PingRequest, PingResponse, RegisterRequest,
-    SyncRequest, SyncResponse, dispatch_response::Answer, task_dispatcher_server::TaskDispatcher,
+    SyncRequest, SyncResponse, WORKER_ID_KEY, dispatch_response::Answer, task_dispatcher_server::TaskDispatcher,
 };
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
@@ -42,13 +42,13 @@ impl Dispatcher {
 
     pub fn authenticate(&self, envelope: Option<Envelope>) -> Result<Envelope, Status> {
         let envelope = envelope.unwrap_or_default();
-        if envelope.worker_id != self.worker_id {
-            return Err(Status::not_found("another worker is at this address"));
+        let has_secret = bool::from(envelope.secret.as_bytes().ct_eq(self.secret.as_bytes()));
+        if has_secret && envelope.worker_id == self.worker_id {
+            return Ok(envelope);
         }
-        if !bool::from(envelope.secret.as_bytes().ct_eq(self.secret.as_bytes())) {
-            return Err(Status::unauthenticated("that is not this worker's secret"));
-        }
-        Ok(envelope)
+        let mut refusal = Status::unauthenticated("the call does not have this worker's id and secret");
+        refusal.metadata_mut().insert(WORKER_ID_KEY, self.worker_id.parse().expect("a UUID is ASCII"));
+        Err(refusal)
     }
 
     fn context(&self, id: AttemptId, invocation: &Invocation, arrived: Instant) -> Context {

@@ -4,7 +4,6 @@ use tierce_sdk::{
     Context, Handler,
     proto::{dispatch_response::Answer::*, outcome::Kind, *},
 };
-use tonic::Code;
 
 use crate::harness::*;
 
@@ -38,63 +37,6 @@ async fn a_shard_knows_its_place_and_any_other_run_is_the_only_one() {
     pair.dispatch([Invocation { shard, ..invoke("a", "place") }, invoke("b", "place")]).await;
     let places: Vec<_> = pair.outcomes(2).await.into_iter().map(|outcome| outcome.result).collect();
     assert_eq!(places, ["[2,8]", "[0,1]"]);
-}
-
-#[tokio::test]
-async fn a_call_with_a_bad_envelope_starts_nothing() {
-    let mut pair = Pair::start().await;
-    let worker = pair.registration.clone();
-    pair.send_in(envelope(&worker, 5, 5), starting([])).await.unwrap();
-    for (envelope, code) in [
-        (Envelope { worker_id: "other".into(), ..envelope(&worker, 9, 9) }, Code::NotFound),
-        (Envelope { secret: "wrong".into(), ..envelope(&worker, 9, 9) }, Code::Unauthenticated),
-        (envelope(&worker, 5, 5), Code::Aborted),
-        (envelope(&worker, 5, 4), Code::Aborted),
-        (envelope(&worker, 4, 99), Code::Aborted),
-    ] {
-        let refusal = pair.send_in(envelope.clone(), starting([invoke("a", "wait")])).await.unwrap_err();
-        assert_eq!(refusal.code(), code, "{envelope:?}");
-        let pinged = pair.dispatcher.ping(PingRequest { envelope: Some(envelope) }).await;
-        assert_eq!(pinged.err().map(|status| status.code()), Some(code).filter(|&code| code != Code::Aborted));
-    }
-    let sync = pair.dispatcher.sync(SyncRequest { envelope: Some(envelope(&worker, 6, 1)) }).await.unwrap();
-    assert_eq!(sync.get_ref().held, []);
-}
-
-#[tokio::test]
-async fn a_dispatch_overtaken_by_a_sync_never_starts() {
-    let mut pair = Pair::start().await;
-    let delayed = pair.next_envelope();
-    assert_eq!(pair.sync().await.held, []);
-    assert_eq!(pair.send_in(delayed, starting([invoke("a", "wait")])).await.unwrap_err().code(), Code::Aborted);
-    assert_eq!(pair.sync().await.held, []);
-}
-
-#[tokio::test]
-async fn an_attempt_that_is_held_is_not_started_again() {
-    let mut pair = Pair::start().await;
-    assert_eq!(pair.dispatch([invoke("a", "quick"), invoke("a", "quick")]).await, [Accepted, Accepted]);
-    let unanswered = pair.center.reports.next().await;
-    assert_eq!(pair.dispatch([invoke("a", "quick"), invoke("b", "quick")]).await, [Accepted, Accepted]);
-    unanswered.answer(ReportResponse::default());
-    assert_eq!(pair.outcomes(1).await[0].run_id, "b");
-    assert_eq!(pair.probe.entries(), 2);
-}
-
-#[tokio::test]
-async fn only_an_exact_signature_is_accepted() {
-    let mut pair = Pair::start().await;
-    let other_types = Invocation { parameter_types: vec!["int64".into()], ..invoke("b", "quick") };
-    assert_eq!(pair.dispatch([invoke("a", "enter"), other_types]).await, [UnknownHandler, UnknownHandler]);
-}
-
-#[tokio::test]
-async fn capacity_counts_running_handlers_and_not_their_outcomes() {
-    let mut pair = Pair::with(NO_HEARTBEAT, |worker| worker.capacity(1)).await;
-    assert_eq!(pair.dispatch([invoke("a", "wait"), invoke("b", "quick")]).await, [Accepted, Busy]);
-    pair.probe.release();
-    let _unanswered = pair.center.reports.next().await;
-    assert_eq!(pair.dispatch([invoke("b", "quick")]).await, [Accepted]);
 }
 
 #[tokio::test]

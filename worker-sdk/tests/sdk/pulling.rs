@@ -71,7 +71,7 @@ async fn a_pulled_call_is_checked_as_a_dialled_one_is() {
         (envelope(&me, 2, 5), "is not above"),
         (envelope(&me, 1, 9), "is not above"),
         (Envelope { secret: "guess".into(), ..envelope(&me, 2, 6) }, "secret"),
-        (Envelope { worker_id: "other".into(), ..envelope(&me, 2, 7) }, "another worker"),
+        (Envelope { worker_id: "other".into(), ..envelope(&me, 2, 7) }, "id and secret"),
     ] {
         let answer = exchange(&mut center, dispatch(envelope.clone(), starting([invoke("a", "wait")]))).await;
         assert_eq!((answer.epoch, answer.sequence), (envelope.epoch, envelope.sequence));

@@ -17,6 +17,7 @@ from .holdings import Holdings, key
 class Refusal(Exception):
     code: StatusCode
     message: str
+    trailers: tuple[tuple[str, str], ...] = ()
 
 
 class Dispatcher:
@@ -49,10 +50,10 @@ class Dispatcher:
         return response
 
     def _authenticate(self, envelope: pb.Envelope) -> None:
-        if envelope.worker_id != self._worker.worker_id:
-            raise Refusal(StatusCode.NOT_FOUND, "another worker is at this address")
-        if not hmac.compare_digest(envelope.secret.encode(), self._worker.secret.encode()):
-            raise Refusal(StatusCode.UNAUTHENTICATED, "that is not this worker's secret")
+        own_id, secret = self._worker.worker_id, self._worker.secret
+        if envelope.worker_id != own_id or not hmac.compare_digest(envelope.secret.encode(), secret.encode()):
+            message = "the call does not have this worker's id and secret"
+            raise Refusal(StatusCode.UNAUTHENTICATED, message, (("tierce-worker-id", own_id),))
 
     def _admit(self, envelope: pb.Envelope) -> None:
         self._authenticate(envelope)

@@ -48,4 +48,4 @@ async def answer(method: Callable[[Call], Answer], call: Call, context: Context)
     try:
         return method(call)
     except Refusal as refusal:
-        await context.abort(refusal.code, refusal.message)
+        await context.abort(refusal.code, refusal.message, refusal.trailers)

@@ -33,17 +33,25 @@ pub async fn an_overload_is_chosen_by_its_exact_types(language: Language) {
 pub async fn a_call_for_another_worker_or_with_another_secret_changes_nothing(language: Language) {
     let mut scene = Scene::start(language).await;
     let Envelope { worker_id, secret, .. } = scene.next_envelope();
-    for (worker_id, secret, code) in [
-        ("other", &*secret, Code::NotFound),
-        ("other", "other", Code::NotFound),
-        (&worker_id, "ōther", Code::Unauthenticated),
-        (&worker_id, &secret[..secret.len() - 1], Code::Unauthenticated),
-        (&worker_id, "", Code::Unauthenticated),
+    let own_id = &*worker_id;
+    for (worker_id, secret) in [
+        ("other", &*secret),
+        ("other", "other"),
+        (own_id, "ōther"),
+        (own_id, &secret[..secret.len() - 1]),
+        (own_id, ""),
     ] {
         let wrong = Envelope { worker_id: worker_id.into(), secret: secret.into(), epoch: 9, sequence: 9 };
-        assert_eq!(scene.send_in(&wrong, starting([invoke("-", "count")])).await, Err(code));
-        assert_eq!(scene.sync_in(&wrong).await, Err(code));
-        assert_eq!(scene.dispatcher.ping(PingRequest { envelope: Some(wrong) }).await.unwrap_err().code(), code);
+        let (envelope, dispatcher) = (Some(wrong), &mut scene.dispatcher);
+        let start = DispatchRequest { envelope: envelope.clone(), ..starting([invoke("-", "count")]) };
+        for refusal in [
+            dispatcher.dispatch(start).await.unwrap_err(),
+            dispatcher.sync(SyncRequest { envelope: envelope.clone() }).await.unwrap_err(),
+            dispatcher.ping(PingRequest { envelope }).await.unwrap_err(),
+        ] {
+            assert_eq!(refusal.code(), Code::Unauthenticated);
+            assert_eq!(refusal.metadata().get(WORKER_ID_KEY).unwrap(), own_id);
+        }
     }
     assert_eq!(scene.held().await, "");
     scene.end().await;
