@@ -23,14 +23,12 @@
 //! }
 //! ```
 
-#![warn(missing_docs)]
+#![deny(missing_docs)]
 
 mod attempt;
 mod backoff;
-mod batch;
 mod callback;
 mod client;
-mod combiner;
 mod connection;
 mod context;
 mod error;

@@ -1,5 +1,7 @@
 //! The `#[bean]` macro. Use it through `tierce-sdk`.
 
+#![deny(missing_docs)]
+
 mod bean;
 mod method;
 mod name;

@@ -11,7 +11,9 @@ macro_rules! ask {
 }
 
 mod app;
+mod batch;
 mod calendars;
+pub(crate) mod combiner;
 mod runs;
 mod tasks;
 
@@ -20,12 +22,8 @@ use std::{sync::Arc, time::Duration};
 use tierce_proto::{SendRequest, Step, SubmitRequest};
 use tokio::time::Instant;
 
-use crate::{
-    Callback, Connection, Error, Ledger, MAX_MESSAGE_BYTES, Submission, Submitted,
-    backoff::Backoff,
-    batch::{self, Batch},
-    combiner::{self, Combiner},
-};
+use self::{batch::Batch, combiner::Combiner};
+use crate::{Callback, Connection, Error, Ledger, MAX_MESSAGE_BYTES, Submission, Submitted, backoff::Backoff};
 
 const MAX_BATCH: usize = 10_000;
 pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(30);

@@ -5,7 +5,7 @@ use tierce_proto::{PrepareRequest, Step, step::Call, step_result::Answer};
 use tokio::runtime::Handle;
 
 use super::{Decision, ticket::Finish};
-use crate::{Client, Error, combiner};
+use crate::{Client, Error, client::combiner};
 
 /// Every try has the request's id, so one that follows a lost reply gets the same ticket.
 pub(super) async fn prepare(client: &Client, request: PrepareRequest) -> Result<Decision, Error> {

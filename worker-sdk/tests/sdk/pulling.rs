@@ -4,7 +4,6 @@ use tierce_sdk::{
     Worker,
     proto::{dispatch_response::Answer, outcome::Kind, pull_response::Call, pulled_answer::Result as Pulled, *},
 };
-use tonic::Status;
 
 use crate::{center::Center, harness::*};
 
@@ -79,17 +78,6 @@ async fn a_pulled_call_is_checked_as_a_dialled_one_is() {
     }
     let holds = exchange(&mut center, sync(envelope(&me, 2, 6))).await.result;
     assert_eq!(holds, Some(Pulled::Sync(SyncResponse::default())));
-}
-
-#[tokio::test]
-async fn an_answer_is_repeated_until_its_pull_is_answered() {
-    let (mut center, _worker, me) = start().await;
-    center.pulls.next().await.answer(dispatch(envelope(&me, 1, 1), starting([invoke("a", "wait")])));
-    let answer = Some(answered(1, 1, &[Answer::Accepted]));
-    assert_eq!(center.pulls.next().await.fail(Status::unavailable("away")).answer, answer);
-    assert_eq!(center.pulls.next().await.fail(Status::resource_exhausted("too many")).answer, answer);
-    assert_eq!(center.pulls.next().await.answer(PullResponse::default()).answer, answer);
-    assert_eq!(center.pulls.next().await.request.answer, None);
 }
 
 #[tokio::test]

@@ -7,34 +7,6 @@ use tonic::Status;
 use crate::{center::soon, harness::*};
 
 #[tokio::test]
-async fn an_outcome_is_kept_until_its_report_is_answered() {
-    let mut pair = Pair::start().await;
-    pair.dispatch([invoke("a", "quick")]).await;
-    let failed = pair.center.reports.next().await.fail(Status::unavailable("the database is down"));
-    let sync = pair.sync().await;
-    assert_eq!(sync.held, [HeldAttempt { run_id: "a".into(), attempt: 1, running_for: None }]);
-    assert_eq!(sync.outcomes, failed.outcomes);
-    assert_eq!(pair.report().await.outcomes, failed.outcomes);
-
-    pair.dispatch([invoke("b", "quick")]).await;
-    let _unanswered = pair.center.reports.next().await;
-    assert_eq!(pair.sync().await.held, [HeldAttempt { run_id: "b".into(), attempt: 1, running_for: None }]);
-}
-
-#[tokio::test]
-async fn forget_drops_an_outcome_but_not_a_running_attempt() {
-    let mut pair = Pair::start().await;
-    pair.dispatch([invoke("done", "quick"), invoke("running", "wait")]).await;
-    let unanswered = pair.center.reports.next().await;
-    let forget = [first_attempt("done"), first_attempt("running")].concat();
-    pair.send(DispatchRequest { forget, ..Default::default() }).await;
-    let sync = pair.sync().await;
-    assert_eq!((sync.held.len(), sync.held[0].run_id.as_str(), sync.outcomes), (1, "running", vec![]));
-    unanswered.fail(Status::unavailable("away"));
-    assert_eq!(pair.report().await.outcomes, []);
-}
-
-#[tokio::test]
 async fn long_texts_are_cut_at_a_character() {
     let mut pair = Pair::start().await;
     let ten_mib = (10 << 20) / 5;

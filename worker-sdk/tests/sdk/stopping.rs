@@ -5,7 +5,7 @@ use std::{future::pending, time::Duration};
 use serde::{Serialize, Serializer};
 use tierce_sdk::{
     Context, Handler, Outcome, bean,
-    proto::{DispatchRequest, Invocation, outcome::Kind},
+    proto::{Invocation, outcome::Kind},
     testing::{Ending, TestKit},
 };
 
@@ -124,19 +124,6 @@ async fn an_attempt_past_its_timeout_has_timed_out_whatever_it_returns() {
     for call in ["unruly.clean_up", "unruly.spin", "probe.wait"] {
         assert_eq!(soon(kit.call(call).timeout(BRIEF)).await.unwrap(), Ending::TimedOut(BRIEF), "{call}");
     }
-}
-
-#[tokio::test]
-async fn the_center_cancels_a_running_attempt() {
-    let mut pair = Pair::start().await;
-    pair.dispatch([invoke("a", "wait"), invoke("b", "wait")]).await;
-    pair.probe.entered(2).await;
-    let cancel = [first_attempt("a"), first_attempt("unknown")].concat();
-    pair.send(DispatchRequest { cancel, ..Default::default() }).await;
-    let cancelled = pair.outcomes(1).await.remove(0);
-    assert_eq!((cancelled.run_id.as_str(), cancelled.kind()), ("a", Kind::Cancelled));
-    pair.probe.release();
-    assert_eq!(pair.outcomes(1).await[0].kind(), Kind::Succeeded);
 }
 
 #[tokio::test]

@@ -6,11 +6,8 @@ use tierce_proto::{
 };
 use tonic::{Response, Status};
 
-use crate::{
-    Client, Connection, Error, Submitted,
-    client::CALL_DEADLINE,
-    combiner::{Call, Combiner},
-};
+use super::{CALL_DEADLINE, Client, combiner::{Call, Combiner}};
+use crate::{Connection, Error, Submitted};
 
 pub(crate) trait Batch: prost::Message + Clone + 'static {
     const ITEMS: &str;

@@ -6,7 +6,8 @@ use std::{collections::VecDeque, fmt, sync::Mutex};
 
 use tokio::sync::oneshot;
 
-use crate::{Client, Error, client::CALL_DEADLINE, lock};
+use super::{CALL_DEADLINE, Client};
+use crate::{Error, lock};
 
 /// With two, the center decides one while the callers of the other come back with more.
 const REQUESTS_AT_ONCE: usize = 2;
