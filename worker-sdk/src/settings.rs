@@ -9,7 +9,14 @@ use crate::Error;
 
 /// The platform's data folder for `tierce`, such as `~/.local/share/tierce`. `None` if the user has no home.
 pub fn default_data_dir() -> Option<PathBuf> {
-    dirs::data_dir().map(|dir| dir.join("tierce"))
+    let named = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let at_home = |path| Some(env::home_dir()?.join(path));
+    let shared = match env::consts::OS {
+        "windows" => named("APPDATA"),
+        "macos" => at_home("Library/Application Support"),
+        _ => named("XDG_DATA_HOME").or_else(|| at_home(".local/share")),
+    };
+    Some(shared?.join("tierce"))
 }
 
 /// The value given in code, else the variable's. A blank one counts as unset.
