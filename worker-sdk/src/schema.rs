@@ -1,6 +1,7 @@
 //! Schemas for the types of jiff 1, which schemars does not know.
 //!
-//! A parameter needs none of this. A field of a derived struct names its stand-in:
+//! A parameter needs none of this. A field of a derived struct names its stand-in. The two `crate` lines are for an app
+//! that does not depend on serde and schemars itself.
 //!
 //! ```
 //! use tierce_sdk::{schema, schemars::JsonSchema, serde::Deserialize};

@@ -36,8 +36,39 @@ const ONCE: bool = false;
 /// Submits runs, manages tasks, sends callbacks and guards calls for one app, with or without a worker in this process.
 /// Cheap to clone.
 ///
-/// After an unclear answer it repeats a read, an edit, a pause or a resume, and the setting of a limit. A call that
-/// creates, triggers, backfills or deletes fails with [`Error::OutcomeUnknown`] instead.
+/// Single submits, callbacks and ledger calls that a client and its clones make at the same time share a request, and
+/// each gets its own result.
+///
+/// After an unclear answer it repeats a read, a dry run, an edit, a pause or a resume, and the setting of a limit. A call
+/// that creates, triggers, backfills or deletes fails with [`Error::OutcomeUnknown`] instead.
+///
+/// The calls that manage tasks take the protocol's messages, whose fields hold the text that you would give the CLI:
+///
+/// ```no_run
+/// use tierce_sdk::{Client, proto::{CreateTaskRequest, TaskSpec, TriggerTaskRequest}};
+///
+/// #[tokio::main]
+/// async fn main() -> Result<(), tierce_sdk::Error> {
+///     let client = Client::new("shop")?;
+///     let spec = TaskSpec {
+///         name: "shop/settle".into(),
+///         call: "billing.settle".into(),
+///         args: vec!["{{slot-1d}}".into()],
+///         cron: "0 2 * * *".into(),
+///         shards: 8,
+///         ..Default::default()
+///     };
+///     client.create_task(CreateTaskRequest { spec: Some(spec), ..Default::default() }).await?;
+///
+///     let run = client.trigger_task(TriggerTaskRequest { name: "shop/settle".into(), ..Default::default() }).await?;
+///     let mut shards = client.children(&run.id);
+///     while let Some(shard) = shards.next().await? {
+///         println!("{} is {:?}", shard.id, shard.state());
+///     }
+///     println!("{}", client.explain_slot("shop/settle", jiff::Timestamp::now()).await?.sentence);
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Client {
     pub(crate) app: Arc<str>,

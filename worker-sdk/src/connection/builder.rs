@@ -44,7 +44,8 @@ impl ConnectionBuilder {
 
     /// Trusts the certificates in this PEM file, and no others. Else `TIERCE_TLS_CA`, else the system's roots.
     ///
-    /// The file is read for each new connection, so a CA can be renewed without a restart.
+    /// The file may hold several, with a BOM or CRLF. It is read for each new connection, so a CA can be renewed
+    /// without a restart.
     pub fn tls_ca(self, path: impl Into<PathBuf>) -> Self {
         Self { tls_ca: Some(path.into()), ..self }
     }

@@ -34,8 +34,31 @@ use crate::Error;
 
 /// The way to the center: its URLs, and a token. Cheap to clone; it connects at the first call, and again as needed.
 ///
-/// With several URLs, a call goes on to the next if a node cannot be reached, is silent before the call is sent, or
-/// says that it changed nothing. After any other failure of a node, the next call starts at the next URL.
+/// # Several nodes
+///
+/// Calls stay with one URL until its node fails:
+///
+/// | the node | this call | later calls |
+/// |---|---|---|
+/// | cannot be connected to | goes to the next URL | stay there |
+/// | is frozen before the call is sent | goes to the next URL after 0.5 s | stay there |
+/// | answers that it changed nothing: it is stopping, or has lost the database | goes to the next URL | stay there |
+/// | breaks the connection, lets the deadline pass, or answers any other `UNAVAILABLE` | fails with `OutcomeUnknown` | start at the next URL |
+/// | freezes under a client's call | fails with `OutcomeUnknown` within 10 s | start at the next URL |
+/// | freezes under a worker's call | is repeated at the next URL within 3 s | stay there |
+///
+/// A node that [cannot be trusted](ConnectionBuilder::tls_ca) is passed over too. If none takes a call, it fails with
+/// [`Error::Unreachable`], which gives each URL's reason, or with [`Error::Untrusted`] if that is true of them all. Each
+/// of these failures drops the connection, so that a load balancer can choose another node.
+///
+/// With several URLs, a client sends `HEAD /healthz` ahead of a call unless the node has answered in the last second. If
+/// no answer comes in 0.5 s the next URL is asked too, and the first to answer gets the call.
+///
+/// A worker has connections of its own. It asks `/healthz` on each new one, even with one URL, and dials again if no
+/// answer comes in 1 s. It finds a node that freezes under a call by HTTP/2 pings, which a TCP balancer leaves to the
+/// node, and one that speaks HTTP/2 answers itself.
+///
+/// # Other calls
 ///
 /// It is also a transport for the generated clients, which set their own deadlines:
 ///

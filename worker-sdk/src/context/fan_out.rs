@@ -32,9 +32,9 @@ impl Context {
     /// Gives the run children: up to a million runs of the app's handlers, each retried alone. They are made only if
     /// this attempt succeeds, and the run then ends when they have.
     ///
-    /// The iterator is read up to 1,000 children at a time, as the center stores them. A child takes no
-    /// [`key`](Submission::key). What it leaves unset of its tiers, timeout, route, labels, group, priority and
-    /// `on_lost` is this run's.
+    /// The iterator is read a chunk at a time, as the center stores them: 1,000 children, or about 1 MiB of them. A
+    /// child takes no [`key`](Submission::key). What it leaves unset of its tiers, timeout, route, labels, group,
+    /// priority and `on_lost` is this run's.
     ///
     /// An attempt may call this again, also concurrently, for up to 10,000 chunks; each call takes at least one. It
     /// waits for a center that is away, until the attempt is told to stop.

@@ -128,6 +128,40 @@ impl Context {
 
     /// Completes when the worker begins to shut down. A long handler should then save its place and
     /// [snooze](crate::Failure::snooze), which hands the run to another worker.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use tierce_sdk::{Context, Failure, Outcome, bean, testing::{Ending, TestKit}};
+    ///
+    /// struct Archive;
+    ///
+    /// #[bean]
+    /// impl Archive {
+    ///     #[handler]
+    ///     async fn compact(&self, cx: &Context, parts: u64) -> Outcome<u64> {
+    ///         for part in 0..parts {
+    ///             if cx.is_draining() {
+    ///                 return Err(Failure::snooze(Duration::ZERO)); // another worker takes the run
+    ///             }
+    ///             tokio::task::yield_now().await; // compact one part
+    ///             cx.progress(part + 1, parts);
+    ///         }
+    ///         Ok(parts)
+    ///     }
+    /// }
+    ///
+    /// #[tokio::main]
+    /// async fn main() -> Result<(), tierce_sdk::Error> {
+    ///     let kit = TestKit::new().bean(Archive);
+    ///     assert_eq!(kit.call("archive.compact").arg(3).await?, Ending::Succeeded(3.into()));
+    ///
+    ///     let attempt = kit.call("archive.compact").arg(u64::MAX).start()?;
+    ///     attempt.next_progress().await;
+    ///     attempt.drain();
+    ///     assert_eq!(attempt.ending().await, Ending::Snoozed(Duration::ZERO));
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn draining(&self) -> impl Future<Output = ()> + Send + use<> {
         self.0.signals.draining.clone().cancelled_owned()
     }

@@ -93,6 +93,12 @@ impl Worker {
 
     /// Listens on this `ip:port`, or on a bare port of the interface that leads to the center. Else
     /// `TIERCE_WORKER_LISTEN`, else a free port of that interface.
+    ///
+    /// The port has TLS, with a self-signed certificate that the center pins. It is plain only if the worker both listens
+    /// and advertises on loopback, and no URL of the center is `https://`.
+    ///
+    /// Every call must show the worker's secret in its first bytes, or the rest is not read. A connection has 5 s to do
+    /// so, its handshake included. At most 64 may be waiting to; the oldest is closed to make room.
     pub fn listen(self, address: impl ToString) -> Self {
         Self { listen: Some(address.to_string()), ..self }
     }
@@ -106,6 +112,9 @@ impl Worker {
     /// Fetches the center's calls and opens no port, for a worker that the center cannot dial. Else
     /// `TIERCE_WORKER_PULL`. Either way [`listen`](Self::listen), [`advertise`](Self::advertise) and their variables
     /// are then ignored.
+    ///
+    /// A listening worker needs no setting when its app's owner cannot dial it but another node can, or once could.
+    /// The center tells it to pull as well, until dialling works again.
     pub fn pull(self) -> Self {
         Self { pull: true, ..self }
     }
@@ -137,7 +146,8 @@ impl Worker {
     /// unless the worker [pulls](Self::pull). Call this inside the tokio runtime that the handlers are to use.
     ///
     /// The center calls that server without TLS, so it must be on loopback, unless clear text is
-    /// [allowed](crate::ConnectionBuilder::allow_cleartext). Else see [`mount_with_tls`](Self::mount_with_tls).
+    /// [allowed](crate::ConnectionBuilder::allow_cleartext) here and on the center. Else see
+    /// [`mount_with_tls`](Self::mount_with_tls). Limits on connections are up to that server.
     pub fn mount(self) -> Result<(WorkerService, MountedWorker), Error> {
         let (service, worker) = self.assemble()?;
         let MountedWorker { address, connection, .. } = &worker;
@@ -153,6 +163,29 @@ impl Worker {
 
     /// As [`mount`](Self::mount), but also gives the settings for the server's `tls_config`: a new key, and a
     /// self-signed certificate that the center will pin.
+    ///
+    /// The server then shows that certificate to all its callers. If they need another, give the worker its own port with
+    /// [`run`](Self::run), or let it pull.
+    ///
+    /// ```no_run
+    /// use std::net::SocketAddr;
+    /// use tierce_sdk::{Handler, Worker};
+    /// use tonic::transport::Server;
+    ///
+    /// #[tokio::main]
+    /// async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    ///     let address: SocketAddr = "0.0.0.0:50051".parse()?;
+    ///     let ping = Handler::new("health.ping", || async { Ok("pong") });
+    ///     let (service, tls, worker) = Worker::new("shop").handler(ping).listen(address).mount_with_tls()?;
+    ///     let server = Server::builder().tls_config(tls)?.add_service(service);
+    ///     tokio::select! {
+    ///         biased; // so that the port is open before the worker registers
+    ///         served = server.serve(address) => served?,
+    ///         drained = worker.run() => drained?,
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn mount_with_tls(self) -> Result<(WorkerService, ServerTlsConfig, MountedWorker), Error> {
         let (service, mut worker) = self.assemble()?;
         let identity = Identity::new()?;
