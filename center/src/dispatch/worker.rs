@@ -53,12 +53,13 @@ impl WorkerLinks {
             let result = match way {
                 Ok(mailbox) => mailbox.post(request).await,
                 Err(client) => {
-                    let result = dial(client, &registration.worker_id, request).await.map_err(|failure| match failure {
-                        Failure::Gone if is_loopback(&registration.address) && registration.host != this_host() => {
-                            Failure::NotSent("that is on the loopback of another machine".into())
-                        }
-                        failure => failure,
-                    });
+                    let result =
+                        dial(client, &registration.worker_id, request).await.map_err(|failure| match failure {
+                            Failure::Gone if is_loopback(&registration.address) && registration.host != this_host() => {
+                                Failure::NotSent("that is on the loopback of another machine".into())
+                            }
+                            failure => failure,
+                        });
                     match &result {
                         Ok(_) | Err(Failure::Gone | Failure::Outranked) => mailboxes.close(&worker),
                         Err(Failure::NotSent(cause) | Failure::Unclear(cause)) => {
@@ -127,12 +128,19 @@ async fn dial(client: Result<Client, Failure>, worker: &str, request: Request) -
         Request::Dispatch(request) => {
             call(client?, worker, "/tierce.v1.TaskDispatcher/Dispatch", request).await.map(Response::Dispatch)
         }
-        Request::Sync(request) => call(client?, worker, "/tierce.v1.TaskDispatcher/Sync", request).await.map(Response::Sync),
+        Request::Sync(request) => {
+            call(client?, worker, "/tierce.v1.TaskDispatcher/Sync", request).await.map(Response::Sync)
+        }
     }
 }
 
 /// The generated client would decode an answer of any number of items.
-async fn call<A>(mut client: Client, worker: &str, path: &'static str, request: impl Message + 'static) -> Result<A, Failure>
+async fn call<A>(
+    mut client: Client,
+    worker: &str,
+    path: &'static str,
+    request: impl Message + 'static,
+) -> Result<A, Failure>
 where
     A: Message + Default + 'static,
 {

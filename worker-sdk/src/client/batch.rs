@@ -6,7 +6,10 @@ use tierce_proto::{
 };
 use tonic::{Response, Status};
 
-use super::{CALL_DEADLINE, Client, combiner::{Call, Combiner}};
+use super::{
+    CALL_DEADLINE, Client,
+    combiner::{Call, Combiner},
+};
 use crate::{Connection, Error, Submitted};
 
 pub(crate) trait Batch: prost::Message + Clone + 'static {

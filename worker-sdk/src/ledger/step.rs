@@ -5,7 +5,10 @@ use tonic::Status;
 
 use crate::{
     Client, Error,
-    client::{CALL_DEADLINE, combiner::{Call, Combiner}},
+    client::{
+        CALL_DEADLINE,
+        combiner::{Call, Combiner},
+    },
 };
 
 impl Call for Step {

@@ -8,7 +8,11 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::lease_of;
-use crate::{Client, Error, backoff::Backoff, client::{CALL_DEADLINE, combiner}};
+use crate::{
+    Client, Error,
+    backoff::Backoff,
+    client::{CALL_DEADLINE, combiner},
+};
 
 /// How long a ticket that is gone goes on trying to tell the center what it knew.
 const PARTING: Duration = Duration::from_secs(10 * 60);

@@ -1,4 +1,9 @@
-use std::{fmt, future, panic, pin::pin, sync::{Arc, atomic::Ordering}, time::Duration};
+use std::{
+    fmt, future, panic,
+    pin::pin,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use futures_util::{Stream, StreamExt};
 use tierce_proto::RegisterRequest;

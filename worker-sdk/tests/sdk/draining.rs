@@ -1,9 +1,6 @@
 use std::{sync::mpsc, thread, time::Duration};
 
-use tierce_sdk::{
-    Error,
-    proto::outcome::Kind,
-};
+use tierce_sdk::{Error, proto::outcome::Kind};
 use tokio::runtime::Runtime;
 use tonic::Status;
 

@@ -13,7 +13,10 @@ use tonic::Status;
 use tracing::{Instrument, Level};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::{center::Call, harness::Pair};
+use crate::{
+    center::Call,
+    harness::{Pair, is_last},
+};
 
 fn messages(lines: &[LogLine]) -> Vec<&str> {
     lines.iter().map(|line| line.message.as_str()).collect()
