@@ -1,7 +1,7 @@
 //! `tierce ledger skip`.
 
 use clap::{Args, Subcommand};
-use tierce_proto::{EditSkipsRequest, ListSkipsRequest};
+use tierce_proto::{EditSkipPatternsRequest, ListSkipPatternsRequest};
 
 use crate::{
     api::Api,
@@ -42,12 +42,14 @@ pub struct Patterns {
 impl Command {
     pub async fn execute(self, api: &Api, format: Format) -> Result {
         let edit = async |app: &String, add, remove| {
-            api.ask(api.ledger().edit_skips(EditSkipsRequest { app: app.clone(), add, remove })).await
+            api.ask(api.ledger().edit_skip_patterns(EditSkipPatternsRequest { app: app.clone(), add, remove })).await
         };
         let (skips, app) = match self {
             Self::Add(Patterns { app, patterns }) => (edit(&app, patterns, Vec::new()).await?, app),
             Self::Remove(Patterns { app, patterns }) => (edit(&app, Vec::new(), patterns).await?, app),
-            Self::List { app } => (api.ask(api.ledger().list_skips(ListSkipsRequest { app: app.clone() })).await?, app),
+            Self::List { app } => {
+                (api.ask(api.ledger().list_skip_patterns(ListSkipPatternsRequest { app: app.clone() })).await?, app)
+            }
         };
         format.show(&skips, || {
             match skips.patterns.len() {

@@ -36,7 +36,7 @@ macro_rules! messages {
 
 messages!(Status, App, ListAppsResponse, Worker, ListWorkersResponse, ListHandlersResponse);
 messages!(Task, ListTasksResponse, DeleteTaskResponse, Run, ListRunsResponse);
-messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry, ListEntriesResponse, Skips);
+messages!(Endpoint, ListEndpointsResponse, Secret, PrepareResponse, LedgerEntry, ListEntriesResponse, SkipPatterns);
 messages!(Backfill, SlotExplanation, ListResultsResponse, Limit, ListLimitsResponse, Calendar, ListCalendarsResponse);
 messages!(DefinitionSet, Plan, ListRevisionsResponse, RevisionChanges);
 messages!(LogLine);

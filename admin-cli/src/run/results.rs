@@ -14,7 +14,7 @@ pub const CUT: &str = "The result was over 256 KiB, and only its start is kept."
 /// `run results`.
 pub async fn list(api: &Api, format: Format, id: String, task: String) -> Result {
     let results = read(api, id, task).await?;
-    let none = "No results. A run has them once it has children, or the runs that it follows have let it go.";
+    let none = "No results yet. It has them once the runs that it follows have ended.";
     let list = ListResultsResponse { results, ..Default::default() };
     format.show(&list, || output::print_table(table(&list.results), none))?;
     warn_of_cuts(&list.results);

@@ -102,6 +102,7 @@ fn shards_broadcasts_and_labels_choose_their_workers() {
     assert_eq!(processes(&split), [both.process.id(); 5]);
     assert!(scene.journal.entries().iter().all(|line| line.slot == second(run.scheduled_at)));
     scene.tierce(&format!("run results {split}")).shows(&["0/4", "3/4"]);
+    scene.tierce("call shop/flow.read").fails(1, &["has no results to read"]);
     assert_eq!(scene.tierce("call shop/flow.shard").ok(), r#""0/1""#);
 
     for (flags, workers) in [

@@ -39,7 +39,7 @@ fn tasks_are_found_by_their_words_and_their_state() {
     assert_eq!(texts(&paged, "/spec/name"), ["bank/nightly", "shop/flaky", "shop/nightly", "shop-eu/ping"]);
     assert_eq!(admin.text("Tasks/ListTasks", request, "/total"), "4");
 
-    let outcomes = admin.ok("Insights/ListOutcomes", json!({"tasks": ["shop/flaky", "bank/nightly"]}));
+    let outcomes = admin.ok("Insights/ListLatestRuns", json!({"tasks": ["shop/flaky", "bank/nightly"]}));
     assert_eq!(
         (texts(&outcomes["tasks"][0]["runs"], "/state"), &outcomes["tasks"][1]["runs"]),
         (vec!["failed".into()], &json!([]))

@@ -124,7 +124,7 @@ fn callbacks_and_ledger_calls_past_a_limit_are_refused() {
         ("Ledger/Complete", json!({"app": "shop", "ticket": format!("1.{}", "A".repeat(4000))}), "not a ticket"),
         ("Ledger/TakeSteps", json!({"steps": vec![json!({}); 1001]}), "limit of 1000"),
         ("Ledger/ListEntries", json!({"uri": huge}), "limit of 500"),
-        ("Ledger/EditSkips", json!({"app": "shop", "add": vec!["a"; 101]}), "limit of 100"),
+        ("Ledger/EditSkipPatterns", json!({"app": "shop", "add": vec!["a"; 101]}), "limit of 100"),
     ]);
 }
 

@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
             ("Apps/GetStatus", json!({})),
             ("Insights/GetActivity", json!({"period": "day"})),
             ("Insights/GetTimeline", json!({})),
-            ("Insights/ListOutcomes", json!({"tasks": names, "limit": 20})),
+            ("Insights/ListLatestRuns", json!({"tasks": names, "limit": 20})),
             ("Insights/GetDurations", json!({"name": task})),
             ("Tasks/ListTasks", json!({"search": "customer 7", "with_total": true, "limit": 50})),
             ("Runs/ListRuns", json!({"app": APP, "state": "succeeded"})),

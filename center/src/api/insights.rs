@@ -28,16 +28,16 @@ impl Insights for Api {
         Ok(Response::new(pb::Timeline { missing_apps, ..join_timelines(apps, now) }))
     }
 
-    async fn list_outcomes(&self, request: Request<pb::ListOutcomesRequest>) -> Reply<pb::ListOutcomesResponse> {
+    async fn list_latest_runs(&self, request: Request<pb::ListLatestRunsRequest>) -> Reply<pb::ListLatestRunsResponse> {
         let (token, request) = open(request)?;
         let limit = if request.limit == 0 { 10 } else { request.limit as usize };
-        limits::check_count(request.tasks.len(), "tasks", limits::OUTCOME_TASKS, FEWER)?;
-        limits::check_count(limit, "runs", limits::OUTCOMES, FEWER)?;
+        limits::check_count(request.tasks.len(), "tasks", limits::LATEST_RUNS_TASKS, FEWER)?;
+        limits::check_count(limit, "runs", limits::LATEST_RUNS, FEWER)?;
         let tasks: Vec<TaskName> = request.tasks.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         for app in Set::from_iter(tasks.iter().map(TaskName::app)) {
             self.check_app(&token, &app).await?;
         }
-        Ok(Response::new(pb::ListOutcomesResponse { tasks: self.node.store().outcomes(&tasks, limit).await? }))
+        Ok(Response::new(pb::ListLatestRunsResponse { tasks: self.node.store().latest_runs(&tasks, limit).await? }))
     }
 
     async fn get_durations(&self, request: Request<pb::TaskRequest>) -> Reply<pb::Durations> {

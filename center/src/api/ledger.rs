@@ -86,12 +86,12 @@ impl Ledger for Api {
         }))
     }
 
-    async fn list_skips(&self, request: Request<pb::ListSkipsRequest>) -> Reply<pb::Skips> {
+    async fn list_skip_patterns(&self, request: Request<pb::ListSkipPatternsRequest>) -> Reply<pb::SkipPatterns> {
         let (token, request) = open(request)?;
-        self.ask(&token, &request.app.parse()?, pb::EditSkipsRequest::default()).await
+        self.ask(&token, &request.app.parse()?, pb::EditSkipPatternsRequest::default()).await
     }
 
-    async fn edit_skips(&self, request: Request<pb::EditSkipsRequest>) -> Reply<pb::Skips> {
+    async fn edit_skip_patterns(&self, request: Request<pb::EditSkipPatternsRequest>) -> Reply<pb::SkipPatterns> {
         let (token, request) = open(request)?;
         // A misspelt app must not look as if its calls were switched off.
         self.ask(&token, &request.app.parse()?, request).await

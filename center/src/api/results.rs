@@ -85,6 +85,14 @@ fn sources(reader: &pb::Run, only: Option<TaskName>) -> Result<Vec<(&str, Span)>
         (_, Some(parent)) if parent.index == parent.total => {
             vec![("", Span { first: reader.id.parse::<RunId>()?.minus(parent.total), count: parent.total })]
         }
+        // An empty list would make its total 0.
+        _ if reader.following.is_none() => {
+            return Err(Refusal::Conflict(format!(
+                "run {} has no children and follows no run, so it has no results to read; \
+                 to run a task that follows others, trigger those",
+                reader.id
+            )));
+        }
         _ => parents.filter_map(|followed| Some((&*followed.task, following::results_of(followed)?))).collect(),
     })
 }

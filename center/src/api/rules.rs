@@ -35,7 +35,7 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Tasks", "BackfillTask" | "RollBackTask") => OPERATE,
         ("Tasks", "ListRevisions" | "CompareRevisions") => READ,
 
-        ("Insights", "GetActivity" | "GetTimeline" | "ListOutcomes" | "GetDurations" | "PreviewSchedule") => READ,
+        ("Insights", "GetActivity" | "GetTimeline" | "ListLatestRuns" | "GetDurations" | "PreviewSchedule") => READ,
 
         ("Definitions", "Diff") => INSPECT,
         ("Definitions", "Export" | "Apply") => OPERATE,
@@ -56,9 +56,9 @@ pub fn rule(path: &str) -> Option<Rule> {
         ("Callbacks", "CreateEndpoint" | "EditEndpoint" | "PauseEndpoint" | "ResumeEndpoint") => OPERATE,
         ("Callbacks", "GetSecret" | "RotateSecret" | "DeleteEndpoint") => OPERATE,
 
-        ("Ledger", "GetEntry" | "ListEntries" | "ListSkips") => READ,
+        ("Ledger", "GetEntry" | "ListEntries" | "ListSkipPatterns") => READ,
         ("Ledger", "Prepare" | "Complete" | "Fail" | "Abandon" | "Renew" | "TakeSteps") => ASK_FOR_WORK,
-        ("Ledger", "Release" | "EditSkips") => OPERATE,
+        ("Ledger", "Release" | "EditSkipPatterns") => OPERATE,
 
         ("Alerts", "ListChannels" | "ListIncidents") => INSPECT,
         ("Alerts", "CreateChannel" | "EditChannel" | "DeleteChannel" | "TestChannel") => OPERATE,

@@ -109,7 +109,7 @@ audited! {
     pb::DeleteRulesRequest => |delete, _| deed("rule.delete", &delete.channel, rules(&delete.rules)),
 
     pb::ReleaseEntry => |entry, _| deed("ledger.release", &entry.uri, format!("key {}", entry.key)),
-    pb::EditSkipsRequest => |edit, _| {
+    pb::EditSkipPatternsRequest => |edit, _| {
         let changes = [("skips", &edit.add), ("no longer skips", &edit.remove)];
         let changes = changes.iter().filter(|(_, all)| !all.is_empty()).map(|(verb, all)| format!("{verb} {}", fields(all)));
         let changes = changes.collect::<Vec<_>>().join("; ");

@@ -29,7 +29,7 @@ pub struct Changes {
     pub entries: Vec<(EntryKey, Option<EntryChange>)>,
     /// `None` deletes the record.
     pub records: Map<RecordKey, Option<Vec<u8>>>,
-    pub skips: Option<pb::Skips>,
+    pub skips: Option<pb::SkipPatterns>,
     /// Each with an id that sorts by time.
     pub audit: Vec<(RunId, pb::AuditEntry)>,
     pub hold: Option<pb::Hold>,

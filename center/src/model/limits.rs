@@ -31,8 +31,8 @@ pub const REQUEST_HEADER_BYTES: usize = 16 * KIB;
 pub const PAGE_ITEMS: u32 = 1000;
 pub const SEARCH_BYTES: usize = 255;
 /// The tasks whose latest runs one request lists, and the runs of each.
-pub const OUTCOME_TASKS: usize = 100;
-pub const OUTCOMES: usize = 50;
+pub const LATEST_RUNS_TASKS: usize = 100;
+pub const LATEST_RUNS: usize = 50;
 pub const PREVIEW_SLOTS: usize = 100;
 
 pub const CONNECTIONS: usize = 20_000;

@@ -111,7 +111,7 @@ commands! {
     FinishTicket,
     RenewTicket,
     ReleaseEntry,
-    EditSkipsRequest,
+    EditSkipPatternsRequest,
 
     CreateChannelRequest,
     EditChannelRequest,

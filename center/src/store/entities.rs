@@ -57,7 +57,7 @@ entity! {
     /// Every write for an app first locks this row where the epoch is still its own.
     app = "tierce_apps", key { name: String },
     pub epoch: i64,
-    /// A `Skips`.
+    /// A `SkipPatterns`.
     pub ledger_skips: Vec<u8>,
     /// The node that loaded it last, or empty once that has let it go. Only the epoch keeps others from writing.
     pub owner: String,

@@ -34,7 +34,7 @@ impl Store {
         let mut snapshot = Snapshot {
             epoch: row.epoch as u64,
             runs_made: stored.map_or(0, |row| row.runs_made as u64),
-            skips: pb::Skips::decode(&*row.ledger_skips).unwrap_or_default().patterns,
+            skips: pb::SkipPatterns::decode(&*row.ledger_skips).unwrap_or_default().patterns,
             hold: pb::Hold::decode(&*row.hold).ok().and_then(Hold::from_record),
             tasks: self.load_tasks(app, &mark).await?,
             mark,

@@ -112,14 +112,14 @@ async fn a_lease_runs_down_only_while_the_center_is_up_and_it_is_not_renewed() {
 #[tokio::test]
 async fn a_uri_that_is_switched_off_is_skipped_and_leaves_no_trace() {
     let mut world = World::new().await;
-    world.ask(pb::EditSkipsRequest { add: vec!["erp://*".into()], ..Default::default() }).await.unwrap();
+    world.ask(pb::EditSkipPatternsRequest { add: vec!["erp://*".into()], ..Default::default() }).await.unwrap();
     world.away("1s").await;
     assert_eq!(world.ask(prepare("k", 2)).await.unwrap().decision(), Decision::Skipped);
     assert_eq!(
         world.ask(pb::PrepareRequest { uri: "crm://x".into(), ..prepare("k", 2) }).await.unwrap().decision(),
         Decision::Granted
     );
-    world.ask(pb::EditSkipsRequest { remove: vec!["erp://*".into()], ..Default::default() }).await.unwrap();
+    world.ask(pb::EditSkipPatternsRequest { remove: vec!["erp://*".into()], ..Default::default() }).await.unwrap();
     assert_eq!(world.ask(prepare("k", 1)).await.unwrap().decision(), Decision::Granted);
 }
 

@@ -39,7 +39,7 @@ fn the_manual_states_each_limit_as_the_code_has_it() {
         ("batch", &[BATCH_RUNS, LEDGER_STEPS].map(count)),
         ("page", &[count(PAGE_ITEMS)]),
         ("search", &[size(SEARCH_BYTES), count(PREVIEW_SLOTS)]),
-        ("outcomes", &[OUTCOME_TASKS, OUTCOMES].map(count)),
+        ("latest runs", &[LATEST_RUNS_TASKS, LATEST_RUNS].map(count)),
         ("sign-in link", &[SIGN_IN_LINK_TIME, SESSION_TIME].map(time)),
         ("sessions", &[count(SIGN_INS_PER_TOKEN)]),
         ("a form", &[size(FORM_BYTES), count(BULK_RUNS)]),

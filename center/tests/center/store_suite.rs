@@ -152,7 +152,7 @@ async fn runs_are_found_across_many_buckets(mut world: World, url: Option<&str>)
 
     world.ask(edit("t", "script=1h ok")).await.unwrap();
     ids.push(world.ask(trigger("t")).await.unwrap().id);
-    let outcomes = world.store.outcomes(&[task("t"), task("none"), task("rare")], 6).await.unwrap();
+    let outcomes = world.store.latest_runs(&[task("t"), task("none"), task("rare")], 6).await.unwrap();
     let runs = |at: usize| Vec::from_iter(outcomes[at].runs.iter().rev().map(|run| run.run_id.clone()));
     assert_eq!([runs(0), runs(1), runs(2)], [ids[7..].to_vec(), vec![], vec![rare]]);
     assert_eq!([0, 2].map(|at| outcomes[at].runs[0].state()), [State::Running, State::Failed]);

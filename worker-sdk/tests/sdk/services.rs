@@ -187,11 +187,11 @@ impl Ledger for Mock {
         Err(Status::unimplemented("only operators call this"))
     }
 
-    async fn list_skips(&self, _: Request<ListSkipsRequest>) -> Reply<Skips> {
+    async fn list_skip_patterns(&self, _: Request<ListSkipPatternsRequest>) -> Reply<SkipPatterns> {
         Err(Status::unimplemented("only operators call this"))
     }
 
-    async fn edit_skips(&self, _: Request<EditSkipsRequest>) -> Reply<Skips> {
+    async fn edit_skip_patterns(&self, _: Request<EditSkipPatternsRequest>) -> Reply<SkipPatterns> {
         Err(Status::unimplemented("only operators call this"))
     }
 }

@@ -34,7 +34,7 @@ impl Things {
         admin.ok("Calendars/CreateCalendar", json!({"spec": {"name": full_name, "exclude": ["sun"]}}));
         admin.ok("Limits/SetLimit", json!({"spec": {"app": app, "group": name, "concurrency": 1}}));
         admin.ok("Callbacks/CreateEndpoint", json!({"spec": {"name": full_name, "url": url}}));
-        admin.ok("Ledger/EditSkips", json!({"app": app, "add": [format!("{name}-skipped")]}));
+        admin.ok("Ledger/EditSkipPatterns", json!({"app": app, "add": [format!("{name}-skipped")]}));
         let runs = [name, "", ""].map(|key| {
             let callback = json!({"request": {"to": name}, "delay": "1h", "key": key});
             admin.text("Callbacks/Send", json!({"app": app, "callbacks": [callback]}), "/runs/0/id")
@@ -65,7 +65,7 @@ impl Things {
             "Runs/ListRuns",
             "Callbacks/ListEndpoints",
             "Ledger/ListEntries",
-            "Ledger/ListSkips",
+            "Ledger/ListSkipPatterns",
             "Apps/ListWorkers",
             "Apps/ListHandlers",
             "Access/ListAudit",

@@ -172,7 +172,7 @@ fn record(scene: &Scene, spreading: &str) -> Vec<Read> {
         ("Callbacks/ListEndpoints", of_shop()),
         ("Callbacks/GetSecret", json!({"name": "shop/erp"})),
         ("Ledger/ListEntries", of_shop()),
-        ("Ledger/ListSkips", of_shop()),
+        ("Ledger/ListSkipPatterns", of_shop()),
         ("Troubles/ListTroubles", json!({"app": "shop", "kinds": ["failed", "parked"]})),
         ("Alerts/ListChannels", json!({})),
         ("Alerts/ListIncidents", json!({})),

@@ -1,4 +1,4 @@
-//! Tasks by name, each with its schedule in words, its next slot and its latest outcomes.
+//! Tasks by name, each with its schedule in words, its next slot and its latest latest.
 
 use maud::{Markup, html};
 use tierce_proto as pb;
@@ -13,7 +13,7 @@ use crate::{
     model::instant,
 };
 
-const OUTCOMES: usize = 16;
+const LATEST_RUNS: usize = 16;
 const SHOWN: [(&str, &str); 4] = [("", "All"), ("failing", "Failing"), ("paused", "Paused"), ("broken", "Broken")];
 
 pub async fn list(page: &Page<'_>) -> Result<View, Status> {
@@ -47,9 +47,9 @@ async fn body(page: &Page<'_>) -> Result<Markup, Status> {
         return Ok(html! { (missing(&list.missing_apps)) (nothing(page, "tasks", advice, next)) });
     }
     let tasks = list.tasks.iter().flat_map(|task| &task.spec).map(|spec| spec.name.clone()).collect();
-    let request = pb::ListOutcomesRequest { tasks, limit: OUTCOMES as u32 };
-    let outcomes = page.api.insights().list_outcomes(request).await?.into_inner().tasks;
-    let rows = html! { @for (task, outcomes) in list.tasks.iter().zip(&outcomes) { (row(page, task, outcomes)) } };
+    let request = pb::ListLatestRunsRequest { tasks, limit: LATEST_RUNS as u32 };
+    let latest = page.api.insights().list_latest_runs(request).await?.into_inner().tasks;
+    let rows = html! { @for (task, latest) in list.tasks.iter().zip(&latest) { (row(page, task, latest)) } };
     Ok(html! {
         (missing(&list.missing_apps))
         section.card {
@@ -60,7 +60,7 @@ async fn body(page: &Page<'_>) -> Result<Markup, Status> {
     })
 }
 
-fn row(page: &Page, task: &pb::Task, outcomes: &pb::TaskOutcomes) -> Markup {
+fn row(page: &Page, task: &pb::Task, latest: &pb::LatestRuns) -> Markup {
     let spec = task.spec.clone().unwrap_or_default();
     let about = [&spec.description, &spec.call, &spec.http].into_iter().find(|text| !text.is_empty());
     html! {
@@ -76,7 +76,7 @@ fn row(page: &Page, task: &pb::Task, outcomes: &pb::TaskOutcomes) -> Markup {
                     (page.clock.relative(Some(next))) small { (page.clock.brief(Some(next))) }
                 }
             }
-            td.number { (strip(page, &outcomes.runs)) }
+            td.number { (strip(page, &latest.runs)) }
         }
     }
 }
@@ -93,12 +93,12 @@ pub fn zone(page: &Page, task: &pb::Task) -> Markup {
 }
 
 /// The newest is on the right. Those that went wrong are taller, so that colour is not the only sign.
-fn strip(page: &Page, runs: &[pb::RunOutcome]) -> Markup {
+fn strip(page: &Page, runs: &[pb::RunSummary]) -> Markup {
     html! {
         span.strip {
-            @for _ in runs.len()..OUTCOMES { i {} }
+            @for _ in runs.len()..LATEST_RUNS { i {} }
             @for run in runs.iter().rev() {
-                @let at = instant::from_proto(run.made_at).map(|at| page.clock.short(at)).unwrap_or_default();
+                @let at = instant::from_proto(run.created_at).map(|at| page.clock.short(at)).unwrap_or_default();
                 a class=(run.state().as_str_name()) href={ "runs/" (run.run_id) }
                 title={ (run.state().as_str_name()) ", " (at) } tabindex="-1" {}
             }

@@ -9,10 +9,10 @@ use crate::{
     schedule::quoted,
 };
 
-impl Command for pb::EditSkipsRequest {
-    type Reply = pb::Skips;
+impl Command for pb::EditSkipPatternsRequest {
+    type Reply = pb::SkipPatterns;
 
-    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::Skips, Refusal> {
+    fn decide(&self, engine: &mut Engine, _: &Caller) -> Result<pb::SkipPatterns, Refusal> {
         check_count(self.add.len().max(self.remove.len()))?;
         let mut patterns = engine.ledger.skips.clone();
         if let Some(unknown) = self.remove.iter().find(|pattern| !patterns.contains(pattern)) {
@@ -39,10 +39,10 @@ impl Command for pb::EditSkipsRequest {
         patterns.dedup();
         check_count(patterns.len())?;
         if patterns != engine.ledger.skips {
-            engine.turn.changes.skips = Some(pb::Skips { patterns: patterns.clone() });
+            engine.turn.changes.skips = Some(pb::SkipPatterns { patterns: patterns.clone() });
             engine.ledger.skips.clone_from(&patterns);
         }
-        Ok(pb::Skips { patterns })
+        Ok(pb::SkipPatterns { patterns })
     }
 }
 

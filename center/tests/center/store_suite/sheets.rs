@@ -26,7 +26,7 @@ pub async fn a_run_on_a_sheet_is_running_to_every_reader(mut world: World, url: 
         assert_eq!(listed(RunFilter { task: Some(task("t")), ..shop() }).await, [&*with_no_row]);
         assert_eq!(listed(RunFilter { key: Some("k".into()), ..shop() }).await, [&*with_old_row]);
         assert_eq!(listed(RunFilter { app: "mail".parse().ok(), ..shop() }).await, [""; 0]);
-        assert_eq!(world.store.outcomes(&[task("t")], 5).await.unwrap()[0].runs[0].state(), State::Running);
+        assert_eq!(world.store.latest_runs(&[task("t")], 5).await.unwrap()[0].runs[0].state(), State::Running);
         for id in &both {
             let run = id.parse().unwrap();
             assert_eq!(story(&world.store.run(run).await.unwrap().unwrap()), "running: running");

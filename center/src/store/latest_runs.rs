@@ -30,7 +30,7 @@ struct Found(Map<String, BTreeMap<RunId, i32>>);
 
 impl Store {
     /// The latest `limit` runs of each task, live or ended.
-    pub async fn outcomes(&self, tasks: &[TaskName], limit: usize) -> Result<Vec<pb::TaskOutcomes>, Error> {
+    pub async fn latest_runs(&self, tasks: &[TaskName], limit: usize) -> Result<Vec<pb::LatestRuns>, Error> {
         let (apps, mut found) = (BTreeSet::from_iter(tasks.iter().map(TaskName::app)), Found::default());
         let read = async |db: &DatabaseConnection| {
             // In the order that a run moves, so that one which ends meanwhile is not missed.
@@ -46,9 +46,9 @@ impl Store {
         ended.0.into_iter().for_each(|(task, runs)| found.0.entry(task).or_default().extend(runs));
         let describe = |task: &TaskName| {
             let runs = found.0.get(task.as_str()).into_iter().flatten().rev().take(limit).map(|(id, &state)| {
-                pb::RunOutcome { run_id: id.to_string(), state, made_at: instant::to_proto(id.made_at()) }
+                pb::RunSummary { run_id: id.to_string(), state, created_at: instant::to_proto(id.made_at()) }
             });
-            pb::TaskOutcomes { task: task.to_string(), runs: runs.collect() }
+            pb::LatestRuns { task: task.to_string(), runs: runs.collect() }
         };
         Ok(tasks.iter().map(describe).collect())
     }
@@ -71,7 +71,7 @@ async fn live_rows(db: &DatabaseConnection, apps: &BTreeSet<AppName>, tasks: &[T
     let live = live_run::Entity::find().filter(App.is_in(apps.iter().map(AppName::as_str)));
     let live = live.filter(Lane.is_in(rows::OUTSIDE_LANES)).filter(Task.is_in(tasks.iter().map(TaskName::as_str)));
     let live = live.select_only().columns([Task, Id, State]).order_by_desc(Id);
-    Ok(live.limit((limits::OUTCOME_TASKS * limits::OUTCOMES) as u64).into_tuple().all(db).await?)
+    Ok(live.limit((limits::LATEST_RUNS_TASKS * limits::LATEST_RUNS) as u64).into_tuple().all(db).await?)
 }
 
 /// Walks down all the tasks' buckets together, until each has enough runs or its app has no more.
