@@ -163,9 +163,9 @@ pub fn rows(things: &Things) -> Vec<Row> {
 }
 
 impl Row {
-    /// What a token that may make the request gets. The things' worker has no attempt under which to stage children.
+    /// What a token that may make the request gets. The things have no attempt to stage children, and no results.
     pub fn insider(&self) -> Code {
-        if self.rpc == "Workers/Stage" { FailedPrecondition } else { Code::Ok }
+        if matches!(self.rpc, "Workers/Stage" | "Runs/ListResults") { FailedPrecondition } else { Code::Ok }
     }
 
     /// What a token of this role gets, if the request's app is among its own or not.

@@ -68,7 +68,13 @@ fn define(scene: &Scene) {
     scene.until(&scene.send("erp", "--body refunded --tiers 1ms"), "parked: failed failed");
 
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/black_box/stored_data/shop.yaml");
-    scene.center.cli().with("FILE", file).with("ERP_TOKEN", "sample").script(r#"tierce apply -f "$FILE""#).ok();
+    scene
+        .center
+        .cli()
+        .with("FILE", file)
+        .with("ERP_TOKEN", "sample")
+        .script(r#"tierce apply -f "$FILE" --env ERP_TOKEN"#)
+        .ok();
     scene.until_runs("first-sync", 1, State::Succeeded);
     scene.create("deleted --call job.end --arg held --manual");
     scene.until(&scene.tierce("task trigger shop/deleted").ok(), "running: running");
