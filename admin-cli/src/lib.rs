@@ -1,6 +1,8 @@
 //! The `tierce` command: the center (`serve`), a `demo`, and the commands that manage a center through its API.
 
 #![warn(missing_docs)]
+// An optimised build lays out the future of `serve`, which nests deeper than the default allows.
+#![recursion_limit = "256"]
 
 mod alert;
 mod api;
