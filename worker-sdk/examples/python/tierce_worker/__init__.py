@@ -1,7 +1,4 @@
-"""A Tierce worker, as docs/protocol.md specifies it.
-
-All of it runs on one event loop, so a function that does not await is an atomic step, and a handler must not block.
-"""
+"""A Tierce worker, as docs/protocol.md describes it. One event loop runs it all, so a handler must never block."""
 
 from .handler import Handler
 from .worker import run

@@ -1,33 +1,37 @@
-"""Gets the center's calls by asking for them, which works from any machine."""
+"""Gets the center's calls by fetching them."""
 
 import asyncio
-from typing import NoReturn
 
-from tierce.v1 import workers_pb2 as pb
+from tierce.v1.workers_pb2 import PulledAnswer, PullRequest, PullResponse
 
-from .center import Center
-from .dispatcher import Dispatcher, Refusal
-
-UNWANTED_SECONDS = 0.1
+from .center import RETRY_SECONDS, Center
+from .state import Refusal, State
 
 
-async def pull(center: Center, worker: pb.RegisterRequest, dispatcher: Dispatcher) -> NoReturn:
-    last = None
+async def pull(center: Center, state: State, app: str) -> None:
+    answer = None
     while True:
-        request = pb.PullRequest(app=worker.app, worker_id=worker.worker_id, secret=worker.secret, answer=last)
-        if pulled := await center.call(center.workers.Pull, request):
-            last = answer(dispatcher, pulled) if pulled.HasField("call") else None
-            if pulled.unwanted:
-                await asyncio.sleep(UNWANTED_SECONDS)
+        request = PullRequest(app=app, worker_id=state.id, secret=state.secret, answer=answer)
+        response: PullResponse | None = await center.call(center.workers.Pull, request)
+        if response is None:
+            await asyncio.sleep(RETRY_SECONDS)  # The answer stays, since it may not have arrived.
+            continue
+        answer = carry_out(state, response)
+        if response.unwanted:
+            await asyncio.sleep(0.1)
 
 
-def answer(dispatcher: Dispatcher, pulled: pb.PullResponse) -> pb.PulledAnswer:
-    is_sync = pulled.HasField("sync")
-    envelope = pulled.sync.envelope if is_sync else pulled.dispatch.envelope
-    epoch, sequence = envelope.epoch, envelope.sequence
+def carry_out(state: State, response: PullResponse) -> PulledAnswer | None:
+    call = response.WhichOneof("call")
+    if call is None:
+        return None
+    envelope = (response.dispatch if call == "dispatch" else response.sync).envelope
+    answer = PulledAnswer(epoch=envelope.epoch, sequence=envelope.sequence)
     try:
-        if is_sync:
-            return pb.PulledAnswer(epoch=epoch, sequence=sequence, sync=dispatcher.sync(pulled.sync))
-        return pb.PulledAnswer(epoch=epoch, sequence=sequence, dispatch=dispatcher.dispatch(pulled.dispatch))
+        if call == "dispatch":
+            answer.dispatch.CopyFrom(state.dispatch(response.dispatch))
+        else:
+            answer.sync.CopyFrom(state.sync(response.sync))
     except Refusal as refusal:
-        return pb.PulledAnswer(epoch=epoch, sequence=sequence, error=refusal.message)
+        answer.error = str(refusal)
+    return answer

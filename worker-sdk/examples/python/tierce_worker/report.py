@@ -1,43 +1,48 @@
-"""Registers, then reports until the worker has drained."""
+"""Registers, and reports until the worker has drained."""
 
 import asyncio
 from contextlib import suppress
 
-from tierce.v1 import workers_pb2 as pb
+from tierce.v1.workers_pb2 import RegisterRequest, RegisterResponse, ReportRequest, ReportResponse
 
-from .center import Center
-from .holdings import Holdings
+from .center import RETRY_SECONDS, Center
+from .state import State
 
 
-async def report(center: Center, worker: pb.RegisterRequest, holdings: Holdings) -> None:
-    must_register, heartbeat = True, 0.0
+async def report(center: Center, state: State, registration: RegisterRequest) -> None:
+    registered: RegisterResponse | None = None
     while True:
-        holdings.news.clear()
-        request = next_report(worker, holdings)
-        is_last = request.draining and request.held == len(request.outcomes)
-        if must_register and not is_last:
-            worker.epoch, worker.sequence = holdings.highest
-            if registered := await center.call(center.workers.Register, worker):
-                must_register, heartbeat = False, registered.heartbeat.ToTimedelta().total_seconds()
-        elif response := await center.call(center.workers.Report, request):
-            if is_last:
-                return
-            holdings.forget(request.outcomes)
-            must_register = response.register_again
-            if not must_register and not holdings.outcomes:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(holdings.news.wait(), heartbeat)
-        elif is_last and not request.outcomes:
+        state.news.clear()  # Before the state is read, so that what happens during a call brings another report.
+        outcomes = state.oldest_outcomes()
+        leaving = state.draining and len(outcomes) == len(state.held)
+
+        if registered is None and not leaving:
+            registration.epoch, registration.sequence = state.highest
+            registered = await center.call(center.workers.Register, registration)
+            if registered is None:
+                await asyncio.sleep(RETRY_SECONDS)
+            continue
+
+        request = ReportRequest(
+            app=registration.app,
+            worker_id=state.id,
+            outcomes=outcomes.values(),
+            draining=state.draining,
+            held=len(state.held),
+            epoch=state.highest[0],
+            sequence=state.highest[1],
+        )
+        response: ReportResponse | None = await center.call(center.workers.Report, request)
+        if leaving and (response is not None or not outcomes):
             return
+        if response is None:
+            await asyncio.sleep(RETRY_SECONDS)
+            continue
 
-
-def next_report(worker: pb.RegisterRequest, holdings: Holdings) -> pb.ReportRequest:
-    return pb.ReportRequest(
-        app=worker.app,
-        worker_id=worker.worker_id,
-        outcomes=holdings.oldest_outcomes(),
-        draining=holdings.draining,
-        held=holdings.count(),
-        epoch=holdings.highest[0],
-        sequence=holdings.highest[1],
-    )
+        state.forget(outcomes)
+        if response.register_again:
+            registered = None
+        elif registered is not None and not state.oldest_outcomes():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(registered.heartbeat.ToTimedelta().total_seconds()):
+                    await state.news.wait()

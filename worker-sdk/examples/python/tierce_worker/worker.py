@@ -1,75 +1,63 @@
-"""A worker's life, from its start to the end of its drain."""
+"""Puts the parts together, and runs them until a signal has drained the worker."""
 
 import asyncio
 import os
-import secrets
 import signal
 import socket
 import sys
-import uuid
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from typing import NoReturn
 
-from tierce.v1.dispatcher_pb2 import Outcome
 from tierce.v1.workers_pb2 import RegisterRequest
 
 from .center import Center, Fatal
-from .dispatcher import Dispatcher
 from .handler import Handler
-from .holdings import Holdings
 from .listen import listen
 from .pull import pull
 from .report import report
+from .state import State
 
-# Together under the 30 s that Kubernetes allows.
-DRAIN_SECONDS = 25
-LAST_REPORT_SECONDS = 4
+GRACE_SECONDS = 25  # Leaves time to report within the 30 s that Kubernetes allows by default.
 
 
-def run(app: str, handlers: Sequence[Handler], capacity: int = 256) -> NoReturn:
-    """Works until SIGTERM or Ctrl-C, then drains and exits."""
-    worker = RegisterRequest(
+def run(app: str, handlers: Sequence[Handler], capacity: int = 100) -> None:
+    """Works for `app` until SIGTERM or SIGINT, and returns once drained. A refusal by the center ends the process."""
+    refusal = None
+    try:
+        asyncio.run(work(app, handlers, capacity))
+    except* Fatal as errors:
+        refusal = errors.exceptions[0]
+    if refusal:  # Not inside `except*`, where early Python 3.11 wraps SystemExit in a group.
+        sys.exit(f"tierce: {refusal}")
+
+
+async def work(app: str, handlers: Sequence[Handler], capacity: int) -> None:
+    state = State(handlers, capacity)
+    loop = asyncio.get_running_loop()
+
+    def drain() -> None:
+        state.drain()
+        loop.call_later(GRACE_SECONDS, state.stop_handlers)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, drain)
+
+    registration = RegisterRequest(
         app=app,
-        worker_id=str(uuid.uuid4()),
-        secret=secrets.token_hex(),
+        worker_id=state.id,
+        secret=state.secret,
         capacity=capacity,
         handlers=[handler.description for handler in handlers],
         host=socket.gethostname(),
         sdk="python-example",
         pull=os.environ.get("TIERCE_WORKER_PULL") == "true",
     )
-    problem = None
-    try:
-        asyncio.run(work(worker, handlers))
-    except* Fatal as errors:
-        problem = f"error: {errors.exceptions[0]}"
-    sys.exit(problem)
-
-
-async def work(worker: RegisterRequest, handlers: Sequence[Handler]) -> None:
-    center, holdings = Center(), Holdings()
-    dispatcher = Dispatcher(worker, handlers, holdings)
-    async with center.channel, AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
-        helpers = [tasks.create_task(drain_on_signal(holdings))]
-        if worker.pull:
-            helpers.append(tasks.create_task(pull(center, worker, dispatcher)))
+    center = Center()
+    async with center.channel, AsyncExitStack() as stack:
+        # Ready for calls first, as they come before the answer to Register.
+        if registration.pull:
+            tasks = await stack.enter_async_context(asyncio.TaskGroup())
+            stack.callback(tasks.create_task(pull(center, state, app)).cancel)
         else:
-            worker.address = await stack.enter_async_context(listen(dispatcher))
-        await report(center, worker, holdings)
-        for helper in helpers:
-            helper.cancel()
-
-
-async def drain_on_signal(holdings: Holdings) -> NoReturn:
-    """The last report ends the worker, so this gets only as far as it has to."""
-    signalled = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, signalled.set)
-    await signalled.wait()
-    holdings.drain()
-    await asyncio.sleep(DRAIN_SECONDS)
-    for attempt in holdings.running.values():
-        attempt.stop(Outcome.failed, "the worker shut down before the handler had finished")
-    await asyncio.sleep(LAST_REPORT_SECONDS)
-    raise Fatal(f"{holdings.count()} attempt(s) were never reported")
+            registration.address = await stack.enter_async_context(listen(state))
+        await report(center, state, registration)
