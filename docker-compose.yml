@@ -42,7 +42,7 @@ x-worker: &worker
   healthcheck:
     <<: *checks
     test: [CMD, sh, -c, 'TIERCE_TOKEN=$$(cat /run/tierce/token) tierce ready --worker "$$TIERCE_WORKER_ADVERTISE"']
-  # A worker drains for 25 s, and reports for up to 4 s more.
+  # A worker drains for 25 s, and reports for up to 4.5 s more.
   stop_grace_period: 30s
   depends_on:
     shop: { condition: service_completed_successfully }

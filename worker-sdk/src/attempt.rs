@@ -9,7 +9,9 @@ use tracing::Level;
 use crate::{Context, Failure, Handler, Outcome, context::Stop, failure::Verdict, trace};
 
 /// How long a handler that watches for cancellation has to return.
-pub(crate) const GRACE: Duration = Duration::from_secs(5);
+const GRACE: Duration = Duration::from_secs(5);
+/// The same at the end of a drain, which has to be reported within the 30 s that Kubernetes allows.
+pub(crate) const SHUTDOWN_GRACE: Duration = Duration::from_millis(3500);
 
 /// How an attempt ended, as the center would hear it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +77,7 @@ fn orphaned(cx: &Context) -> impl Future<Output = ()> {
 async fn out_of_time(cx: &Context) {
     cx.stopped().await;
     if cx.watches_cancellation() {
-        tokio::time::sleep(GRACE).await;
+        tokio::time::sleep(if matches!(cx.stop_cause(), Some(Stop::Shutdown)) { SHUTDOWN_GRACE } else { GRACE }).await;
     }
 }
 

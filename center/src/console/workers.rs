@@ -13,7 +13,7 @@ use super::{
 use crate::model::wording::count;
 
 pub async fn list(page: &Page<'_>) -> Result<View, Status> {
-    let apps = page.apps().await?;
+    let apps = page.api.apps().list_apps(pb::ListAppsRequest::default()).await?.into_inner().apps;
     let head = html! {
         header.heading { h1 { "Workers" } div.actions { (filters(page, &[], app_choice(page, &apps))) } }
     };

@@ -112,8 +112,9 @@ impl Context {
 
     /// Completes when the attempt should stop: it timed out, its run was cancelled, or the drain timeout passed.
     ///
-    /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return. Any other
-    /// is dropped at its next `.await`. Either way, what it returns no longer counts.
+    /// A handler that has ever called this or [`is_cancelled`](Self::is_cancelled) then gets 5 s to return, or 3.5 s
+    /// at the end of a drain. Any other is dropped at its next `.await`.
+    /// Either way, what it returns no longer counts.
     pub fn cancelled(&self) -> impl Future<Output = ()> + Send + use<> {
         self.0.watches_cancellation.store(true, Ordering::Relaxed);
         let cx = self.clone();

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::type_name::type_name;
 use crate::{proto, schema::HasStandIn};
 
-/// A type that a handler can take: any that is `Deserialize + JsonSchema`, or one of jiff 1's. The features `chrono`
-/// and `jiff02` add the types of those crates.
+/// A type that a handler can take: any that is `Deserialize + JsonSchema`, or one of jiff 1's. The default features
+/// `chrono` and `jiff02` add the types of those crates.
 ///
 /// `Via` is inferred. It says where the schema comes from, which lets the two kinds share a trait.
 #[diagnostic::on_unimplemented(

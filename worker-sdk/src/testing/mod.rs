@@ -122,7 +122,8 @@ impl TestCall {
         self
     }
 
-    /// Adds a child that succeeded with this value, for [`Context::results`].
+    /// Adds a child that succeeded with this value, for [`Context::results`]. With none, that gives an empty list,
+    /// as it does to the reduction of no children; a center refuses it to a run that reduces and follows nothing.
     pub fn result(self, value: impl Serialize) -> Self {
         self.result_of("", value)
     }

@@ -120,7 +120,7 @@ impl Worker {
     }
 
     /// Sets how long running handlers have to finish at shutdown: 25 s by default, under the 30 s that Kubernetes
-    /// allows. The rest are then [told to stop](crate::Context::cancelled) and fail, which may take 7 s more. One that
+    /// allows. The rest are then [told to stop](crate::Context::cancelled) and fail, which may take 4.5 s more. One that
     /// blocks through that is not reported, so the center counts it as lost.
     pub fn drain_timeout(self, drain_timeout: Duration) -> Self {
         Self { drain_timeout, ..self }

@@ -14,10 +14,10 @@ use super::{
     Dispatcher, WorkerService, address::Address, holdings::Holdings, identity::Identity, log_sender::LogSender,
     outage::Outage, port, puller::Puller, reporter::Reporter, shutdown,
 };
-use crate::{Connection, Error, attempt::GRACE};
+use crate::{Connection, Error, attempt::SHUTDOWN_GRACE};
 
 /// How long handlers that are told to stop have to return, and their outcomes to reach the center.
-const LAST_WAIT: Duration = GRACE.saturating_add(Duration::from_secs(2));
+const LAST_WAIT: Duration = SHUTDOWN_GRACE.saturating_add(Duration::from_secs(1));
 /// How long the last lines of logs have, once the outcomes are delivered.
 const LAST_LINES: Duration = Duration::from_secs(2);
 

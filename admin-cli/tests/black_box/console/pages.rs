@@ -164,3 +164,11 @@ fn each_button_does_what_it_says() {
         assert!(latest.starts_with(action), "{rpc} left {latest}");
     }
 }
+
+#[test]
+fn the_workers_page_names_the_work_that_none_can_take() {
+    let scene = Scene::new("");
+    scene.create("nightly --call billing.settle --every 1h --force");
+    let mut reader = Reader::signed_in(&scene, &scene.center.token());
+    reader.get("workers").shows(200, &["No live worker of shop offers", "1 task"]);
+}

@@ -1,4 +1,4 @@
-//! Tasks by name, each with its schedule in words, its next slot and its latest latest.
+//! Tasks by name, each with its schedule in words, its next slot and its latest runs.
 
 use maud::{Markup, html};
 use tierce_proto as pb;
