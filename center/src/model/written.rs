@@ -104,7 +104,11 @@ impl Secrets<'_> {
             return Ok(kept.clone());
         }
         substitute(text, |name| {
-            let missing = || Refusal::Invalid(format!("`${{{name}}}` has no value; set {name}, or {name}_FILE, and give --env {name}"));
+            let missing = || {
+                Refusal::Invalid(format!(
+                    "`${{{name}}}` has no value; set {name}, or {name}_FILE, and give --env {name}"
+                ))
+            };
             given(name).or(self.can_guess.then_some(guess)).ok_or_else(missing)
         })
     }
