@@ -9,8 +9,7 @@ use super::{
     parts::Part,
     scope::{hide_in_status, hide_unreachable, open},
 };
-use crate::model::wording::count;
-use crate::model::{AppName, Role, StoredTask, Token, check_plan, deletions, limits};
+use crate::model::{AppName, Role, StoredTask, Token, check_plan, deletions, limits, wording::count};
 
 const APPS_AT_ONCE: usize = 16;
 

@@ -206,7 +206,12 @@ pub fn check_size(what: &str, bytes: usize, limit: usize, advice: &str) -> Resul
     Ok(())
 }
 
-pub fn check_count(count: usize, what: &str, limit: usize, advice: &str) -> Result<(), Refusal> {
+pub fn check_count<N: PartialOrd + std::fmt::Display>(
+    count: N,
+    what: &str,
+    limit: N,
+    advice: &str,
+) -> Result<(), Refusal> {
     if count > limit {
         return Err(Refusal::Invalid(format!("{count} {what} are over the limit of {limit}; {advice}")));
     }

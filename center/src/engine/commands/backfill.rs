@@ -71,10 +71,8 @@ fn survey(request: &pb::BackfillTaskRequest, engine: &Engine, stored: &StoredTas
         )));
     }
     let (schedule, after) = (past_slots(stored, from)?, instant::before(from, instant::TICK));
-    let (count, most) = (schedule.count(after, to), limits::BACKFILL_SLOTS);
-    if count > most {
-        return Err(Refusal::Invalid(format!("{count} slots are over the limit of {most}; backfill a shorter range")));
-    }
+    let count = schedule.count(after, to);
+    limits::check_count(count, "slots", limits::BACKFILL_SLOTS, "backfill a shorter range")?;
     let slots = std::iter::successors(schedule.next_after(after), |&slot| schedule.next_after(slot));
     let slots =
         Vec::from_iter(slots.take(count as usize).filter(|&slot| engine.calendars.excluding(task, slot).is_none()));

@@ -47,11 +47,7 @@ impl Command for pb::EditSkipPatternsRequest {
 }
 
 fn check_count(count: usize) -> Result<(), Refusal> {
-    let most = limits::SKIP_PATTERNS;
-    if count > most {
-        return Err(Refusal::Invalid(format!("{count} patterns are over the limit of {most}; join some with `*`")));
-    }
-    Ok(())
+    limits::check_count(count, "patterns", limits::SKIP_PATTERNS, "join some with `*`")
 }
 
 /// Whether the whole of `uri` fits `pattern`, in which `*` is any text and nothing else is special.
